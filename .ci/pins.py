@@ -11,8 +11,22 @@ DEV, LAYER = "requirements-dev.txt", "layers/core/requirements.txt"
 
 
 def pin(output: str, *inputs: str, stdin: str = "", python: str = "3.11") -> None:
-    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--universal", f"--python-version={python}"]
-    command += ["--no-annotate", "--custom-compile-command=make pins", f"--output-file={output}", *inputs]
+    command = [
+        sys.executable,
+        "-m",
+        "uv",
+        "pip",
+        "compile",
+        "--quiet",
+        "--universal",
+        f"--python-version={python}",
+    ]
+    command += [
+        "--no-annotate",
+        "--custom-compile-command=make pins",
+        f"--output-file={output}",
+        *inputs,
+    ]
     if status := subprocess.run(command, input=stdin, text=True, cwd=ROOT).returncode:
         sys.exit(status)
 
@@ -20,7 +34,11 @@ def pin(output: str, *inputs: str, stdin: str = "", python: str = "3.11") -> Non
 def main() -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     left_out = project["tool"]["deltasync"]["not-in-layer"]
-    needed = [line for line in project["project"]["dependencies"] if re.split(r"[^\w.-]", line)[0] not in left_out]
+    needed = [
+        line
+        for line in project["project"]["dependencies"]
+        if re.split(r"[^\w.-]", line)[0] not in left_out
+    ]
     pin(DEV, "pyproject.toml", "--group=dev", *sys.argv[1:])
     pin("tests/benchmarks/peers.txt", "tests/benchmarks/peers.in", *sys.argv[1:])
     for tool in ("sam", "ministack"):

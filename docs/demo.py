@@ -51,7 +51,9 @@ class Handler(BaseHTTPRequestHandler):
 
 def deltasync(*words, capture=False, **options):
     command = [sys.executable, "-m", "deltasync", *words]
-    done = subprocess.run(command, stdout=subprocess.PIPE if capture else None, encoding="utf-8", **options)
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE if capture else None, encoding="utf-8", **options
+    )
     if done.returncode not in (0, 3):
         sys.exit(done.returncode)
     return done.stdout
@@ -63,7 +65,10 @@ def show(caption, *words, **options):
 
 
 def sample_site():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, tempfile.TemporaryDirectory() as folder:
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         sync = ("sync", "--site", f"http://127.0.0.1:{server.server_port}/")
         show("The first sync finds the pages, and commits every section.", *sync, cwd=folder)
@@ -71,8 +76,23 @@ def sample_site():
         for old, new in EDITS.items():
             site.update({path: page.replace(old, new) for path, page in site.items()})
         show("Someone edits four sections, and the date in every page's footer.", *sync, cwd=folder)
-        show("Only the four are delivered.", "changes", "--after", "1", "--format", "text", cwd=folder)
-        rows = show("A program gets JSON Lines. Here is one.", "changes", "--after", "1", cwd=folder, capture=True)
+        show(
+            "Only the four are delivered.",
+            "changes",
+            "--after",
+            "1",
+            "--format",
+            "text",
+            cwd=folder,
+        )
+        rows = show(
+            "A program gets JSON Lines. Here is one.",
+            "changes",
+            "--after",
+            "1",
+            cwd=folder,
+            capture=True,
+        )
         print(next(row for row in rows.splitlines() if json.loads(row)["event"] == "UPDATED"))
         server.shutdown()
     print("\nTry a page of your own: make demo URL=https://...")
@@ -80,7 +100,10 @@ def sample_site():
 
 def real_page(url):
     """Each URL has a store that is kept, so that a later demo shows what changed in between."""
-    store = ("--store", str(Path(".deltasync", f"demo-{hashlib.sha256(url.encode()).hexdigest()[:8]}")))
+    store = (
+        "--store",
+        str(Path(".deltasync", f"demo-{hashlib.sha256(url.encode()).hexdigest()[:8]}")),
+    )
     before = json.loads(deltasync("health", *store, capture=True))["last_cursor"]
     show("Sync the page.", "sync", url, *store)
     changes = ("changes", "--after", str(before), "--format", "text", *store)

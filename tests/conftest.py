@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 from deltasync.storage.memory import MemoryLog, MemoryObjects
 from deltasync.storage.ports import Store
 from tests.support.engine import Engine

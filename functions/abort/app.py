@@ -3,11 +3,11 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from deltasync.aws import runtime
-from deltasync.aws.handler import State, Task, crash_from, failure_of, step
+from deltasync.aws.handler import Invocation, State, crash_from, failure_of, step
 
 
 @step("abort")
-def abort(task: Task) -> State:
+def abort(task: Invocation) -> State:
     result = runtime.current().abort(task.run_id, crash_from(task.state["failure"]))
     return task.next(outcome=result.outcome, cursor=result.cursor)
 

@@ -6,7 +6,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from deltasync.aws import runtime, telemetry
-from deltasync.aws.rounds import deadline_of, go_round
+from deltasync.aws.for_each import deadline_of, visit_all
 from deltasync.aws.telemetry import logger
 from deltasync.log.head import streams
 from deltasync.ops.collect import collect
@@ -19,11 +19,17 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
 
     def visit(stream: str) -> Counter[str]:
         done = collect(here.store, stream, deadline=deadline)
-        logger.info("collected", stream=stream, objects=done.objects, size_bytes=done.size_bytes, items=done.items)
+        logger.info(
+            "collected",
+            stream=stream,
+            objects=done.objects,
+            size_bytes=done.size_bytes,
+            items=done.items,
+        )
         if not done.finished:
             logger.error("the collector ran out of time", stream=stream)
         return Counter(ObjectsCollected=done.objects, BackgroundErrors=int(not done.finished))
 
-    amounts = {"ObjectsCollected": 0} | go_round(streams(here.store), visit, here.clock, deadline)
+    amounts = {"ObjectsCollected": 0} | visit_all(streams(here.store), visit, here.clock, deadline)
     telemetry.count(here.stack, amounts)
     return amounts

@@ -6,13 +6,14 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import ValidationError
 
-from deltasync.aws import runtime, strays, telemetry
-from deltasync.aws.messages import Message, backoff_s, keep
+from deltasync.aws import foreign_messages as strays
+from deltasync.aws import runtime, telemetry
+from deltasync.aws.queue_messages import Message, backoff_s, defer_messages
 from deltasync.aws.runtime import Runtime
 from deltasync.aws.telemetry import logger
-from deltasync.log.letters import Letters
-from deltasync.model.letter import Letter
-from deltasync.ops.replay import replay_due
+from deltasync.log.dead_letters import DeadLetters
+from deltasync.model.dead_letters import Letter
+from deltasync.ops.dead_letters.replay import replay_due
 
 LOOK_AGAIN_S = 300  # at a letter that is due, and waits for its stream
 
@@ -31,12 +32,12 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
             waits_s += _adopt(here, message)
     for stream, announced in by_stream.items():
         waits_s += _replay(here, stream, announced)
-    return keep(here, here.setting("QUEUE_URL"), waits_s)
+    return defer_messages(here, here.setting("QUEUE_URL"), waits_s)
 
 
 def _adopt(here: Runtime, message: Message) -> Waits:
     try:
-        strays.adopt(here, message)
+        strays.handle_foreign_message(here, message)
     except Exception:
         return _failed(here, [message])
     return []
@@ -45,11 +46,18 @@ def _adopt(here: Runtime, message: Message) -> Waits:
 def _replay(here: Runtime, stream: str, announced: list[tuple[Message, str]]) -> Waits:
     try:
         replay_due(here.store, here.start, stream, here.replay_ceiling_usd)
-        due_ms = {letter.id: letter.due_ms for letter in Letters(here.store, stream).filed() if not letter.parked}
+        due_ms = {
+            letter.id: letter.due_ms
+            for letter in DeadLetters(here.store, stream).filed()
+            if not letter.parked
+        }
     except Exception:
         return _failed(here, [message for message, _ in announced])
     now_ms = here.store.clock.now_ms()
-    waits_s = {name: (ms - now_ms) / 1000 + 1 if ms > now_ms else LOOK_AGAIN_S for name, ms in due_ms.items()}
+    waits_s = {
+        name: (ms - now_ms) / 1000 + 1 if ms > now_ms else LOOK_AGAIN_S
+        for name, ms in due_ms.items()
+    }
     return [(message, waits_s[name]) for message, name in announced if name in waits_s]
 
 

@@ -6,11 +6,11 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from deltasync.api.http import error_reply
 from deltasync.aws import runtime
-from deltasync.aws.firing import schedule_of
-from deltasync.aws.packing import unpack
+from deltasync.aws.submit_payload import unpack
 from deltasync.aws.telemetry import logger
 from deltasync.errors import DeltaSyncError
-from deltasync.ops.schedules import Schedules
+from deltasync.ops.schedules.store import Schedules
+from deltasync.ops.schedules.trigger import schedule_of
 
 
 @logger.inject_lambda_context(clear_state=True, log_event=False)  # a request may hold credentials

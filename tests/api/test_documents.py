@@ -13,8 +13,15 @@ from deltasync.api.openapi import documents
 from deltasync.model.request import Request
 from tests.stack.test_template import ROOT, TEMPLATE
 
-OPENAPI, REQUEST = (json.loads((ROOT / "infra" / name).read_text()) for name in ("openapi.json", "request.schema.json"))
-OPERATIONS = {f"{verb.upper()} {path}": one for path, verbs in OPENAPI["paths"].items() for verb, one in verbs.items()}
+OPENAPI, REQUEST = (
+    json.loads((ROOT / "infra" / name).read_text())
+    for name in ("openapi.json", "request.schema.json")
+)
+OPERATIONS = {
+    f"{verb.upper()} {path}": one
+    for path, verbs in OPENAPI["paths"].items()
+    for verb, one in verbs.items()
+}
 
 
 def examples():
@@ -22,20 +29,26 @@ def examples():
         yield pytest.param(path.read_text(), id=path.name)
     for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         text = path.read_text()
-        for block in re.findall(r"```(?:json|yaml)\n(.*?)```", text, re.DOTALL) + re.findall(r"-d '(\{.*?\})'", text):
+        for block in re.findall(r"```(?:json|yaml)\n(.*?)```", text, re.DOTALL) + re.findall(
+            r"-d '(\{.*?\})'", text
+        ):
             if re.search(r'^sources:|^-? ?url:|"sources":|"fromCursor":', block, re.MULTILINE):
                 yield pytest.param(block, id=path.name)
 
 
 @pytest.mark.parametrize("name", ["openapi.json", "request.schema.json"])
 def test_the_files_are_current(name):
-    assert json.loads((ROOT / "infra" / name).read_text()) == documents()[name], "run `make schemas`"
+    assert json.loads((ROOT / "infra" / name).read_text()) == documents()[name], (
+        "run `make schemas`"
+    )
 
 
 def test_the_documents_are_valid():
     validate(OPENAPI)
     Draft202012Validator.check_schema(REQUEST)
-    assert not Draft202012Validator(REQUEST).is_valid({"sources": [{"url": "https://example.org/", "selct": []}]})
+    assert not Draft202012Validator(REQUEST).is_valid(
+        {"sources": [{"url": "https://example.org/", "selct": []}]}
+    )
 
 
 def test_the_template_has_the_same_routes():
@@ -46,9 +59,15 @@ def test_the_template_has_the_same_routes():
 
 def test_a_reader_may_call_every_route_that_reads_and_no_other():
     statements = TEMPLATE.properties("ReaderPolicy")["PolicyDocument"]["Statement"]
-    (arns,) = (statement["Resource"] for statement in statements if statement["Action"] == "execute-api:Invoke")
+    (arns,) = (
+        statement["Resource"]
+        for statement in statements
+        if statement["Action"] == "execute-api:Invoke"
+    )
     granted = [arn.split("/*/", 1)[1] for arn in arns]
-    refused = {key for key in OPERATIONS if not any(fnmatch(key.replace(" ", ""), one) for one in granted)}
+    refused = {
+        key for key in OPERATIONS if not any(fnmatch(key.replace(" ", ""), one) for one in granted)
+    }
     assert refused == {"GET /health", "POST /sync", "POST /dlq/replay", "POST /dlq/drop"}
 
 
@@ -63,4 +82,6 @@ def test_a_documented_request_is_valid(text):
     if isinstance(data, list) or "url" in data:
         data = {"sources": data if isinstance(data, list) else [data]}
     Draft202012Validator(REQUEST).validate(data)
-    assert Request.parse({"maxCostUsd": "1", "op": "reconcile" if "fromCursor" in data else "sync"} | data)
+    assert Request.parse(
+        {"maxCostUsd": "1", "op": "reconcile" if "fromCursor" in data else "sync"} | data
+    )

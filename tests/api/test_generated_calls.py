@@ -49,7 +49,13 @@ def test_any_call_gets_a_documented_answer(api, schema, route):
     operation = schema[route.path][route.method]
 
     @seed(1)
-    @settings(max_examples=40, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=HealthCheck)
+    @settings(
+        max_examples=40,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=HealthCheck,
+    )
     @given(st.one_of([operation.as_strategy(generation_mode=mode) for mode in GenerationMode]))
     def call(case):
         case.call_and_validate(checks=CHECKS)

@@ -9,7 +9,7 @@ from deltasync import errors
 from deltasync.api.http import Call
 from deltasync.api.routes import ROUTES
 from deltasync.model.result import Result
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 
 SYNC = b'{"sources": ["https://example.org/"], "maxCostUsd": 123456789012.000000000001, "requestsPerSecond": 0.5}'
 
@@ -93,11 +93,17 @@ def test_a_cursor_of_another_log_is_a_409(api):
 
 @pytest.mark.parametrize(
     ("kind", "status", "code"),
-    [(errors.StoreUnavailable, 503, "store_unavailable"), (errors.NewerFormat, 500, "newer_format")],
+    [
+        (errors.StoreUnavailable, 503, "store_unavailable"),
+        (errors.NewerFormat, 500, "newer_format"),
+    ],
 )
 def test_a_fault_is_explained_only_behind_iam(api, kind, status, code):
     api.error = kind("table T")
-    assert api.call("/reconcile", body=b'{"fromCursor": 1}') == (status, {"error": code, "message": "table T"})
+    assert api.call("/reconcile", body=b'{"fromCursor": 1}') == (
+        status,
+        {"error": code, "message": "table T"},
+    )
     public_status, answer = api.call("/health")
     assert (public_status, "table T" in answer["message"], len(api.faults)) == (status, False, 2)
 
@@ -105,4 +111,9 @@ def test_a_fault_is_explained_only_behind_iam(api, kind, status, code):
 def test_a_bug_is_logged_and_not_shown(api):
     api.error = KeyError("inner")
     status, answer = api.call("/reconcile", body=b'{"fromCursor": 1}')
-    assert (status, answer["error"], "inner" in answer["message"], api.faults) == (500, "internal", False, [api.error])
+    assert (status, answer["error"], "inner" in answer["message"], api.faults) == (
+        500,
+        "internal",
+        False,
+        [api.error],
+    )

@@ -7,9 +7,9 @@ from unittest.mock import Mock
 import pytest
 from urllib3.exceptions import SSLError
 
-from deltasync.errors import StoreDamaged, StoreUnavailable
-from deltasync.storage.boto import MAX_TRIES
-from deltasync.storage.ports import ConditionFailed, Write
+from deltasync.errors import ConditionFailed, StoreDamaged, StoreUnavailable
+from deltasync.storage.aws.boto import MAX_TRIES
+from deltasync.storage.ports import Write
 from tests.support.aws import queued
 from tests.support.aws_wire import cancelled, error, reply, timeout
 
@@ -39,7 +39,9 @@ def test_attributes_cannot_take_the_name_of_a_key(aws):
         ("TransactWriteItems", error("TransactionInProgressException")),
     ],
 )
-def test_conflicts_and_throttling_are_retried_and_are_never_a_failed_condition(aws, wire, operation, effect):
+def test_conflicts_and_throttling_are_retried_and_are_never_a_failed_condition(
+    aws, wire, operation, effect
+):
     writes = PAIR[: 1 if operation == "UpdateItem" else 2]
     fault = wire.before(operation, effect, times=3)
     aws.log.transact("p", writes)
@@ -66,11 +68,19 @@ def test_a_query_goes_on_past_a_page_that_size_cut_short(aws, wire):
 
 @pytest.mark.parametrize(
     ("after", "reverse", "keys"),
-    [("a", False, ["k1", "k3"]), ("z", False, []), ("a", True, []), ("z", True, ["k3", "k1"]), ("k2", True, ["k1"])],
+    [
+        ("a", False, ["k1", "k3"]),
+        ("z", False, []),
+        ("a", True, []),
+        ("z", True, ["k3", "k1"]),
+        ("k2", True, ["k1"]),
+    ],
 )
 def test_a_query_never_sends_a_start_key_outside_its_range(aws, wire, after, reverse, keys):
     aws.log.transact("p", [Write(key, {"n": 1}) for key in ("b", "k1", "k3", "y")])
-    assert [key for key, _ in aws.log.query("p", "k", after=after, limit=9, reverse=reverse)] == keys
+    assert [
+        key for key, _ in aws.log.query("p", "k", after=after, limit=9, reverse=reverse)
+    ] == keys
     assert ("ExclusiveStartKey" in wire.calls[-1].json) == (after == "k2")
 
 
@@ -96,7 +106,9 @@ def test_a_body_that_breaks_off_is_read_again(aws, wire):
 
 def test_a_body_whose_tls_record_is_damaged_is_read_again(aws, monkeypatch):
     aws.objects.put("k", b"data")
-    monkeypatch.setattr("botocore.httpchecksum.StreamingChecksumBody.read", Mock(side_effect=[SSLError(), b"data"]))
+    monkeypatch.setattr(
+        "botocore.httpchecksum.StreamingChecksumBody.read", Mock(side_effect=[SSLError(), b"data"])
+    )
     assert aws.objects.get("k") == b"data"
 
 
@@ -113,7 +125,9 @@ def test_a_refusal_is_not_a_missing_object(aws, wire):
 
 
 def undeleted(key, code):
-    return reply(200, f"<DeleteResult><Error><Key>{key}</Key><Code>{code}</Code></Error></DeleteResult>")
+    return reply(
+        200, f"<DeleteResult><Error><Key>{key}</Key><Code>{code}</Code></Error></DeleteResult>"
+    )
 
 
 def test_a_delete_repeats_only_the_keys_that_failed(aws, wire):
@@ -127,7 +141,9 @@ def test_a_delete_repeats_only_the_keys_that_failed(aws, wire):
         aws.objects.delete(["k"])
 
 
-@pytest.mark.parametrize(("bodies", "sizes"), [(["x"] * 21, [10, 10, 1]), (["é" * 200_000] * 3, [2, 1])])
+@pytest.mark.parametrize(
+    ("bodies", "sizes"), [(["x"] * 21, [10, 10, 1]), (["é" * 200_000] * 3, [2, 1])]
+)
 def test_letters_go_in_batches_that_sqs_takes(aws, wire, bodies, sizes):
     aws.queue.send(bodies)
     assert [len(call.json["Entries"]) for call in wire.calls] == sizes
@@ -135,11 +151,17 @@ def test_letters_go_in_batches_that_sqs_takes(aws, wire, bodies, sizes):
 
 
 def test_only_the_letters_that_failed_are_sent_again(aws, wire):
-    wire.before("SendMessageBatch", reply(200, {"Failed": [{"Id": "1", "SenderFault": False, "Code": "Internal"}]}))
+    wire.before(
+        "SendMessageBatch",
+        reply(200, {"Failed": [{"Id": "1", "SenderFault": False, "Code": "Internal"}]}),
+    )
     aws.queue.send(["a", "b", "c"])
     assert queued() == ["b"]
 
-    wire.before("SendMessageBatch", reply(200, {"Failed": [{"Id": "0", "SenderFault": True, "Code": "TooLong"}]}))
+    wire.before(
+        "SendMessageBatch",
+        reply(200, {"Failed": [{"Id": "0", "SenderFault": True, "Code": "TooLong"}]}),
+    )
     with pytest.raises(StoreDamaged, match="TooLong"):
         aws.queue.send(["a"])
 

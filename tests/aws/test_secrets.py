@@ -32,7 +32,9 @@ def test_a_secret_comes_from_either_service(secrets):
     assert secrets.reveal("B", "b.example") == "two"
 
 
-@pytest.mark.parametrize(("name", "host"), [("A", "b.example"), ("A", "a.example.org"), ("D", "a.example")])
+@pytest.mark.parametrize(
+    ("name", "host"), [("A", "b.example"), ("A", "a.example.org"), ("D", "a.example")]
+)
 def test_an_unbound_secret_is_not_even_read(secrets, wire, name, host):
     with pytest.raises(SourceError, match="SecretHosts") as raised:
         secrets.reveal(name, host)

@@ -13,7 +13,9 @@ from pathlib import Path
 
 from tests.benchmarks.bench import Bench, Skipped
 
-NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+NAMES = sorted(
+    path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+)
 ON_REQUEST = ("aws_scale",)  # it takes longer than all the others together
 
 
@@ -36,9 +38,14 @@ def main():
 def _arguments():
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument(
-        "only", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all but aws_scale)"
+        "only",
+        nargs="*",
+        metavar="NAME",
+        help=f"any of {', '.join(NAMES)} (default: all but aws_scale)",
     )
-    parser.add_argument("--corpus", type=Path, help="a folder of sets, each a folder or a .tar.xz archive")
+    parser.add_argument(
+        "--corpus", type=Path, help="a folder of sets, each a folder or a .tar.xz archive"
+    )
     parser.add_argument("--peer-python", type=Path, default=Path(".tools/peers/bin/python"))
     parser.add_argument("--rounds", type=int, default=3, help="how often each timing is taken")
     args = parser.parse_args()
@@ -52,7 +59,10 @@ def _arguments():
 def _machine():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    model = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+    model = next(
+        (line.partition(": ")[2] for line in lines if line.startswith("model name")),
+        platform.machine(),
+    )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     load = os.getloadavg()[0]
     return f"{model}, {cores} cores, {platform.system()}, Python {platform.python_version()}, load {load:.1f} at start."

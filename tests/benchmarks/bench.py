@@ -26,7 +26,9 @@ class Table:
 
     def markdown(self):
         lines = [self.header, ["---"] + ["---:"] * (len(self.header) - 1), *self.rows]
-        cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in line] for line in lines]
+        cells = [
+            [f"{cell:,}" if isinstance(cell, int) else cell for cell in line] for line in lines
+        ]
         return f"**{self.title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 

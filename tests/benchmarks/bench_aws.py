@@ -18,7 +18,10 @@ from tests.support.aws_stack import deployed
 from tests.support.sites import urlset
 
 PAGES = 5000
-RATE, HEARTBEAT_S = (Request.model_fields[name].default for name in ("requests_per_second", "heartbeat_interval_secs"))
+RATE, HEARTBEAT_S = (
+    Request.model_fields[name].default
+    for name in ("requests_per_second", "heartbeat_interval_secs")
+)
 AWS_CALL_S, COLD_START_S = 0.03, 2  # assumed
 STEPS = ("Begin", "Plan", "Stage", "StageLarge", "Commit")
 # On-demand prices in us-east-1, for arm64, with no free tier.
@@ -46,7 +49,10 @@ class Invocation:
     @property
     def duration_s(self):
         """Computing goes on while a batch waits for its turns, so the longer of the two counts."""
-        return max(self.cpu_s * slowdown(self.memory_mb), self.fetches / RATE) + self.calls * AWS_CALL_S
+        return (
+            max(self.cpu_s * slowdown(self.memory_mb), self.fetches / RATE)
+            + self.calls * AWS_CALL_S
+        )
 
 
 class Meter:
@@ -57,19 +63,27 @@ class Meter:
         self._invocations, self._moto_s = [], 0
         self._serve, stack.wire._serve = stack.wire._serve, self._timed_serve
         for function in STEPS:
-            stack.around(function, lambda _, proceed, name=function: self._measure(name, proceed), times=1000)
+            stack.around(
+                function, lambda _, proceed, name=function: self._measure(name, proceed), times=1000
+            )
 
     def sync(self, stream, sources):
         self._invocations.clear()
         self._stack.wire.calls.clear()
         self._ended.clear()
         run_id = self._measure("Api", lambda: self._stack.start(sources, stream=stream))
-        assert self._ended.wait(600), "the run did not reach its commit"  # polling would add to the CPU time
+        assert self._ended.wait(600), (
+            "the run did not reach its commit"
+        )  # polling would add to the CPU time
         calls = self._stack.requests()
         result = self._stack.wait(run_id)
         assert not result["failures"] and not result["held"], result
-        entered = sum(event["type"].endswith("StateEntered") for event in self._stack.history(run_id))
-        return result, _usage(calls, self._invocations, transitions=entered + 2)  # with the start and the end
+        entered = sum(
+            event["type"].endswith("StateEntered") for event in self._stack.history(run_id)
+        )
+        return result, _usage(
+            calls, self._invocations, transitions=entered + 2
+        )  # with the start and the end
 
     def _timed_serve(self, *arguments, **options):
         before_s = time.thread_time()
@@ -81,7 +95,10 @@ class Meter:
     def _measure(self, function, proceed):
         cpu_s, calls = time.process_time() - self._moto_s, len(self._stack.wire.calls)
         answer = proceed()
-        cpu_s, calls = time.process_time() - self._moto_s - cpu_s, len(self._stack.wire.calls) - calls
+        cpu_s, calls = (
+            time.process_time() - self._moto_s - cpu_s,
+            len(self._stack.wire.calls) - calls,
+        )
         fetches = sum(self._server.take_statuses().values()) if function.startswith("Stage") else 0
         memory_mb = self._stack.template.properties(f"{function}Function")["MemorySize"]
         self._invocations.append(Invocation(function, memory_mb, cpu_s, calls, fetches))
@@ -105,7 +122,9 @@ def run(bench):
                 columns = dict(_checks(stack, server, folder, sources, dated))
             yield _table(f"{PAGES:,} pages as {title}", columns)
             quiet = columns["no change"]
-            assert _usd(quiet) <= MAX_QUIET_USD and quiet["AWS requests"] <= MAX_QUIET_REQUESTS, "over the target"
+            assert _usd(quiet) <= MAX_QUIET_USD and quiet["AWS requests"] <= MAX_QUIET_REQUESTS, (
+                "over the target"
+            )
 
 
 def _checks(stack, server, folder, sources, dated):
@@ -117,7 +136,9 @@ def _checks(stack, server, folder, sources, dated):
     ):
         _publish(server, folder, edited, dated)
         result, usage = meter.sync("default", sources)
-        assert set(result["counts"]) == counts and result["counts"].get("UPDATED", 0) == len(edited), result
+        assert set(result["counts"]) == counts and result["counts"].get("UPDATED", 0) == len(
+            edited
+        ), result
         stack.clock.skipped_s += 3600
         yield occasion, usage
 
@@ -138,10 +159,17 @@ def _publish(server, folder, edited, dated):
 def _usage(calls, invocations, transitions):
     usage = sum(map(_units, calls), Counter())
     # The run was not slowed down, so the heartbeats of its waiting are added. Each writes one small item.
-    beats = sum(int(each.duration_s // HEARTBEAT_S) for each in invocations if each.function != "Api")
-    usage.update({"DynamoDB requests": beats, "DynamoDB write units": beats, "heartbeats among them": beats})
+    beats = sum(
+        int(each.duration_s // HEARTBEAT_S) for each in invocations if each.function != "Api"
+    )
+    usage.update(
+        {"DynamoDB requests": beats, "DynamoDB write units": beats, "heartbeats among them": beats}
+    )
     seconds = [(each.duration_s, each.memory_mb) for each in invocations]
-    seconds += [(COLD_START_S, mb) for mb in {each.function: each.memory_mb for each in invocations}.values()]
+    seconds += [
+        (COLD_START_S, mb)
+        for mb in {each.function: each.memory_mb for each in invocations}.values()
+    ]
     return dict(usage) | {
         "pages fetched": sum(each.fetches for each in invocations),
         "minutes": sum(duration_s for duration_s, _ in seconds) / 60,
@@ -162,7 +190,9 @@ def _units(call):
     elif call.operation == "GetItem":
         units = {"DynamoDB read units": math.ceil(_item_bytes(call.json) / 4096)}
     else:
-        actions = [action for item in call.json.get("TransactItems", ()) for action in item.values()]
+        actions = [
+            action for item in call.json.get("TransactItems", ()) for action in item.values()
+        ]
         kilobytes = sum(math.ceil(_item_bytes(action) / 1024) for action in actions or [call.json])
         units = {"DynamoDB write units": kilobytes * (2 if actions else 1)}
     return Counter(units | {"DynamoDB requests": 1})
@@ -170,8 +200,19 @@ def _units(call):
 
 def _item_bytes(action):
     """As the run left the item, which is when it is largest."""
-    item = client("dynamodb").get_item(TableName=action["TableName"], Key=action["Key"]).get("Item", {})
-    return max(1, sum(len(name) + len(text.encode()) for name, value in item.items() for text in value.values()))
+    item = (
+        client("dynamodb")
+        .get_item(TableName=action["TableName"], Key=action["Key"])
+        .get("Item", {})
+    )
+    return max(
+        1,
+        sum(
+            len(name) + len(text.encode())
+            for name, value in item.items()
+            for text in value.values()
+        ),
+    )
 
 
 def _usd(usage):
@@ -179,7 +220,17 @@ def _usd(usage):
 
 
 def _table(title, columns):
-    names = ["pages fetched", "minutes", "AWS requests", "DynamoDB requests", "heartbeats among them"]
+    names = [
+        "pages fetched",
+        "minutes",
+        "AWS requests",
+        "DynamoDB requests",
+        "heartbeats among them",
+    ]
     names += ["Step Functions requests", *PRICES_USD]
     rows = [[name, *(round(usage.get(name, 0)) for usage in columns.values())] for name in names]
-    return Table(title, ["", *columns], [*rows, ["cost", *(f"${_usd(usage):.4f}" for usage in columns.values())]])
+    return Table(
+        title,
+        ["", *columns],
+        [*rows, ["cost", *(f"${_usd(usage):.4f}" for usage in columns.values())]],
+    )

@@ -13,8 +13,8 @@ import httpx
 
 from deltasync.aws import runtime  # noqa: F401  (a function has these imports in memory too)
 from deltasync.model.request import Request
-from deltasync.storage.boto import connect
-from deltasync.storage.local import open_local
+from deltasync.storage.aws.boto import connect
+from deltasync.storage.local.store import open_local
 from deltasync.sync import steps
 from deltasync.sync.env import Env
 from tests.benchmarks.bench import Table
@@ -22,7 +22,7 @@ from tests.support.aws_template import REGION, Template
 
 PAGES = int(os.environ.get("PAGES", 100_000))
 ORIGIN = "https://docs.example.org"
-SECTIONS, WORDS_A_SECTION, LINKS = 8, 70, 60
+SECTIONS, WORDS_PER_SECTION, LINKS = 8, 70, 60
 FULL_CORE_MB = 1769  # Lambda gives a smaller function that share of one core
 _WORDS = ["".join(random.Random(n).choices("etaoinshrdlucm", k=3 + n % 7)) for n in range(5000)]
 
@@ -34,9 +34,15 @@ def path_of(number):
 def page_of(number, pages, edition=0):
     """About 9 KB: a menu that all pages share, links to ten children and to pages anywhere, and text of its own."""
     dice = random.Random(number)
-    targets = [*range(20), *range(10 * number + 1, 10 * number + 11), *dice.choices(range(pages), k=LINKS - 30)]
-    menu = "".join(f'<li><a href="{path_of(target)}">on</a>' for target in targets if target < pages)
-    texts = [" ".join(dice.choices(_WORDS, k=WORDS_A_SECTION)) for _ in range(SECTIONS)]
+    targets = [
+        *range(20),
+        *range(10 * number + 1, 10 * number + 11),
+        *dice.choices(range(pages), k=LINKS - 30),
+    ]
+    menu = "".join(
+        f'<li><a href="{path_of(target)}">on</a>' for target in targets if target < pages
+    )
+    texts = [" ".join(dice.choices(_WORDS, k=WORDS_PER_SECTION)) for _ in range(SECTIONS)]
     texts[0] += " revised" * edition
     body = "".join(f"<h2>About {text[:20]}</h2><p>{text}.</p>" for text in texts)
     return f"<title>Topic {number}</title><nav><ul>{menu}</ul></nav><main><h1>Topic {number}</h1>{body}</main>"
@@ -71,7 +77,9 @@ def _answer(request):
 
 
 def _submit(env, sources):
-    request = Request.parse({"sources": sources(), "maxCostUsd": "1000", "requestsPerSecond": 1_000_000})
+    request = Request.parse(
+        {"sources": sources(), "maxCostUsd": "1000", "requestsPerSecond": 1_000_000}
+    )
     return steps.submit(env, request).run_id
 
 
@@ -101,7 +109,9 @@ def _sync(folder, sources):
 @functools.cache
 def _clients():
     """A function holds these too. They are never called."""
-    os.environ.update(AWS_DEFAULT_REGION=REGION, AWS_ACCESS_KEY_ID="testing", AWS_SECRET_ACCESS_KEY="testing")
+    os.environ.update(
+        AWS_DEFAULT_REGION=REGION, AWS_ACCESS_KEY_ID="testing", AWS_SECRET_ACCESS_KEY="testing"
+    )
     return [connect(service) for service in ("s3", "dynamodb", "sqs")]
 
 
@@ -110,15 +120,34 @@ def _measured(folder, step, arguments):
         read, get = [], store.objects.get
         store.objects.get = lambda key: read.append(key) or get(key)
         answer = step(Env(store, transport=httpx.MockTransport(_answer)), *arguments)
-    return answer, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, time.process_time(), len(read))
+    return answer, (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        time.process_time(),
+        len(read),
+    )
 
 
 def _table(title, used):
-    header = ["function", "calls", "objects read", "peak MB", "MemorySize", "longest, CPU s", "at its share", "Timeout"]
+    header = [
+        "function",
+        "calls",
+        "objects read",
+        "peak MB",
+        "MemorySize",
+        "longest, CPU s",
+        "at its share",
+        "Timeout",
+    ]
     table = Table(title, header)
     for function, calls in used.items():
         given = Template().properties(f"{function}Function")
         peaks_mb, cpu_s, reads = zip(*calls, strict=True)
-        times = [f"{max(cpu_s):.1f}", f"{max(cpu_s) * slowdown(given['MemorySize']):.1f}", given["Timeout"]]
-        table.rows.append([function, len(calls), sum(reads), max(peaks_mb), given["MemorySize"], *times])
+        times = [
+            f"{max(cpu_s):.1f}",
+            f"{max(cpu_s) * slowdown(given['MemorySize']):.1f}",
+            given["Timeout"],
+        ]
+        table.rows.append(
+            [function, len(calls), sum(reads), max(peaks_mb), given["MemorySize"], *times]
+        )
     return table

@@ -14,18 +14,29 @@ def run(bench):
     )
     for name in HTML_SETS:
         folder = bench.data_set(name)
-        notes = dict(line.split(": ", 1) for line in (folder / "SOURCE.txt").read_text().splitlines())
+        notes = dict(
+            line.split(": ", 1) for line in (folder / "SOURCE.txt").read_text().splitlines()
+        )
         with Server(folder) as server:
             plain = _peer(bench, server, folder)
-            tuned = _peer(bench, server, folder, select=notes["main selector"], drop=notes["drop selector"])
+            tuned = _peer(
+                bench, server, folder, select=notes["main selector"], drop=notes["drop selector"]
+            )
             ours = _ours(bench, server, folder)
-        table.rows.append([name, ours, plain["chars"], plain["uncached_chars"], tuned["uncached_chars"]])
+        table.rows.append(
+            [name, ours, plain["chars"], plain["uncached_chars"], tuned["uncached_chars"]]
+        )
     yield table
 
 
 def _peer(bench, server, folder, **selectors):
-    lists = [server.urls(f"{release}/{page}" for page in pages_of(folder / release)) for release in ("v1", "v2")]
-    return bench.peer("langchain_sync.py", bench.json_file({"url_lists": lists, **selectors})).json[1]
+    lists = [
+        server.urls(f"{release}/{page}" for page in pages_of(folder / release))
+        for release in ("v1", "v2")
+    ]
+    return bench.peer("langchain_sync.py", bench.json_file({"url_lists": lists, **selectors})).json[
+        1
+    ]
 
 
 def _ours(bench, server, folder):
@@ -35,7 +46,14 @@ def _ours(bench, server, folder):
         server.put(folder / release)
         pages.update(pages_of(folder / release))
         bench.sync(store, server.urls(sorted(pages)))
-    rows = [json.loads(line) for line in measure([*DELTASYNC, "changes", "--store", store]).stdout.split("\n")[:-1]]
+    rows = [
+        json.loads(line)
+        for line in measure([*DELTASYNC, "changes", "--store", store]).stdout.split("\n")[:-1]
+    ]
     known = {row["contentHash"] for row in rows if row["cursor"] == 1}
-    fresh = {row["contentHash"]: row for row in rows if not row["deleted"] and row["contentHash"] not in known}
+    fresh = {
+        row["contentHash"]: row
+        for row in rows
+        if not row["deleted"] and row["contentHash"] not in known
+    }
     return sum(len(row["text"]) + len("".join(row["headings"][-1:])) for row in fresh.values())

@@ -13,13 +13,25 @@ CHART = Path(__file__).parents[2] / "docs" / "benchmarks.svg"
 
 
 def run(bench):
-    chunking = Table("Bytes to chunks, CPU time", ["set", "pages", "deltasync", "LangChain", "ratio"])
+    chunking = Table(
+        "Bytes to chunks, CPU time", ["set", "pages", "deltasync", "LangChain", "ratio"]
+    )
     first = Table(
         "First sync, start-up included",
-        ["set", "deltasync", "LangChain", "ratio", "CPU: deltasync", "LangChain", "memory: deltasync", "LangChain"],
+        [
+            "set",
+            "deltasync",
+            "LangChain",
+            "ratio",
+            "CPU: deltasync",
+            "LangChain",
+            "memory: deltasync",
+            "LangChain",
+        ],
     )
     again = Table(
-        "Sync with no change", ["set", "time", "answers of 304", "others", "parser loaded", "objects written"]
+        "Sync with no change",
+        ["set", "time", "answers of 304", "others", "parser loaded", "objects written"],
     )
     bars = []
     for name in HTML_SETS:
@@ -31,7 +43,12 @@ def run(bench):
             urls = server.urls(f"v2/{page}" for page in pages_of(folder / "v2"))
             again.rows.append([name, *_unchanged_sync(bench, server, urls)])
             ours, peer = _first_syncs(bench, urls)
-        costs = [f"{ours.cpu_s:.2f} s", f"{peer.cpu_s:.2f} s", f"{ours.peak_mib:.0f} MiB", f"{peer.peak_mib:.0f} MiB"]
+        costs = [
+            f"{ours.cpu_s:.2f} s",
+            f"{peer.cpu_s:.2f} s",
+            f"{ours.peak_mib:.0f} MiB",
+            f"{peer.peak_mib:.0f} MiB",
+        ]
         first.rows.append([name, *compared(ours.wall_s, peer.wall_s), *costs])
         bars.append((f"{name}: first sync", ours.wall_s, peer.wall_s))
     draw_pairs(CHART, "Seconds, less is better", ("deltasync", "LangChain"), bars)
@@ -47,9 +64,14 @@ def time_chunking(bench, folder):
         converse([bench.peer_python, PROGRAMS / "chunking.py", "langchain", folder]) as peer,
     ):
         slices = [(start, start + step) for start in range(0, count, step)]
-        rounds = [[(_ask(ours, part), _ask(peer, part)) for part in slices] for _ in range(bench.rounds)]
+        rounds = [
+            [(_ask(ours, part), _ask(peer, part)) for part in slices] for _ in range(bench.rounds)
+        ]
     for tries in zip(*rounds, strict=True):
-        totals = [total + min(times) for total, times in zip(totals, zip(*tries, strict=True), strict=True)]
+        totals = [
+            total + min(times)
+            for total, times in zip(totals, zip(*tries, strict=True), strict=True)
+        ]
     return totals
 
 
@@ -64,7 +86,9 @@ def compared(ours_s, peer_s):
 
 def _first_syncs(bench, urls):
     job = bench.json_file({"url_lists": [urls]})
-    return bench.best(lambda: bench.sync(bench.new_folder(), urls), lambda: bench.peer("langchain_sync.py", job))
+    return bench.best(
+        lambda: bench.sync(bench.new_folder(), urls), lambda: bench.peer("langchain_sync.py", job)
+    )
 
 
 def _unchanged_sync(bench, server, urls):

@@ -20,18 +20,37 @@ def run(bench):
 
 def _beside_csv_diff(bench):
     old, new = _versions(bench, ROWS)
-    command = [bench.peer_python.with_name("csv-diff"), old / "d.csv", new / "d.csv", "--key", "id", "--json"]
+    command = [
+        bench.peer_python.with_name("csv-diff"),
+        old / "d.csv",
+        new / "d.csv",
+        "--key",
+        "id",
+        "--json",
+    ]
     with Server(old) as server:
         store, _ = _first_sync(bench, server, ROWS)
         server.put(new)
-        ours, peer = bench.best(lambda: _resync(bench, server, store, ROWS), lambda: measure(command))
+        ours, peer = bench.best(
+            lambda: _resync(bench, server, store, ROWS), lambda: measure(command)
+        )
     assert len(peer.json["changed"]) == ROWS // CHANGED_ONE_IN
-    rows = [["deltasync", *_costs(ours)], ["csv-diff", *_costs(peer)], ["ratio", *_ratios(ours, peer)]]
-    return Table(f"Re-sync of {ROWS:,} CSV rows of 10 columns, 1% changed", ["", "time", "CPU", "memory"], rows)
+    rows = [
+        ["deltasync", *_costs(ours)],
+        ["csv-diff", *_costs(peer)],
+        ["ratio", *_ratios(ours, peer)],
+    ]
+    return Table(
+        f"Re-sync of {ROWS:,} CSV rows of 10 columns, 1% changed",
+        ["", "time", "CPU", "memory"],
+        rows,
+    )
 
 
 def _scaling(bench):
-    (small_first, small_again), (large_first, large_again) = (_both_syncs(bench, rows) for rows in SIZES)
+    (small_first, small_again), (large_first, large_again) = (
+        _both_syncs(bench, rows) for rows in SIZES
+    )
     header = ["CSV rows", "first sync", "CPU", "memory", "1% changed", "CPU", "memory"]
     rows = [
         [SIZES[0], *_costs(small_first), *_costs(small_again)],
@@ -57,7 +76,12 @@ def _first_sync(bench, server, rows):
 def _resync(bench, server, store, rows):
     copy = shutil.copytree(store, bench.new_folder() / "store")
     changed = rows // CHANGED_ONE_IN
-    return _sync(bench, server, copy, {"UPDATED": changed, "SUPERSEDED": changed, "SNAPSHOT_NO_DIFF": rows - changed})
+    return _sync(
+        bench,
+        server,
+        copy,
+        {"UPDATED": changed, "SUPERSEDED": changed, "SNAPSHOT_NO_DIFF": rows - changed},
+    )
 
 
 def _sync(bench, server, store, counts):

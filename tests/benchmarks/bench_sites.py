@@ -10,16 +10,33 @@ CHILDREN = 12
 
 
 def run(bench):
-    table = Table("A crawl of a generated site", ["pages", "first sync", "memory", "sync with no change", "memory"])
+    table = Table(
+        "A crawl of a generated site",
+        ["pages", "first sync", "memory", "sync with no change", "memory"],
+    )
     times = []
     for pages in SIZES:
         first, again = _crawl(bench, pages)
         table.rows.append(
-            [pages, *(c for one in (first, again) for c in (f"{one.wall_s:.1f} s", f"{one.peak_mib:.0f} MiB"))]
+            [
+                pages,
+                *(
+                    c
+                    for one in (first, again)
+                    for c in (f"{one.wall_s:.1f} s", f"{one.peak_mib:.0f} MiB")
+                ),
+            ]
         )
         times.append((first.wall_s, again.wall_s))
     table.rows.append(
-        ["ratio", *(c for small, large in zip(*times, strict=True) for c in (f"{large / small:.1f}×", ""))]
+        [
+            "ratio",
+            *(
+                c
+                for small, large in zip(*times, strict=True)
+                for c in (f"{large / small:.1f}×", "")
+            ),
+        ]
     )
     yield table
 
@@ -43,5 +60,9 @@ def _generate(folder, pages):
         children = range(page * CHILDREN + 1, min(pages, (page + 1) * CHILDREN + 1))
         targets = [*range(CHILDREN), *children, *chance.sample(range(pages), 5)]
         menu = "".join(f'<li><a href="{target}.html">Page {target}</a>' for target in targets)
-        text = "".join(f"<h2>Part {n}</h2><p>{' '.join(chance.choices(words, k=100))}.</p>" for n in range(4))
-        (folder / f"{page}.html").write_text(f"<nav><ul>{menu}</ul></nav><main><h1>Page {page}</h1>{text}</main>")
+        text = "".join(
+            f"<h2>Part {n}</h2><p>{' '.join(chance.choices(words, k=100))}.</p>" for n in range(4)
+        )
+        (folder / f"{page}.html").write_text(
+            f"<nav><ul>{menu}</ul></nav><main><h1>Page {page}</h1>{text}</main>"
+        )

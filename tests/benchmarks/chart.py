@@ -15,8 +15,13 @@ def draw_pairs(path, title, names, groups):
         shapes.append(_text(_MARGIN, top, label))
         for row, (name, colour, seconds) in enumerate(zip(names, _COLOURS, times, strict=True)):
             x, y, width = _MARGIN + _LABELS, top + 8 + row * (_BAR + 2), round(seconds * scale)
-            shapes.append(f'<rect x="{x}" y="{y}" width="{width}" height="{_BAR}" fill="{colour}"/>')
-            shapes += [_text(_MARGIN, y + 14, name), _text(x + width + 6, y + 14, f"{seconds:.2f} s")]
+            shapes.append(
+                f'<rect x="{x}" y="{y}" width="{width}" height="{_BAR}" fill="{colour}"/>'
+            )
+            shapes += [
+                _text(_MARGIN, y + 14, name),
+                _text(x + width + 6, y + 14, f"{seconds:.2f} s"),
+            ]
     size = f'width="{_WIDTH}" height="{_TOP + len(groups) * _GROUP - 8}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" role="img">'
     background = f'<title>{escape(title)}</title><rect {size} fill="#fff"/>'

@@ -8,7 +8,7 @@ import tempfile
 import time
 from typing import NamedTuple
 
-_MAXRSS_A_MIB = 2**20 if sys.platform == "darwin" else 2**10
+_MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 _SETTINGS = {
     "PYTHONDONTWRITEBYTECODE": "",  # both sides run from compiled bytecode, as an installed package does
     "LANGSMITH_TRACING": "false",
@@ -37,22 +37,33 @@ def measure(command, env=None):
     """Raises if the command fails, so that no figure stands for work that was not done."""
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         start = time.perf_counter()
-        with subprocess.Popen(command, stdout=stdout, stderr=stderr, env=os.environ | _SETTINGS | (env or {})) as child:
+        with subprocess.Popen(
+            command, stdout=stdout, stderr=stderr, env=os.environ | _SETTINGS | (env or {})
+        ) as child:
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
         wall_s = time.perf_counter() - start
         run = Run(
-            wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MAXRSS_A_MIB, *map(_text, (stdout, stderr))
+            wall_s,
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss / _MAXRSS_PER_MIB,
+            *map(_text, (stdout, stderr)),
         )
     if child.returncode:
-        raise RuntimeError(f"{command} ended with status {child.returncode}:\n{run.stderr[-2000:]}{run.stdout[:2000]}")
+        raise RuntimeError(
+            f"{command} ended with status {child.returncode}:\n{run.stderr[-2000:]}{run.stdout[:2000]}"
+        )
     return run
 
 
 def converse(command):
     """Starts a command that answers line by line, with the same settings."""
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | _SETTINGS
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | _SETTINGS,
     )
 
 

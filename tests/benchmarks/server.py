@@ -58,22 +58,31 @@ class _Connection(asyncio.Protocol):
         *requests, self._received = (self._received + data).split(b"\r\n\r\n")
         for request in requests:
             path = request.split(b" ", 2)[1].decode()
-            etag, whole = self._files.get(path + "index.html" * path.endswith("/"), (None, _answer(404, "", b"")))
+            etag, whole = self._files.get(
+                path + "index.html" * path.endswith("/"), (None, _answer(404, "", b""))
+            )
             asked = _ETAG_ASKED.search(request)
-            answer = _answer(304, f"ETag: {etag}\r\n") if asked and asked[1].decode() == etag else whole
+            answer = (
+                _answer(304, f"ETag: {etag}\r\n") if asked and asked[1].decode() == etag else whole
+            )
             self._statuses[int(answer[9:12])] += 1
             self._transport.write(answer)
 
 
 def _answer(status, headers, body=None):
     length = "" if body is None else f"Content-Length: {len(body)}\r\n"
-    return f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n{headers}{length}\r\n".encode() + (body or b"")
+    return f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n{headers}{length}\r\n".encode() + (
+        body or b""
+    )
 
 
 def _load(folder):
     for path in filter(Path.is_file, folder.rglob("*")):
         body = path.read_bytes()
-        etag, kind = f'"{hashlib.sha256(body).hexdigest()[:16]}"', mimetypes.guess_type(path)[0] or "text/plain"
+        etag, kind = (
+            f'"{hashlib.sha256(body).hexdigest()[:16]}"',
+            mimetypes.guess_type(path)[0] or "text/plain",
+        )
         headers = f"ETag: {etag}\r\nContent-Type: {kind}; charset=utf-8\r\n"
         yield f"/{path.relative_to(folder).as_posix()}", (etag, _answer(200, headers, body))
 
@@ -88,7 +97,9 @@ def _serve(pipe):
         pipe.send(dict(statuses))
         statuses.clear()
 
-    listening = loop.create_server(lambda: _Connection(files, statuses), "127.0.0.1", 0, backlog=512)
+    listening = loop.create_server(
+        lambda: _Connection(files, statuses), "127.0.0.1", 0, backlog=512
+    )
     pipe.send(loop.run_until_complete(listening).sockets[0].getsockname()[1])
     loop.add_reader(pipe.fileno(), obey)
     loop.add_reader(multiprocessing.parent_process().sentinel, loop.stop)

@@ -14,7 +14,9 @@ COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 def test_sync_sums_up_for_people_and_its_hint_works(cli, site):
-    first = cli("sync", site.put("/p", page(A="One.", B="Two.")), "--stream", "docs", "--store", "here")
+    first = cli(
+        "sync", site.put("/p", page(A="One.", B="Two.")), "--stream", "docs", "--store", "here"
+    )
     assert (first.status, first.err) == (0, "")
     assert "Committed cursor 1: 2 new. Cost $0.011." in first.out
     hint = first.out.partition("To see the changes: deltasync ")[2].split()
@@ -36,13 +38,21 @@ def test_flags_add_to_a_file_and_override_it(cli, site):
     Path("s.yaml").write_text(f"stream: mine\nmax_cost_usd: 0.01\nsources: [{listed}]\n")
     over = cli("sync", "-f", "s.yaml")
     assert (over.status, "need at least $0.0105" in over.out) == (1, True)
-    done = cli("sync", "--max-cost-usd", "1", named, "-f", "s.yaml", "--select", "#x", "--json", *FAST)
+    done = cli(
+        "sync", "--max-cost-usd", "1", named, "-f", "s.yaml", "--select", "#x", "--json", *FAST
+    )
     assert (done.status, done.json["stream"]) == (0, "mine")
-    assert sorted(row["text"] for row in cli("snapshot", "--stream", "mine").rows) == ["One.", "Two."]
+    assert sorted(row["text"] for row in cli("snapshot", "--stream", "mine").rows) == [
+        "One.",
+        "Two.",
+    ]
 
 
 def test_a_dry_run_says_so_and_commits_nothing(cli, site):
-    assert "Dry run, nothing committed: 1 new." in cli("sync", site.put("/p", page(A="One.")), "--dry-run").out
+    assert (
+        "Dry run, nothing committed: 1 new."
+        in cli("sync", site.put("/p", page(A="One.")), "--dry-run").out
+    )
     assert cli("health").json["last_cursor"] == 0
 
 
@@ -57,8 +67,17 @@ def test_failures_set_the_exit_status_and_a_long_list_is_cut(cli, site):
 def test_a_secret_comes_from_the_environment(cli, site, monkeypatch):
     monkeypatch.setenv("DELTASYNC_SECRET_WIKI", "open-sesame")
     monkeypatch.setenv("DELTASYNC_SECRET_WIKI_HOSTS", "127.0.0.1")
-    site.pages["/p"] = lambda asked: (200 if asked.headers["X-Key"] == "open-sesame" else 403, {}, b"<p>Inside.</p>")
-    assert cli("sync", site.url("/p"), "--header", "X-Key: ${secret:WIKI}", "--json").json["counts"]["NEW"] == 1
+    site.pages["/p"] = lambda asked: (
+        200 if asked.headers["X-Key"] == "open-sesame" else 403,
+        {},
+        b"<p>Inside.</p>",
+    )
+    assert (
+        cli("sync", site.url("/p"), "--header", "X-Key: ${secret:WIKI}", "--json").json["counts"][
+            "NEW"
+        ]
+        == 1
+    )
 
 
 def test_forget_takes_a_name_or_a_url(cli, site):
@@ -71,7 +90,12 @@ def test_forget_takes_a_name_or_a_url(cli, site):
 
 def test_a_terminal_gets_a_diff_and_a_progress_bar(cli, site):
     long = " ".join(f"word{n}" for n in range(100))
-    cli("sync", site.put("/p", page(Care=f"{long} Dust it weekly.", Old="Same text here.", Gone="Farewell.")))
+    cli(
+        "sync",
+        site.put(
+            "/p", page(Care=f"{long} Dust it weekly.", Old="Same text here.", Gone="Farewell.")
+        ),
+    )
     site.put("/p", page(Care=f"{long} Dust it daily.", New="Same text here."))
     assert "Checking" in cli("sync", site.url("/p"), terminal=True).err
     shown = cli("changes", "--after", 1, terminal=True).out
@@ -83,12 +107,22 @@ def test_a_terminal_gets_a_diff_and_a_progress_bar(cli, site):
 
 
 def test_a_record_shows_its_changed_fields():
-    ids = dict.fromkeys(("manifestId", "runId", "source", "chunkId", "sourceUrl", "contentHash"), "x")
+    ids = dict.fromkeys(
+        ("manifestId", "runId", "source", "chunkId", "sourceUrl", "contentHash"), "x"
+    )
     changes = [
         {"path": "flag", "before": "PA", "after": ["LR"]},
         {"path": "owner", "before": None, "after": None, "missing": "before"},
     ]
-    row = Row(**ids, cursor=2, seq=0, sectionPath='["7"]', event="STATUS_CHANGE", deleted=False, changes=changes)
+    row = Row(
+        **ids,
+        cursor=2,
+        seq=0,
+        sectionPath='["7"]',
+        event="STATUS_CHANGE",
+        deleted=False,
+        changes=changes,
+    )
     assert list(describe_changes([row], None))[1].splitlines() == [
         'STATUS_CHANGE ["7"]  x',
         '    flag: "PA" -> ["LR"]',
@@ -98,7 +132,10 @@ def test_a_record_shows_its_changed_fields():
 
 def test_control_and_direction_characters_are_shown_and_not_obeyed(cli):
     text = "a\x1b[2J b\x9b c\u202e d\r e\u2028 f\x7f"
-    ids = dict.fromkeys(("manifestId", "runId", "source", "chunkId", "sourceUrl", "sectionPath", "contentHash"), text)
+    ids = dict.fromkeys(
+        ("manifestId", "runId", "source", "chunkId", "sourceUrl", "sectionPath", "contentHash"),
+        text,
+    )
     row = Row(**ids, cursor=1, seq=0, event="NEW", deleted=False, text=text)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("deltasync.client.client.Client.changes", lambda *_: [row])
@@ -159,7 +196,9 @@ def test_invoke_answers_in_json_whatever_goes_wrong(cli, site):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_manual_names_every_option(cli, command):
     manual = (Path(__file__).parents[2] / "docs/cli.md").read_text(encoding="utf-8")
-    options = set(re.findall(r"--[a-z-]+\b", cli(command, "--help").out.partition("\noptions:")[2])) - {"--help"}
+    options = set(
+        re.findall(r"--[a-z-]+\b", cli(command, "--help").out.partition("\noptions:")[2])
+    ) - {"--help"}
     assert f"deltasync {command}" in manual
     assert {option for option in options if option not in manual} == set()
 

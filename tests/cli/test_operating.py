@@ -11,14 +11,25 @@ def test_status_shows_each_sources_last_check_change_and_error(cli, site):
     cli("sync", a, b)
     cli("sync", a)
     first, second = cli("status").rows
-    assert (first["name"], first["lastChangeCursor"], first["lastError"], first["documents"]) == (a, 2, None, 1)
-    assert (second["lastChangeCursor"], second["lastError"]["reason"], second["failing"]) == (1, "http_403", True)
+    assert (first["name"], first["lastChangeCursor"], first["lastError"], first["documents"]) == (
+        a,
+        2,
+        None,
+        1,
+    )
+    assert (second["lastChangeCursor"], second["lastError"]["reason"], second["failing"]) == (
+        1,
+        "http_403",
+        True,
+    )
     assert first["lastCheck"] > second["lastCheck"] > second["lastChange"]
     assert cli("status", "--troubled").rows == [second]
     assert "failing  http_403 at 2" in cli("status", terminal=True).out
     site.put("/b", page(B="Two."))
     cli("sync", b), cli("forget", a)
-    assert [(row["failing"], row["lastError"]["reason"]) for row in cli("status").rows] == [(False, "http_403")]
+    assert [(row["failing"], row["lastError"]["reason"]) for row in cli("status").rows] == [
+        (False, "http_403")
+    ]
 
 
 def test_runs_lists_the_newest_first_and_shows_one_whole(cli, site):
@@ -27,7 +38,10 @@ def test_runs_lists_the_newest_first_and_shows_one_whole(cli, site):
     runs = cli("runs").rows
     assert [run["outcome"] for run in runs] == ["failed", "committed"]
     assert cli("runs", "--limit", 1).rows == runs[:1]
-    assert (len(runs[0]["failures"]), len(cli("runs", runs[0]["runId"]).json["failures"])) == (100, 105)
+    assert (len(runs[0]["failures"]), len(cli("runs", runs[0]["runId"]).json["failures"])) == (
+        100,
+        105,
+    )
     assert "committed" in cli("runs", terminal=True).out
     assert cli("runs", "nonsense").status == 1
 

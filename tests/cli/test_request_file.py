@@ -46,15 +46,25 @@ def test_a_yaml_scalar_means_what_its_field_needs():
             records: {key: [no, 007]}
         """)
     )
-    assert (request.stream, request.chunk_size_chars, request.dry_run, request.force) == ("2026", 500, True, False)
-    assert (request.max_cost_usd, request.idempotency_key) == (Decimal("123456789.123456789012"), None)
+    assert (request.stream, request.chunk_size_chars, request.dry_run, request.force) == (
+        "2026",
+        500,
+        True,
+        False,
+    )
+    assert (request.max_cost_usd, request.idempotency_key) == (
+        Decimal("123456789.123456789012"),
+        None,
+    )
     (source,) = request.sources
     assert (source.name, source.records.key) == ("no", ("no", "007"))
     assert source.params == {"all": "true", "since": "2026-01-01", "v": "1.10"}
 
 
 def test_json_money_keeps_every_digit():
-    assert read('{"maxCostUsd": 123456789.123456789012}', "a.json") == {"maxCostUsd": Decimal("123456789.123456789012")}
+    assert read('{"maxCostUsd": 123456789.123456789012}', "a.json") == {
+        "maxCostUsd": Decimal("123456789.123456789012")
+    }
 
 
 def test_a_merged_field_can_be_overridden():

@@ -34,13 +34,22 @@ def test_it_keeps_its_period_through_failures_and_collects(cli, site, monkeypatc
     monkeypatch.setattr(watch, "collect", lambda _, stream, dry_run: collected.append(stream))
     monkeypatch.setattr(Client, "sync", sync)
     done = cli("sync", site.put("/a", "<p>Hi.</p>"), "--every", "15m", "--json")
-    assert [row["outcome"] for row in done.rows] == ["committed", "failed", "unchanged", "unchanged"]
+    assert [row["outcome"] for row in done.rows] == [
+        "committed",
+        "failed",
+        "unchanged",
+        "unchanged",
+    ]
     assert (done.status, starts_s, collected) == (130, [0, 900, 1800, 3600, 4500], ["default"])
 
 
 @pytest.mark.parametrize(
     ("flags", "word"),
-    [(["5s"], "interval"), (["1h", "--idempotency-key", "k"], "idempotency"), (["1h", "--no-wait"], "--no-wait")],
+    [
+        (["5s"], "interval"),
+        (["1h", "--idempotency-key", "k"], "idempotency"),
+        (["1h", "--no-wait"], "--no-wait"),
+    ],
 )
 def test_what_cannot_work_is_refused(cli, site, flags, word):
     done = cli("sync", site.url(), "--every", *flags)
@@ -48,9 +57,22 @@ def test_what_cannot_work_is_refused(cli, site, flags, word):
 
 
 def test_a_line_reaches_a_pipe_at_once_and_sigterm_stops_it(site):
-    command = [sys.executable, "-m", "deltasync", "sync", site.put("/a", "<p>Hi.</p>"), "--every", "1h"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    command = [
+        sys.executable,
+        "-m",
+        "deltasync",
+        "sync",
+        site.put("/a", "<p>Hi.</p>"),
+        "--every",
+        "1h",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         line = process.stdout.readline()
         process.send_signal(signal.SIGTERM)
-        assert (process.communicate(timeout=60)[1], process.returncode) == ("deltasync: stopped\n", 143)
+        assert (process.communicate(timeout=60)[1], process.returncode) == (
+            "deltasync: stopped\n",
+            143,
+        )
     assert "Z  Committed cursor 1: 1 new" in line

@@ -27,7 +27,11 @@ def slow(site):
         return 200, {"Content-Type": "text/html"}, b"<p>Late.</p>"
 
     site.pages["/slow"] = answer
-    yield Request.parse({"sources": [site.url("/slow")], "maxCostUsd": 1, "idempotencyKey": "k"}), asked, go
+    yield (
+        Request.parse({"sources": [site.url("/slow")], "maxCostUsd": 1, "idempotencyKey": "k"}),
+        asked,
+        go,
+    )
     go.set()
 
 

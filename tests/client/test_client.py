@@ -33,7 +33,10 @@ def test_a_request_may_name_another_stream(client, site):
 
 @pytest.mark.parametrize("spelling", ["max_cost_usd", "maxCostUsd"])
 def test_a_given_ceiling_holds(client, site, spelling):
-    assert client.sync(site.put("/p", page(A="One.")), **{spelling: "0.01"}).outcome == "budget_exceeded"
+    assert (
+        client.sync(site.put("/p", page(A="One.")), **{spelling: "0.01"}).outcome
+        == "budget_exceeded"
+    )
 
 
 def test_a_list_of_sources_is_refused_and_not_dropped(client, site):
@@ -59,6 +62,9 @@ def test_a_private_host_needs_the_operator_by_default(tmp_path, site, monkeypatc
     url = site.put("/p", page(A="One."))
     monkeypatch.delenv("DELTASYNC_ALLOW_PRIVATE", raising=False)
     with Client(tmp_path) as client:
-        assert ([failure.reason for failure in client.sync(url).failures], site.hits) == (["address_refused"], [])
+        assert ([failure.reason for failure in client.sync(url).failures], site.hits) == (
+            ["address_refused"],
+            [],
+        )
         monkeypatch.setenv("DELTASYNC_ALLOW_PRIVATE", "127.0.0.1")
         assert client.sync(url).outcome == "committed"

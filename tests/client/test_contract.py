@@ -5,7 +5,7 @@ import pytest
 from deltasync import Client, CursorGap, InvalidRequest, KeyConflict, NotFound
 from deltasync.client.client import feed_of
 from deltasync.log import runs
-from deltasync.model.feed import CommitsQuery, ManifestQuery, RunsQuery
+from deltasync.model.queries import CommitsQuery, ManifestQuery, RunsQuery
 from tests.support.api import Api
 from tests.support.site import page
 
@@ -39,16 +39,33 @@ def test_a_stream_is_written_and_read(client, site):
     rows = list(client.changes())
 
     assert (first.outcome, second.cursor, client.health().last_cursor) == ("committed", 2, 2)
-    assert list(client.history(url)) == client.invoke({"op": "reconcile", "fromCursor": 1}).rows == rows
-    assert [[row.text for row in client.snapshot(at)] for at in (0, 1, None)] == [[], ["One."], ["Two."]]
+    assert (
+        list(client.history(url))
+        == client.invoke({"op": "reconcile", "fromCursor": 1}).rows
+        == rows
+    )
+    assert [[row.text for row in client.snapshot(at)] for at in (0, 1, None)] == [
+        [],
+        ["One."],
+        ["Two."],
+    ]
     assert client.chunk(rows[0].chunk_id) == rows[0]
     assert followed(client, net=True) == [("UPDATED", "Two.")]
-    assert followed(client, events=["NEW", "SUPERSEDED"], source=url) == [("NEW", "One."), ("SUPERSEDED", None)]
+    assert followed(client, events=["NEW", "SUPERSEDED"], source=url) == [
+        ("NEW", "One."),
+        ("SUPERSEDED", None),
+    ]
     (last,) = client.follow(1, manifest_id=first.manifest_id)
-    assert (last.rows, last.cursor, last.manifest_id) == (list(client.changes(1)), 2, second.manifest_id)
+    assert (last.rows, last.cursor, last.manifest_id) == (
+        list(client.changes(1)),
+        2,
+        second.manifest_id,
+    )
     assert [source.last_change_cursor for source in client.sources()] == [2]
     assert list(client.runs()) == [client.status(second.run_id), first]
-    assert feed_of(client).runs(RunsQuery(next=feed_of(client).runs(RunsQuery(limit=1)).next)).runs == [first]
+    assert feed_of(client).runs(
+        RunsQuery(next=feed_of(client).runs(RunsQuery(limit=1)).next)
+    ).runs == [first]
     assert [commit.cursor for commit in feed_of(client).commits(CommitsQuery()).commits] == [2, 1]
     assert feed_of(client).manifest(ManifestQuery(cursor=1)).chunk_ids == [rows[0].chunk_id]
     assert (client.forget(url).cursor, list(client.snapshot())) == (3, [])

@@ -20,7 +20,11 @@ def test_the_client_waits_for_a_run_and_reads_its_rows(stack, site):
         with pytest.raises(InvalidRequest, match="maxCostUsd"):
             client.sync(url)
         assert client.sync(url, max_cost_usd="1").outcome == "committed"
-        assert [row.text for row in client.changes()] == [row.text for row in client.snapshot()] == ["One."]
+        assert (
+            [row.text for row in client.changes()]
+            == [row.text for row in client.snapshot()]
+            == ["One."]
+        )
         assert client.forget(url).cursor == client.health().last_cursor == 2
 
 

@@ -6,8 +6,8 @@ from deltasync import Client, CursorGap, StoreUnavailable
 from deltasync.cli.main import main
 from deltasync.client.following import follow
 from deltasync.clock import Clock
-from deltasync.log.feed import Feed
-from deltasync.model.feed import ChangesQuery
+from deltasync.log.read.queries import LogQueries
+from deltasync.model.queries import ChangesQuery
 from deltasync.storage.memory import MemoryLog, MemoryObjects
 from deltasync.storage.ports import Store
 from tests.support.engine import Engine
@@ -32,12 +32,14 @@ def test_a_follower_waits_outlasts_an_outage_and_notices_a_rebuilt_stream(engine
     def read(query):
         if now[-1] is None:
             raise StoreUnavailable("down")
-        return Feed(now[-1].store, "default").changes(query)
+        return LogQueries(now[-1].store, "default").changes(query)
 
     def commit():
         engine.sync(site.put("/p", page(A="One.")))
 
-    clock = Script(lambda: None, lambda: now.append(None), commit, now.pop, lambda: now.append(rebuilt))
+    clock = Script(
+        lambda: None, lambda: now.append(None), commit, now.pop, lambda: now.append(rebuilt)
+    )
     found = follow(read, ChangesQuery(), 5, clock)
     assert (next(found).cursor, [row.text for row in next(found).rows]) == (0, ["One."])
     with pytest.raises(CursorGap):
@@ -49,7 +51,10 @@ def test_a_follower_waits_outlasts_an_outage_and_notices_a_rebuilt_stream(engine
     ("words", "expected"),
     [
         ("changes --net --source list", [("UPDATED", True)]),
-        ("changes --event new --event superseded --source list --summary", [("NEW", False), ("SUPERSEDED", False)]),
+        (
+            "changes --event new --event superseded --source list --summary",
+            [("NEW", False), ("SUPERSEDED", False)],
+        ),
         ("changes --after 1 --event NEW,REMOVED", []),
         ("history --key 7", [("NEW", True), ("SUPERSEDED", False), ("UPDATED", True)]),
         ("history {url}", [("NEW", True)]),
@@ -59,7 +64,11 @@ def test_the_commands_filter(tmp_path, site, capsys, words, expected):
     url = site.put("/p", page(A="One."))
     with Client(tmp_path, allow_named_hosts=True) as client:
         for n in range(2):
-            listing = {"name": "list", "url": site.put("/r.json", [{"id": 7, "n": n}]), "records": {"key": ["id"]}}
+            listing = {
+                "name": "list",
+                "url": site.put("/r.json", [{"id": 7, "n": n}]),
+                "records": {"key": ["id"]},
+            }
             client.sync(url, listing, requests_per_second=1000)
     command = [*words.format(url=url).split(), "--store", str(tmp_path)]
     assert main(command) == 0

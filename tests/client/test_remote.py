@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from deltasync import Client, InvalidRequest, StoreUnavailable
-from deltasync.client import remote, wire
+from deltasync.client import http as wire
+from deltasync.client import remote
 from tests.support.api import Api
 from tests.support.engine import FastClock
 from tests.support.site import page
@@ -34,7 +35,9 @@ def sent(monkeypatch):
 
     def answer(_, request):
         requests.append(request)
-        return httpx.Response(200, json={"rows": [], "next": None, "cursor": 0, "manifestId": None, "head": 0})
+        return httpx.Response(
+            200, json={"rows": [], "next": None, "cursor": 0, "manifestId": None, "head": 0}
+        )
 
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
     return requests
@@ -62,13 +65,23 @@ def test_a_row_larger_than_a_reply_arrives_whole(api, client, engine, site):
     records = [{"id": 1}, {"id": 2, "notes": 'é"\\' * 700_000}, {"id": 3}]
     rows = engine.sync({"url": site.put("/r.json", records), "records": {"key": ["id"]}}).rows
     assert len(rows[1].model_dump_json().encode()) > LAMBDA_REPLY_BYTES
-    assert (list(client.changes()) == rows, client.chunk(rows[1].chunk_id) == rows[1]) == (True, True)
+    assert (list(client.changes()) == rows, client.chunk(rows[1].chunk_id) == rows[1]) == (
+        True,
+        True,
+    )
     assert max(len(json.dumps(reply)) for reply in api.replies) < LAMBDA_REPLY_BYTES
 
 
 @pytest.mark.parametrize(
     "url",
-    ["http://api.example/v1", "http://127.0.0.1.example/", "https://u:p@api.example/", "api.example", "http://[", ""],
+    [
+        "http://api.example/v1",
+        "http://127.0.0.1.example/",
+        "https://u:p@api.example/",
+        "api.example",
+        "http://[",
+        "",
+    ],
 )
 def test_an_unsafe_or_malformed_url_is_refused(sent, url):
     with pytest.raises(InvalidRequest, match="api"):
@@ -77,7 +90,8 @@ def test_an_unsafe_or_malformed_url_is_refused(sent, url):
 
 
 @pytest.mark.parametrize(
-    ("host", "region"), [("a1.execute-api.eu-west-3.example", "eu-west-3"), ("api.example", "us-east-1")]
+    ("host", "region"),
+    [("a1.execute-api.eu-west-3.example", "eu-west-3"), ("api.example", "us-east-1")],
 )
 def test_the_signature_covers_what_is_sent(sent, host, region):
     with Client(api=f"https://{host}/v1/") as client:
@@ -87,11 +101,15 @@ def test_the_signature_covers_what_is_sent(sent, host, region):
     assert sorted(request.url.query.decode().split("&")) == query.split("&")
     names = ["host", "x-amz-date", "x-amz-security-token"]
     headers = [f"{name}:{request.headers[name]}" for name in names]
-    canonical = "\n".join(["GET", "/v1/changes", query, *headers, "", ";".join(names), sha256().hexdigest()])
+    canonical = "\n".join(
+        ["GET", "/v1/changes", query, *headers, "", ";".join(names), sha256().hexdigest()]
+    )
     scope, key = [stamp[:8], region, "execute-api", "aws4_request"], b"AWS4testing"
     for text in [
         *scope,
-        "\n".join(["AWS4-HMAC-SHA256", stamp, "/".join(scope), sha256(canonical.encode()).hexdigest()]),
+        "\n".join(
+            ["AWS4-HMAC-SHA256", stamp, "/".join(scope), sha256(canonical.encode()).hexdigest()]
+        ),
     ]:
         key = hmac.digest(key, text.encode(), "sha256")
     assert request.headers["authorization"].endswith(f"Signature={key.hex()}")

@@ -33,7 +33,10 @@ def python_names():
 def commands():
     facts = [f"exit status {status.name} is {status.value}" for status in Exit]
     for name in COMMANDS:
-        module, parser = import_module(f"deltasync.cli.commands.{name}"), ArgumentParser(add_help=False)
+        module, parser = (
+            import_module(f"deltasync.cli.commands.{name}"),
+            ArgumentParser(add_help=False),
+        )
         module.configure(parser)
         if getattr(module, "USES_STORE", True):
             add_place(parser)
@@ -51,11 +54,17 @@ def chunk_ids():
 
 def _of_class(kind):
     name = kind.__name__
-    yield from (f"{name} is a {base.__name__}" for base in kind.__mro__ if issubclass(base, Exception) and base != kind)
+    yield from (
+        f"{name} is a {base.__name__}"
+        for base in kind.__mro__
+        if issubclass(base, Exception) and base != kind
+    )
     if issubclass(kind, Exception):
         yield f"{name}.code is {kind.code}"
     if issubclass(kind, BaseModel):
-        yield from (f"{name}.{field} is {about.alias} in JSON" for field, about in kind.model_fields.items())
+        yield from (
+            f"{name}.{field} is {about.alias} in JSON" for field, about in kind.model_fields.items()
+        )
     for member in dir(kind):
         value = inspect.getattr_static(kind, member, None)
         function = value.fget if isinstance(value, property) else value
@@ -81,7 +90,13 @@ def _spelled(annotation):
 
 
 def _of_argument(action):
-    shape = "a switch" if action.nargs == 0 else "repeatable" if "Append" in type(action).__name__ else "a value"
+    shape = (
+        "a switch"
+        if action.nargs == 0
+        else "repeatable"
+        if "Append" in type(action).__name__
+        else "a value"
+    )
     for name in action.option_strings or [f"<{action.dest}>"]:
         yield f"{name} is {shape}"
         yield from (f"{name} may be {choice}" for choice in action.choices or ())
@@ -91,7 +106,9 @@ def _of_argument(action):
 
 def _chunks_of(path):
     def answer(request):
-        return httpx.Response(404 if request.url.path == "/robots.txt" else 200, content=path.read_bytes())
+        return httpx.Response(
+            404 if request.url.path == "/robots.txt" else 200, content=path.read_bytes()
+        )
 
     engine = Engine(Store(MemoryLog(), MemoryObjects()))
     engine.env = replace(engine.env, transport=httpx.MockTransport(answer))

@@ -4,8 +4,8 @@ import sys
 
 from deltasync.log.head import FORMAT
 from deltasync.ops.collect import collect
-from deltasync.ops.schedules import Schedule, Schedules
-from deltasync.storage.local import open_local
+from deltasync.ops.schedules.store import Schedule, Schedules
+from deltasync.storage.local.store import open_local
 from tests.compat.stores import HERE, ORIGIN, contents, engine_on, raw_aws, save
 from tests.support.aws import aws_store
 from tests.support.records import keyed
@@ -54,11 +54,16 @@ def fill(store, folder):
     assert last.holds and engine.letters()
     schedules = Schedules(store)
     request = schedules.keep_request("daily", engine.request(*SOURCES))
-    schedules.put(Schedule("daily", "default", "rate(1 day)", request, len(SOURCES), store.clock.now_ms()))
+    schedules.put(
+        Schedule("daily", "default", "rate(1 day)", request, len(SOURCES), store.clock.now_ms())
+    )
     collect(store, "default")
     save(folder / "expected.json", contents(store))
     keyed_request = engine.request(*SOURCES, idempotencyKey="first").as_given()
-    save(folder / "world.json", {"madeAtS": int(store.clock.now()), "web": web, "keyedRequest": keyed_request})
+    save(
+        folder / "world.json",
+        {"madeAtS": int(store.clock.now()), "web": web, "keyedRequest": keyed_request},
+    )
 
 
 def main():

@@ -14,7 +14,11 @@ def breaks(old, new):
 
 def _sent_schemas(document):
     """The names of the schemas that requests are made of."""
-    bodies = [operation.get("requestBody") for path in document["paths"].values() for operation in path.values()]
+    bodies = [
+        operation.get("requestBody")
+        for path in document["paths"].values()
+        for operation in path.values()
+    ]
     names, pending = set(), [bodies]
     while pending:
         found = set(re.findall(r'#/components/schemas/([^"]+)', json.dumps(pending.pop()))) - names
@@ -35,14 +39,21 @@ def _compare(old, new, path, sent):
 
 
 def _compare_objects(old, new, path, sent):
-    where, holds_names = " ".join(path), path[-1:] == ("properties",) and path[-2:-1] != ("properties",)
+    where, holds_names = (
+        " ".join(path),
+        path[-1:] == ("properties",) and path[-2:-1] != ("properties",),
+    )
     for key in old.keys() - (set() if holds_names else _PROSE):
         if key in new:
             yield from _compare(old[key], new[key], (*path, key), sent)
         else:
             yield f"{where}: {key} is gone"
     if not holds_names and {*sent, "parameters", "requestBody"}.intersection(path):
-        yield from (f"{where}: {key} is a new limit" for key in new.keys() - old.keys() if _LIMIT.fullmatch(key))
+        yield from (
+            f"{where}: {key} is a new limit"
+            for key in new.keys() - old.keys()
+            if _LIMIT.fullmatch(key)
+        )
     if not holds_names and (more := _demands(new, path, sent) - _demands(old, path, sent)):
         yield f"{where}: a request now needs {sorted(more)}"
 
@@ -50,4 +61,11 @@ def _compare_objects(old, new, path, sent):
 def _demands(node, path, sent):
     """An answer may promise more fields, but a request may not need more."""
     fields = node.get("required", ()) if sent.intersection(path) else ()
-    return {*fields, *(parameter["name"] for parameter in node.get("parameters", ()) if parameter.get("required"))}
+    return {
+        *fields,
+        *(
+            parameter["name"]
+            for parameter in node.get("parameters", ())
+            if parameter.get("required")
+        ),
+    }

@@ -9,11 +9,11 @@ from zlib import crc32
 
 import httpx
 
-from deltasync.log.letters import Letters
-from deltasync.log.reader import Reader
+from deltasync.log.dead_letters import DeadLetters
+from deltasync.log.read.reader import Reader
 from deltasync.log.runs import recent_runs
-from deltasync.ops.schedules import Schedules
-from deltasync.storage.local import open_local
+from deltasync.ops.schedules.store import Schedules
+from deltasync.storage.local.store import open_local
 from tests.support.aws import client
 from tests.support.aws_stack import deployed
 from tests.support.aws_template import Template
@@ -53,15 +53,24 @@ def contents(store):
     reader, schedules = Reader(store, "default"), Schedules(store)
     return {
         "rows": [row.to_json() for row in reader.changes(0)],
-        "snapshots": [sorted(row.chunk_id for row in reader.snapshot(at)) for at in range(1, reader.cursor() + 1)],
+        "snapshots": [
+            sorted(row.chunk_id for row in reader.snapshot(at))
+            for at in range(1, reader.cursor() + 1)
+        ],
         "runs": [run.result.to_json() for run in recent_runs(store, "default")],
-        "letters": [letter.to_json() for letter in Letters(store, "default").all()],
-        "schedules": [asdict(one) | {"asks": schedules.request_of(one).as_given()} for one in schedules.all()],
+        "letters": [letter.to_json() for letter in DeadLetters(store, "default").all()],
+        "schedules": [
+            asdict(one) | {"asks": schedules.request_of(one).as_given()} for one in schedules.all()
+        ],
     }
 
 
 def files_in(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 def raw_aws():

@@ -30,7 +30,9 @@ def test_the_http_api_stays():
 def test_chunk_ids_change_only_with_the_version_of_the_rules():
     frozen, now = load(FROZEN / "chunk-ids.json"), interface.chunk_ids()
     assert unannounced(frozen, now) == []
-    assert frozen == now, "the rules have a new version, or there is a new sample: run `make freeze`"
+    assert frozen == now, (
+        "the rules have a new version, or there is a new sample: run `make freeze`"
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,11 +55,22 @@ def test_a_changed_signature_is_told_from_an_addition(monkeypatch, chunk, is_bre
     ("edit", "is_break"),
     [
         (lambda paths, schemas: paths.update({"/new": {}}), False),
-        (lambda paths, schemas: schemas["Row"]["properties"].update(more={"type": "string"}), False),
+        (
+            lambda paths, schemas: schemas["Row"]["properties"].update(more={"type": "string"}),
+            False,
+        ),
         (lambda paths, schemas: schemas["Row"]["required"].append("more"), False),
         (lambda paths, schemas: schemas["Row"].update(description="Other words."), False),
-        (lambda paths, schemas: paths["/changes"]["get"]["parameters"].append({"name": "more"}), False),
-        (lambda paths, schemas: paths["/changes"]["get"]["parameters"].append({"name": "x", "required": True}), True),
+        (
+            lambda paths, schemas: paths["/changes"]["get"]["parameters"].append({"name": "more"}),
+            False,
+        ),
+        (
+            lambda paths, schemas: paths["/changes"]["get"]["parameters"].append(
+                {"name": "x", "required": True}
+            ),
+            True,
+        ),
         (lambda paths, schemas: paths["/changes"]["get"]["parameters"].pop(), True),
         (lambda paths, schemas: paths.pop("/changes"), True),
         (lambda paths, schemas: schemas["Row"]["properties"].pop("title"), True),

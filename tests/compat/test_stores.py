@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from deltasync.cli.commands import COMMANDS
+from deltasync.embedded.runner import run_to_end
 from deltasync.log.head import FORMAT, HEAD
 from deltasync.model.request import Request
 from deltasync.ops.verify import verify
 from deltasync.storage.ports import Write
-from deltasync.sync.embedded import run_to_end
 from tests.compat.stores import HERE, ORIGIN, contents, engine_on, files_in, load, raw_aws, restored
 from tests.support.command import cli
 
@@ -43,8 +43,19 @@ def test_it_opens_whole(kept, tmp_path):
         assert verify(store, "default").damage == []
         printed = [json.loads(line) for line in cli("changes", *place).out.splitlines()]
         assert cut_to(expected["rows"], printed) == expected["rows"]
-        history = [json.loads(line)["chunkId"] for line in cli("history", f"{ORIGIN}/pricing", *place).out.splitlines()]
-        assert history == [row["chunkId"] for row in expected["rows"] if row["sourceUrl"] == f"{ORIGIN}/pricing"] != []
+        history = [
+            json.loads(line)["chunkId"]
+            for line in cli("history", f"{ORIGIN}/pricing", *place).out.splitlines()
+        ]
+        assert (
+            history
+            == [
+                row["chunkId"]
+                for row in expected["rows"]
+                if row["sourceUrl"] == f"{ORIGIN}/pricing"
+            ]
+            != []
+        )
 
 
 @pytest.mark.parametrize("etags", [True, False], ids=["revalidated", "read again"])
@@ -54,7 +65,10 @@ def test_it_takes_further_syncs_with_no_false_change(kept, tmp_path, etags):
     with restored(kept, tmp_path / "store") as (store, _):
         engine = engine_on(store, web, etags)
         engine.clock.skipped_s = world["madeAtS"] + 60 - engine.clock.now()
-        engine.cursor, engine.live = last["cursor"], {row.chunk_id: row for row in engine.reader.snapshot()}
+        engine.cursor, engine.live = (
+            last["cursor"],
+            {row.chunk_id: row for row in engine.reader.snapshot()},
+        )
         assert run_to_end(engine.env, Request.parse(world["keyedRequest"])).run_id == first["runId"]
 
         again = engine.sync(*sources)
@@ -67,20 +81,33 @@ def test_it_takes_further_syncs_with_no_false_change(kept, tmp_path, etags):
 
 
 def commands(folder, run_id, on_aws):
-    (request := folder / "request.json").write_text(json.dumps({"sources": ["http://127.0.0.1:9/"], "maxCostUsd": "1"}))
+    (request := folder / "request.json").write_text(
+        json.dumps({"sources": ["http://127.0.0.1:9/"], "maxCostUsd": "1"})
+    )
     lines = "changes|snapshot|snapshot --at 1|health|status|runs|gc|verify|forget docs|dlq list|dlq drop --all"
     lines += f"|dlq replay --max-cost-usd 1|runs {run_id}|history {ORIGIN}/pricing|serve --port 0"
     schedule = [["schedule", "add", "more", "-f", request, "--every", "1d"]] * on_aws
-    with_files = [["sync", "-f", request], ["invoke", request], ["mirror", folder / "mirror.db"], *schedule]
+    with_files = [
+        ["sync", "-f", request],
+        ["invoke", request],
+        ["mirror", folder / "mirror.db"],
+        *schedule,
+    ]
     return [line.split() for line in lines.split("|")] + with_files
 
 
 def test_every_command_with_a_store_is_tried(tmp_path):
     # `mcp` opens no stream until a tool is called, and its tools are the client's calls.
-    assert set(COMMANDS) - {words[0] for words in commands(tmp_path, "", True)} == {"inspect", "search", "mcp"}
+    assert set(COMMANDS) - {words[0] for words in commands(tmp_path, "", True)} == {
+        "inspect",
+        "search",
+        "mcp",
+    }
 
 
-@pytest.mark.parametrize(("back_end", "newer"), [("embedded", "stream"), ("embedded", "schema"), ("aws", "stream")])
+@pytest.mark.parametrize(
+    ("back_end", "newer"), [("embedded", "stream"), ("embedded", "schema"), ("aws", "stream")]
+)
 def test_a_newer_format_is_refused_untouched(tmp_path, back_end, newer):
     kept, folder = HERE / "format-1" / back_end, tmp_path / "store"
     with restored(kept, folder) as (store, place):
@@ -91,10 +118,17 @@ def test_a_newer_format_is_refused_untouched(tmp_path, back_end, newer):
                 db.execute("PRAGMA user_version = 1000")
         if back_end == "embedded":
             store.close()
-        look = raw_aws if back_end == "aws" else lambda: (files_in(folder), sorted(folder.rglob("*")))
+        look = (
+            raw_aws if back_end == "aws" else lambda: (files_in(folder), sorted(folder.rglob("*")))
+        )
         before, run_id = look(), load(kept / "expected.json")["runs"][0]["runId"]
         answers = {
-            " ".join(map(str, words)): cli(*words, *place) for words in commands(tmp_path, run_id, back_end == "aws")
+            " ".join(map(str, words)): cli(*words, *place)
+            for words in commands(tmp_path, run_id, back_end == "aws")
         }
-        assert {line: done for line, done in answers.items() if done.status != 1 or "upgrade" not in done.err} == {}
+        assert {
+            line: done
+            for line, done in answers.items()
+            if done.status != 1 or "upgrade" not in done.err
+        } == {}
         assert look() == before

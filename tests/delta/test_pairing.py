@@ -6,12 +6,16 @@ from deltasync.delta.pairing import Diff, linked, pair
 
 
 def diff(url, before, after):
-    return Diff(url, *([chunk.split("=") for chunk in side.split(",") if chunk] for side in (before, after)))
+    return Diff(
+        url, *([chunk.split("=") for chunk in side.split(",") if chunk] for side in (before, after))
+    )
 
 
 def events(*diffs):
     pair(diffs)
-    return [(p.event, p.digest, p.partner and p.partner.digest) for one in diffs for p in one.arriving]
+    return [
+        (p.event, p.digest, p.partner and p.partner.digest) for one in diffs for p in one.arriving
+    ]
 
 
 def test_sections_that_swap_their_text_are_updates():
@@ -35,7 +39,9 @@ def test_a_move_ties_two_pages_together():
     assert linked([a, b, c]) == [[a, c], [b]]
 
 
-CHUNKS = st.lists(st.tuples(st.sampled_from(["A", "A #2", "B 1", "B 2"]), st.sampled_from("wxyz")), unique=True)
+CHUNKS = st.lists(
+    st.tuples(st.sampled_from(["A", "A #2", "B 1", "B 2"]), st.sampled_from("wxyz")), unique=True
+)
 
 
 @settings(derandomize=True, deadline=None)
@@ -43,12 +49,23 @@ CHUNKS = st.lists(st.tuples(st.sampled_from(["A", "A #2", "B 1", "B 2"]), st.sam
 def test_pairing_is_one_to_one_and_leaves_no_free_move_unused(versions):
     diffs = [Diff(str(n), before, after) for n, (before, after) in enumerate(versions)]
     pair(diffs)
-    leaving, arriving = [p for d in diffs for p in d.leaving], [p for d in diffs for p in d.arriving]
+    leaving, arriving = (
+        [p for d in diffs for p in d.leaving],
+        [p for d in diffs for p in d.arriving],
+    )
     assert all(piece.partner.partner is piece for piece in leaving + arriving if piece.partner)
-    assert all((p.url, p.section) == (p.partner.url, p.partner.section) for p in arriving if p.event == "UPDATED")
-    assert not {p.digest for p in leaving if not p.partner} & {p.digest for p in arriving if not p.partner}
+    assert all(
+        (p.url, p.section) == (p.partner.url, p.partner.section)
+        for p in arriving
+        if p.event == "UPDATED"
+    )
+    assert not {p.digest for p in leaving if not p.partner} & {
+        p.digest for p in arriving if not p.partner
+    }
     for one in diffs:
-        gone, came = ({(p.path, p.digest) for p in pieces} for pieces in (one.leaving, one.arriving))
+        gone, came = (
+            {(p.path, p.digest) for p in pieces} for pieces in (one.leaving, one.arriving)
+        )
         assert set(one.before) - gone | came == set(one.after)
 
 

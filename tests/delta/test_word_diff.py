@@ -18,7 +18,11 @@ def test_both_texts_can_be_read_back(before, after):
 @pytest.mark.parametrize(
     ("before", "after", "changed"),
     [
-        ("Dust it weekly, with care.", "Dust it daily, with love.", ["weekly", "daily", "care", "love"]),
+        (
+            "Dust it weekly, with care.",
+            "Dust it daily, with love.",
+            ["weekly", "daily", "care", "love"],
+        ),
         ("Needs 3.11.2 now.", "Needs 3.12.2 now.", ["3.11.2", "3.12.2"]),
         ("a red hot pan", "a blue cold pan", ["red hot", "blue cold"]),
         ("価格は千円です", "価格は万円です", ["千", "万"]),

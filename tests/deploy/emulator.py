@@ -14,7 +14,9 @@ import boto3
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
 REGION = "us-east-1"
-ARCHITECTURE = "arm64" if platform.machine() in ("aarch64", "arm64") else "x86_64"  # functions run on this machine
+ARCHITECTURE = (
+    "arm64" if platform.machine() in ("aarch64", "arm64") else "x86_64"
+)  # functions run on this machine
 
 
 def until(check, what, timeout_s=120):
@@ -30,23 +32,30 @@ class Emulator:
     def __init__(self, folder):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.folder, self.url, self.certificate = folder, f"https://127.0.0.1:{self.port}", folder / "tls.crt"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")} | {
-            "AWS_ACCESS_KEY_ID": "test",  # the emulator's root user
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": REGION,
-            "AWS_ENDPOINT_URL": self.url,
-            "AWS_CA_BUNDLE": str(self.certificate),
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "SAM_CLI_TELEMETRY": "0",
-            "DOCKER_HOST": f"unix://{folder}/no-docker",
-            "NO_PROXY": "127.0.0.1,localhost",
-            "PATH": f"{TOOLS / 'sam/bin'}{os.pathsep}{os.environ['PATH']}",  # `sam build` looks for python3.13
-            "TMPDIR": str(folder),
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
+        self.folder, self.url, self.certificate = (
+            folder,
+            f"https://127.0.0.1:{self.port}",
+            folder / "tls.crt",
+        )
+        self.env = (
+            {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+            | {
+                "AWS_ACCESS_KEY_ID": "test",  # the emulator's root user
+                "AWS_SECRET_ACCESS_KEY": "test",
+                "AWS_DEFAULT_REGION": REGION,
+                "AWS_ENDPOINT_URL": self.url,
+                "AWS_CA_BUNDLE": str(self.certificate),
+                "AWS_CONFIG_FILE": os.devnull,
+                "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+                "AWS_EC2_METADATA_DISABLED": "true",
+                "SAM_CLI_TELEMETRY": "0",
+                "DOCKER_HOST": f"unix://{folder}/no-docker",
+                "NO_PROXY": "127.0.0.1,localhost",
+                "PATH": f"{TOOLS / 'sam/bin'}{os.pathsep}{os.environ['PATH']}",  # `sam build` looks for python3.13
+                "TMPDIR": str(folder),
+                "PYTHONDONTWRITEBYTECODE": "",
+            }
+        )
 
     def client(self, service):
         return boto3.Session("test", "test", region_name=REGION).client(
@@ -54,7 +63,13 @@ class Emulator:
         )
 
     def sam(self, *words, answers=""):
-        options = {"env": self.env, "cwd": self.folder, "capture_output": True, "text": True, "timeout": 600}
+        options = {
+            "env": self.env,
+            "cwd": self.folder,
+            "capture_output": True,
+            "text": True,
+            "timeout": 600,
+        }
         done = subprocess.run([TOOLS / "sam/bin/sam", *words], input=answers, **options)
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
 
@@ -75,8 +90,20 @@ class Emulator:
 
     def deploy(self, built, name, **parameters):
         """As the README has it, with Enter for every question. Returns the stack's outputs."""
-        words = ["--guided", "--template", built / "template.yaml", "--stack-name", name, "--parameter-overrides"]
-        self.sam("deploy", *words, *(f"{key}={value}" for key, value in parameters.items()), answers="\n" * 100)
+        words = [
+            "--guided",
+            "--template",
+            built / "template.yaml",
+            "--stack-name",
+            name,
+            "--parameter-overrides",
+        ]
+        self.sam(
+            "deploy",
+            *words,
+            *(f"{key}={value}" for key, value in parameters.items()),
+            answers="\n" * 100,
+        )
         (stack,) = self.client("cloudformation").describe_stacks(StackName=name)["Stacks"]
         return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
 
@@ -84,16 +111,38 @@ class Emulator:
     def running(self):
         """Served by hypercorn directly, since ministack's own command also takes port 443."""
         key, log = self._make_certificate(), self.folder / "ministack.log"
-        settings = {"AUTH": "true", "USE_SSL": "1", "LAMBDA_EXECUTOR": "local", "BIND_HOST": "127.0.0.1"}
+        settings = {
+            "AUTH": "true",
+            "USE_SSL": "1",
+            "LAMBDA_EXECUTOR": "local",
+            "BIND_HOST": "127.0.0.1",
+        }
         settings |= {"IOT_MTLS_ENABLED": "0", "SFTP_ENABLED": "0", "GATEWAY_PORT": str(self.port)}
         settings |= {"MINISTACK_SSL_CERT": str(self.certificate), "MINISTACK_SSL_KEY": str(key)}
-        command = [TOOLS / "ministack/bin/hypercorn", "ministack.app:app", "--bind", f"127.0.0.1:{self.port}"]
-        command += ["--certfile", self.certificate, "--keyfile", key, "--workers", "0", "--keep-alive", "75"]
+        command = [
+            TOOLS / "ministack/bin/hypercorn",
+            "ministack.app:app",
+            "--bind",
+            f"127.0.0.1:{self.port}",
+        ]
+        command += [
+            "--certfile",
+            self.certificate,
+            "--keyfile",
+            key,
+            "--workers",
+            "0",
+            "--keep-alive",
+            "75",
+        ]
         with log.open("w") as out:
             options = {"env": self.env | settings, "cwd": self.folder, "stdout": out, "stderr": out}
             process = subprocess.Popen(command, start_new_session=True, **options)
         try:
-            until(lambda: "Running on" in log.read_text() or process.poll() is not None, "ministack to start")
+            until(
+                lambda: "Running on" in log.read_text() or process.poll() is not None,
+                "ministack to start",
+            )
             assert process.poll() is None, log.read_text()
             yield self
         finally:
@@ -103,7 +152,25 @@ class Emulator:
 
     def _make_certificate(self):
         key = self.folder / "tls.key"
-        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-days", "2"]
-        command += ["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-keyout", key, "-out", self.certificate]
+        command = [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=localhost",
+            "-days",
+            "2",
+        ]
+        command += [
+            "-addext",
+            "subjectAltName=DNS:localhost,IP:127.0.0.1",
+            "-keyout",
+            key,
+            "-out",
+            self.certificate,
+        ]
         subprocess.run(command, check=True, capture_output=True)
         return key

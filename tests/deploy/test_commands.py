@@ -39,7 +39,10 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     with Site() as site:
         url = site.put("/a", page(Use="Call it."))
-        files = {"reconcile": {"op": "reconcile", "fromCursor": 1}, "sources": {"sources": [url], "maxCostUsd": "1"}}
+        files = {
+            "reconcile": {"op": "reconcile", "fromCursor": 1},
+            "sources": {"sources": [url], "maxCostUsd": "1"},
+        }
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content))
         yield {"url": url} | {name: folder / name for name in files}
@@ -47,7 +50,9 @@ def inputs(tmp_path_factory):
 
 def test_every_command_that_uses_a_store_has_a_case():
     modules = {name: import_module(f"deltasync.cli.commands.{name}") for name in COMMANDS}
-    assert set(CASES) | SERVERS == {name for name, module in modules.items() if getattr(module, "USES_STORE", True)}
+    assert set(CASES) | SERVERS == {
+        name for name, module in modules.items() if getattr(module, "USES_STORE", True)
+    }
 
 
 @pytest.mark.parametrize("command", CASES)
@@ -69,7 +74,10 @@ def test_serve_reads_the_stack(stack, served):
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-            assert "Call it." in httpx.get(f"{url}/snapshot?stream={served}", timeout=60, trust_env=False).text
+            assert (
+                "Call it."
+                in httpx.get(f"{url}/snapshot?stream={served}", timeout=60, trust_env=False).text
+            )
         finally:
             server.kill()
 

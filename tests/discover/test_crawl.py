@@ -5,10 +5,10 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from deltasync.log.reader import Reader
+from deltasync.embedded.runner import run_to_end
+from deltasync.log.read.reader import Reader
 from deltasync.model.request import Request
 from deltasync.sync import steps
-from deltasync.sync.embedded import run_to_end
 from tests.support.aws_stack import deployed
 from tests.support.sites import SIGN_IN, linked, topics
 
@@ -24,7 +24,13 @@ def chain(site):
 def test_a_crawl_stays_in_its_folder_and_goes_on_through_304s(any_engine, site, chain):
     first = any_engine.sync(chain)
     assert (first.events, first.reasons) == ({"NEW": 3}, [])
-    assert {path for path, _ in site.hits} == {"/robots.txt", "/docs/", "/docs/a", "/docs/b", "/docs/broken"}
+    assert {path for path, _ in site.hits} == {
+        "/robots.txt",
+        "/docs/",
+        "/docs/a",
+        "/docs/b",
+        "/docs/broken",
+    }
     site.put("/docs/b", linked("b, revised"))
     site.hits.clear()
     assert any_engine.sync(chain).texts == ["Notes on b, revised."]
@@ -75,12 +81,17 @@ def test_links_resolve_against_the_final_url_and_base(engine, site):
     site.put("/docs/v2/next", linked("next", "last", head='<base href="/docs/v3/">'))
     site.put("/docs/v3/last", linked("last"))
     engine.sync({"url": site.url("/docs"), "discover": "crawl"})
-    assert engine.urls() == set(map(site.url, ["/docs/", "/docs/latest", "/docs/v2/next", "/docs/v3/last"]))
+    assert engine.urls() == set(
+        map(site.url, ["/docs/", "/docs/latest", "/docs/v2/next", "/docs/v3/last"])
+    )
 
 
 def test_robots_txt_holds_for_discovered_pages_unless_switched_off(engine, site, chain):
     site.put("/robots.txt", "User-agent: *\nDisallow: /\n")
-    assert (engine.sync(chain).events, engine.sync(chain | {"robots": False}).events) == ({"NEW": 1}, {"NEW": 2})
+    assert (engine.sync(chain).events, engine.sync(chain | {"robots": False}).events) == (
+        {"NEW": 1},
+        {"NEW": 2},
+    )
     assert engine.sync(chain).rows == []
 
 
@@ -93,14 +104,19 @@ def test_a_capped_crawl_removes_nothing(engine, chain, limit, pages):
 
 
 def test_a_site_that_moves_is_free_and_not_held(engine, site):
-    source = {"url": site.put("/docs/", linked("home", *topics(site, 15, "/docs/v1/"))), "discover": "crawl"}
+    source = {
+        "url": site.put("/docs/", linked("home", *topics(site, 15, "/docs/v1/"))),
+        "discover": "crawl",
+    }
     engine.sync(source)
     site.put("/docs/", linked("home", *topics(site, 15, "/docs/v2/")))
     assert engine.sync(source, maxCostUsd="0.01").events == {"MOVED": 15}
 
 
 def test_pages_that_turn_into_a_maintenance_page_keep_their_children(engine, site):
-    hubs = [site.put(f"/docs/hub{n}", linked(f"hub {n}", url)) for n, url in enumerate(topics(site, 10))]
+    hubs = [
+        site.put(f"/docs/hub{n}", linked(f"hub {n}", url)) for n, url in enumerate(topics(site, 10))
+    ]
     source = {"url": site.put("/docs/", linked("home", *hubs)), "discover": "crawl"}
     engine.sync(source)
     for n in range(10):
@@ -126,10 +142,17 @@ def test_a_batch_at_its_deadline_hands_back_what_is_left(engine, site):
     run_id = engine.submit(*urls, requestsPerSecond=20)
     steps.begin(engine.env, run_id)
     wave = steps.plan(engine.env, run_id)
-    wave = steps.plan(engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0], 0.11)])
+    wave = steps.plan(
+        engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0], 0.11)]
+    )
     assert len(site.hits) < 6
-    wave = steps.plan(engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0])])
-    assert (engine.follow(steps.commit(engine.env, run_id, wave.plan)).events, len(site.hits)) == ({"NEW": 6}, 6)
+    wave = steps.plan(
+        engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0])]
+    )
+    assert (engine.follow(steps.commit(engine.env, run_id, wave.plan)).events, len(site.hits)) == (
+        {"NEW": 6},
+        6,
+    )
 
 
 def test_a_run_at_its_limit_of_waves_commits_what_it_has(engine, chain):
@@ -142,7 +165,9 @@ def test_the_state_machine_crawls_to_the_same_ids(engine, site, chain):
     engine.sync(chain)
     with deployed() as stack:
         assert stack.sync([chain])["discovered"][0]["complete"]
-        assert {row.chunk_id for row in Reader(stack.store, "default").snapshot()} == set(engine.live)
+        assert {row.chunk_id for row in Reader(stack.store, "default").snapshot()} == set(
+            engine.live
+        )
         assert len(stack.calls_of("Stage")) == 4
 
 
@@ -150,7 +175,9 @@ def test_the_state_machine_crawls_to_the_same_ids(engine, site, chain):
 def test_a_redirect_that_drops_the_last_slash_keeps_the_folder(engine, site, start):
     urls = topics(site, 2)
     home = site.put("/docs", linked("home", *urls, *topics(site, 1, "/blog/")))
-    engine.sync({"url": site.put(start, status=308, headers={"Location": home}), "discover": "crawl"})
+    engine.sync(
+        {"url": site.put(start, status=308, headers={"Location": home}), "discover": "crawl"}
+    )
     assert engine.urls() == {home, *urls}
 
 
@@ -160,10 +187,16 @@ def test_a_host_and_its_www_twin_share_one_worker_and_its_memory(engine):
     def answer(request):
         asked.append(str(request.url))
         if request.url.host == "example.org":
-            return httpx.Response(301, headers={"Location": f"https://www.example.org{request.url.path}"})
-        links = {"/": ["https://example.org/a", "/b"], "/a": ["https://example.org/c"]}.get(request.url.path, [])
+            return httpx.Response(
+                301, headers={"Location": f"https://www.example.org{request.url.path}"}
+            )
+        links = {"/": ["https://example.org/a", "/b"], "/a": ["https://example.org/c"]}.get(
+            request.url.path, []
+        )
         return httpx.Response(200, html=linked(request.url.path, *links))
 
     engine.env = replace(engine.env, transport=httpx.MockTransport(answer))
-    assert engine.sync({"url": "https://www.example.org/", "discover": "crawl"}).events == {"NEW": 4}
+    assert engine.sync({"url": "https://www.example.org/", "discover": "crawl"}).events == {
+        "NEW": 4
+    }
     assert asked.count("https://www.example.org/robots.txt") == 2  # once for each name

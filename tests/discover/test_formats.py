@@ -8,7 +8,7 @@ from deltasync.discover import formats
 from deltasync.discover.formats import read_listing
 from deltasync.discover.scope import Scope
 from deltasync.errors import SourceError
-from deltasync.fetch import Response, Validators
+from deltasync.fetch.port import Fetched, Validators
 from deltasync.model.source import Source
 from tests.support.sites import urlset
 
@@ -18,7 +18,7 @@ CLEAN = urlset("https://example.org/a?x=1&amp;copy=2", "https://example.org/caf�
 
 def read(body, expected="sitemap", url="https://example.org/list"):
     data = body.encode() if isinstance(body, str) else body
-    return read_listing(Response(200, url, url, None, Validators(), None, data, False), expected)
+    return read_listing(Fetched(200, url, url, None, Validators(), None, data, False), expected)
 
 
 def urls(listing):
@@ -37,8 +37,12 @@ SAVED = {
     "cdata and open tags": urlset(f"<![CDATA[{A}]]>", B).replace("</url>", ""),
     "open tags": CLEAN.replace("</url>", "").replace("</loc>", ""),
     "upper case": CLEAN.replace("loc>", "LOC>").replace("url>", "URL>"),
-    "prefixed": CLEAN.replace("<url", "<s:url").replace("</url", "</s:url").replace("loc>", "s:loc>"),
-    "images": CLEAN.replace("</url>", "<image:image><image:loc>https://example.org/i</image:loc></image:image></url>"),
+    "prefixed": CLEAN.replace("<url", "<s:url")
+    .replace("</url", "</s:url")
+    .replace("loc>", "s:loc>"),
+    "images": CLEAN.replace(
+        "</url>", "<image:image><image:loc>https://example.org/i</image:loc></image:image></url>"
+    ),
     "relative": urlset("/a?x=1&amp;copy=2", "café"),
     "text": f"\ufeff{A}\r\n\r\n# more\r\n  {B}  \r\n",
 }
@@ -56,14 +60,18 @@ def test_a_sitemap_that_breaks_off_is_not_whole():
         read(gzip.compress(CLEAN.encode())[:-12])
 
 
-@pytest.mark.parametrize("body", ["", "Service unavailable", "<html><body><feed>x</feed></body></html>"])
+@pytest.mark.parametrize(
+    "body", ["", "Service unavailable", "<html><body><feed>x</feed></body></html>"]
+)
 def test_an_error_page_is_no_listing(body):
     assert read(body) is None
 
 
 def test_entities_and_zip_bombs_are_refused(monkeypatch):
     with pytest.raises(SourceError, match="entities"):
-        read('<!DOCTYPE urlset [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><urlset><url><loc>&b;</loc></url></urlset>')
+        read(
+            '<!DOCTYPE urlset [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><urlset><url><loc>&b;</loc></url></urlset>'
+        )
     monkeypatch.setattr(formats, "MAX_LISTING_BYTES", 1 << 20)
     with pytest.raises(SourceError, match="unpacks to over 1 MiB"):
         read(gzip.compress(b" " * (2 << 20)))
@@ -89,14 +97,34 @@ def test_feeds(feed):
 def test_llms_txt_names_pages_and_further_lists():
     text = "# Site\n\n- [A](a.md): one\n- [All](/llms-full.txt)\n- [More](/api/llms.txt)\n\n```\n[no](/code)\n```\n"
     listing = read(text, "llms.txt")
-    assert (urls(listing), listing.nested) == (["https://example.org/a.md"], ["https://example.org/api/llms.txt"])
+    assert (urls(listing), listing.nested) == (
+        ["https://example.org/a.md"],
+        ["https://example.org/api/llms.txt"],
+    )
 
 
-PIECES = ["<urlset>", "<url>", "</url>", "<loc>", "</loc>", "<item>", "<link", ">", "&", "<![CDATA[", "<![", "\0", A]
+PIECES = [
+    "<urlset>",
+    "<url>",
+    "</url>",
+    "<loc>",
+    "</loc>",
+    "<item>",
+    "<link",
+    ">",
+    "&",
+    "<![CDATA[",
+    "<![",
+    "\0",
+    A,
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)), st.sampled_from(["<urlset>", "<rss>", ""]))
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=3)),
+    st.sampled_from(["<urlset>", "<rss>", ""]),
+)
 def test_any_text_gives_urls_or_a_named_failure(pieces, root):
     try:
         listing = read(root + "".join(pieces))
@@ -119,14 +147,34 @@ def test_any_text_gives_urls_or_a_named_failure(pieces, root):
         ("/docs", "/docs/intro", {}, ["/docs/a"], ["/blog"]),
         ("/docs/", "/docs/en/intro", {}, ["/docs/de/a"], ["/blog"]),
         ("/docs/", "/manual/v2/", {}, ["/manual/v2/a"], ["/manual/v1/a"]),
-        ("/docs/", None, {"exclude": ["old/*", "*.pdf"]}, ["/docs/a/old/b"], ["/docs/old/a", "/docs/a.pdf?v=1"]),
-        ("/docs/", None, {"include": ["/blog/*", "*/café"]}, ["/blog/a", "/caf%C3%A9"], ["/docs/a", "//x.org/blog/a"]),
+        (
+            "/docs/",
+            None,
+            {"exclude": ["old/*", "*.pdf"]},
+            ["/docs/a/old/b"],
+            ["/docs/old/a", "/docs/a.pdf?v=1"],
+        ),
+        (
+            "/docs/",
+            None,
+            {"include": ["/blog/*", "*/café"]},
+            ["/blog/a", "/caf%C3%A9"],
+            ["/docs/a", "//x.org/blog/a"],
+        ),
         ("/docs/", None, {"include": ["https://x.org/*"]}, ["//x.org/a"], ["//y.org/a"]),
     ],
 )
 def test_scope(start, reached, options, inside, outside):
     def full(url):
-        return url if "://" in url else "https:" + url if url.startswith("//") else "https://example.org" + url
+        return (
+            url
+            if "://" in url
+            else "https:" + url
+            if url.startswith("//")
+            else "https://example.org" + url
+        )
 
-    scope = Scope(Source.parse({"url": full(start), "discover": "crawl", **options}), full(reached or start))
+    scope = Scope(
+        Source.parse({"url": full(start), "discover": "crawl", **options}), full(reached or start)
+    )
     assert [url for url in inside + outside if scope.allows(full(url))] == inside

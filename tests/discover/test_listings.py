@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from deltasync.discover.walk import Walker
-from deltasync.fetch import OutOfTime
+from deltasync.discover.read_listings import ListingReader
+from deltasync.errors import OutOfTime
 from deltasync.fetch.secrets import EnvSecrets
 from tests.support.sites import linked, sitemap_index, topics, urlset
 
@@ -21,7 +21,10 @@ def split(site):
     """A site of 12 pages, of which the second sitemap has the last two."""
     urls = topics(site, 12)
     parts = site.put("/one.xml", urlset(*urls[:10])), site.put("/two.xml", urlset(*urls[10:]))
-    return {"url": site.put("/map.xml", sitemap_index(*parts, site.url("/map.xml"))), "discover": "sitemap"}, urls
+    return {
+        "url": site.put("/map.xml", sitemap_index(*parts, site.url("/map.xml"))),
+        "discover": "sitemap",
+    }, urls
 
 
 def test_a_page_that_leaves_a_complete_listing_goes(any_engine, site, split):
@@ -45,7 +48,11 @@ def test_invariant_7_a_failed_listing_removes_nothing(engine, site, split, body,
     engine.sync(split[0])
     site.put("/two.xml", body, status=status)
     run = engine.sync(split[0], force=True)
-    assert (run.rows, run.reasons, run.result.failures[0].url) == ([], [reason], site.url("/two.xml"))
+    assert (run.rows, run.reasons, run.result.failures[0].url) == (
+        [],
+        [reason],
+        site.url("/two.xml"),
+    )
 
 
 def test_a_capped_listing_removes_nothing_and_says_so(engine, split):
@@ -64,8 +71,10 @@ def test_the_removal_guard_and_its_thresholds(engine, site, split):
     assert engine.sync(split[0], force=True).events == {"REMOVED": 2}
 
 
-def test_a_listing_that_runs_out_of_time_goes_on_in_the_next_batch(engine, site, split, monkeypatch):
-    get, stops = Walker.get, [site.url("/two.xml")]
+def test_a_listing_that_runs_out_of_time_goes_on_in_the_next_batch(
+    engine, site, split, monkeypatch
+):
+    get, stops = ListingReader.get, [site.url("/two.xml")]
 
     def once_out_of_time(self, url):
         if url in stops:
@@ -73,13 +82,15 @@ def test_a_listing_that_runs_out_of_time_goes_on_in_the_next_batch(engine, site,
             raise OutOfTime
         return get(self, url)
 
-    monkeypatch.setattr(Walker, "get", once_out_of_time)
+    monkeypatch.setattr(ListingReader, "get", once_out_of_time)
     assert engine.sync(split[0]).events == {"NEW": 12}
     assert site.hits.count(("/one.xml", 200)) == 1
 
 
 def test_a_listing_of_another_host_is_not_followed(engine, site):
-    run = engine.sync({"url": site.put("/map.xml", urlset("http://elsewhere.invalid/a")), "discover": "sitemap"})
+    run = engine.sync(
+        {"url": site.put("/map.xml", urlset("http://elsewhere.invalid/a")), "discover": "sitemap"}
+    )
     assert (run.result.outcome, run.reasons) == ("failed", ["out_of_scope"])
 
 
@@ -90,7 +101,10 @@ def test_lastmod_is_a_hint_for_a_limited_time(engine, site):
     engine.sync(source)
     site.put("/docs/0", linked("subject 0") + "<main>Unannounced.</main>")
     site.hits.clear()
-    assert (engine.sync(source).result.counts, site.hits) == ({"SNAPSHOT_NO_DIFF": 1}, [("/map.xml", 200)])
+    assert (engine.sync(source).result.counts, site.hits) == (
+        {"SNAPSHOT_NO_DIFF": 1},
+        [("/map.xml", 200)],
+    )
     engine.clock.skipped_s = 10**8
     site.put("/docs/0", status=503)
     assert engine.sync(source).reasons == ["http_503"]
@@ -103,7 +117,9 @@ def test_lastmod_is_a_hint_for_a_limited_time(engine, site):
 
 def test_an_item_that_leaves_a_feed_stays(engine, site):
     urls = topics(site, 2)
-    home = site.put("/", linked("home", head='<link rel="alternate" type="application/rss+xml" href="/rss">'))
+    home = site.put(
+        "/", linked("home", head='<link rel="alternate" type="application/rss+xml" href="/rss">')
+    )
     for url in urls:
         site.put("/rss", f"<rss><channel><item><link>{url}</link></item></channel></rss>")
         assert engine.sync({"url": home, "discover": "feed"}).events == {"NEW": 1}
@@ -112,7 +128,9 @@ def test_an_item_that_leaves_a_feed_stays(engine, site):
 
 def test_auto_takes_the_sitemap_of_robots_txt_within_the_folder(engine, site):
     urls = topics(site, 3)
-    site.put("/robots.txt", f"Sitemap: {site.put('/all', urlset(*urls, *topics(site, 1, '/blog/')))}\n")
+    site.put(
+        "/robots.txt", f"Sitemap: {site.put('/all', urlset(*urls, *topics(site, 1, '/blog/')))}\n"
+    )
     run = engine.sync({"url": site.put("/docs/", linked("home", "0")), "discover": "auto"})
     assert (method(run), engine.urls()) == ("sitemap", set(urls))
 
@@ -146,15 +164,22 @@ def test_auto_does_not_take_an_outage_of_its_sitemap_for_a_change_of_method(engi
 
 
 def test_batches_of_one_request_each_come_to_the_same_choice(engine, site, monkeypatch):
-    home, get, turns = site.put("/docs/", linked("home", *topics(site, 4))), Walker.get, itertools.cycle([True, False])
-    site.put("/sitemap.xml", sitemap_index(site.put("/thin.xml", urlset(home)), site.put("/none.xml", urlset())))
+    home, get, turns = (
+        site.put("/docs/", linked("home", *topics(site, 4))),
+        ListingReader.get,
+        itertools.cycle([True, False]),
+    )
+    site.put(
+        "/sitemap.xml",
+        sitemap_index(site.put("/thin.xml", urlset(home)), site.put("/none.xml", urlset())),
+    )
 
     def every_other(self, url):
         if not next(turns):
             raise OutOfTime
         return get(self, url)
 
-    monkeypatch.setattr(Walker, "get", every_other)
+    monkeypatch.setattr(ListingReader, "get", every_other)
     run = engine.sync({"url": home, "discover": "auto"})
     assert (method(run), run.events, run.holds) == ("crawl", {"NEW": 5}, [])
 

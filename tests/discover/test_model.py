@@ -24,12 +24,16 @@ class World:
         kind = self.random.choice([200, 200, 200, 301, 302, 404]) if name else 200
         later = NAMES[NAMES.index(name) + 1 :] if name else []
         if kind in (301, 302) and later:
-            self.site.put(f"/docs/{name}", status=kind, headers={"Location": self.random.choice(later)})
+            self.site.put(
+                f"/docs/{name}", status=kind, headers={"Location": self.random.choice(later)}
+            )
         else:
             body = linked(f"edit {self.edits}", *self.random.sample(NAMES, 2 if name else 3))
             self.site.put(f"/docs/{name}", body, status=404 if kind == 404 else 200)
         listed = [self.site.url(f"/docs/{name}") for name in self.random.sample(NAMES, 6)]
-        parts = (self.site.put(f"/{n}.xml", urlset(*listed[n::2], lastmod=self.edits)) for n in range(2))
+        parts = (
+            self.site.put(f"/{n}.xml", urlset(*listed[n::2], lastmod=self.edits)) for n in range(2)
+        )
         self.site.put("/sitemap.xml", sitemap_index(*parts))
 
     def break_some(self):

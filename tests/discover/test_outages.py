@@ -11,12 +11,18 @@ def llms(*urls):
 
 @pytest.mark.parametrize("discover", ["auto", "named"])
 @pytest.mark.parametrize(
-    ("method", "name", "listing"), [("sitemap", "sitemap.xml", urlset), ("llms.txt", "llms.txt", llms)]
+    ("method", "name", "listing"),
+    [("sitemap", "sitemap.xml", urlset), ("llms.txt", "llms.txt", llms)],
 )
 @pytest.mark.parametrize("status", [200, 403, 404])
-def test_a_lesser_listing_does_not_stand_in_for_one_that_fails(engine, site, discover, method, name, listing, status):
+def test_a_lesser_listing_does_not_stand_in_for_one_that_fails(
+    engine, site, discover, method, name, listing, status
+):
     urls = topics(site, 4)
-    source = {"url": site.put("/docs/", linked("home", "0")), "discover": "auto" if discover == "auto" else method}
+    source = {
+        "url": site.put("/docs/", linked("home", "0")),
+        "discover": "auto" if discover == "auto" else method,
+    }
     site.put(f"/docs/{name}", listing(*urls))
     site.put(f"/{name}", listing(urls[0]))
     engine.sync(source)
@@ -60,7 +66,12 @@ def test_a_listing_at_a_url_like_a_page_is_not_replaced_by_a_guess(engine, site)
 
 
 @pytest.mark.parametrize(
-    "body", ["Service unavailable", '{"error": "try https://example.org"}', '<h1>Down</h1><a href="/">Home</a>']
+    "body",
+    [
+        "Service unavailable",
+        '{"error": "try https://example.org"}',
+        '<h1>Down</h1><a href="/">Home</a>',
+    ],
 )
 def test_an_error_in_place_of_an_inner_llms_txt_removes_nothing(engine, site, body):
     urls = topics(site, 2)
@@ -78,7 +89,9 @@ def test_a_start_page_that_is_diverted_does_not_move_the_scope(engine, site, dis
     source = {"url": site.put("/docs/", linked("home", *urls)), "discover": discover}
     site.put("/sitemap.xml", urlset(*urls, post))
     engine.sync(source)
-    site.put("/docs/", status=302, headers={"Location": site.put("/sorry", linked("maintenance", post))})
+    site.put(
+        "/docs/", status=302, headers={"Location": site.put("/sorry", linked("maintenance", post))}
+    )
     for run in (engine.sync(source), engine.sync(source)):
         assert (run.rows, run.reasons) == ([], ["diverted"])
     engine.sync(source, force=True)
@@ -96,7 +109,9 @@ def test_a_start_page_that_always_led_elsewhere_may_lead_on(engine, site):
 
 
 @pytest.mark.parametrize(("count", "links"), [(3, ()), (12, ()), (12, ("0",))])
-def test_a_maintenance_page_on_every_url_does_not_replace_the_start_page(engine, site, count, links):
+def test_a_maintenance_page_on_every_url_does_not_replace_the_start_page(
+    engine, site, count, links
+):
     source = {"url": site.put("/docs/", linked("home", *topics(site, count))), "discover": "crawl"}
     engine.sync(source)
     for path in list(site.pages):

@@ -21,7 +21,11 @@ class Block(NamedTuple):
 def blocks_of(markdown):
     """An indented block counts too, as one with no language."""
     tokens = MarkdownIt().parse(markdown)
-    return [Block(token.info.strip(), token.content) for token in tokens if token.type in ("fence", "code_block")]
+    return [
+        Block(token.info.strip(), token.content)
+        for token in tokens
+        if token.type in ("fence", "code_block")
+    ]
 
 
 def read(page):

@@ -88,7 +88,10 @@ class Reader(ExitStack):
 
         async def ask():
             server = StdioServerParameters(command=command, args=words, env=dict(os.environ))
-            async with stdio_client(server, sys.__stderr__) as pipes, ClientSession(*pipes) as session:
+            async with (
+                stdio_client(server, sys.__stderr__) as pipes,
+                ClientSession(*pipes) as session,
+            ):
                 await session.initialize()
                 return await session.call_tool("health", {})
 
@@ -114,7 +117,9 @@ class Reader(ExitStack):
         return json.loads(cli("dlq", "list", "--json").out.splitlines()[-1])["id"]
 
     def _run(self, command):
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=TIMEOUT_S)
+        done = subprocess.run(
+            command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=TIMEOUT_S
+        )
         assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
         self.transcript += done.stdout + done.stderr
 

@@ -9,7 +9,12 @@ SDN_PATH = "/api/PublicationPreview/exports/SDN.CSV"
 def publish(site):
     site.put("/", page(Kettle="A job queue for small teams."))
     site.put("/guide", page(Guide="For customers only."))
-    site.put("/docs/", page(Docs='Read <a href="install">how to start</a> and <a href="changelog/1">the news</a>.'))
+    site.put(
+        "/docs/",
+        page(
+            Docs='Read <a href="install">how to start</a> and <a href="changelog/1">the news</a>.'
+        ),
+    )
     site.put("/docs/install", page(Install="Unpack the archive to install it."))
     site.put("/docs/changelog/1", page(News="It is out."))
     site.put(SDN_PATH, '41,"PETREL","vessel","SDGT] [SYRIA"' + ",-0- " * 8, kind="text/csv")

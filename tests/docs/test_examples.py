@@ -37,7 +37,9 @@ PRINTS = {
 def reader(site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     env = {
-        name: value for name, value in os.environ.items() if not re.match(r"(?i)DELTASYNC_(?!TESTS)|\w+_proxy", name)
+        name: value
+        for name, value in os.environ.items()
+        if not re.match(r"(?i)DELTASYNC_(?!TESTS)|\w+_proxy", name)
     }
     env |= {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}",
@@ -64,7 +66,9 @@ def follow(reader, page, block):
     elif block.language == "json":
         check_json(reader, json.loads(block.text))
     else:
-        assert unrun.is_prose(page, block), f"nothing runs or accounts for this block:\n{block.text}"
+        assert unrun.is_prose(page, block), (
+            f"nothing runs or accounts for this block:\n{block.text}"
+        )
 
 
 def check_json(reader, shown):
@@ -86,7 +90,9 @@ def check_json(reader, shown):
 
 
 def matches(pattern, event):
-    return all(matches(v, event[k]) if isinstance(v, dict) else event[k] in v for k, v in pattern.items())
+    return all(
+        matches(v, event[k]) if isinstance(v, dict) else event[k] in v for k, v in pattern.items()
+    )
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(read(page))])
@@ -95,7 +101,9 @@ def test_the_examples_of_a_page_work_in_order(reader, page):
         reader.make_history()
     for block in blocks_of(read(page)):
         follow(reader, page, block)
-    assert [words for words in PRINTS.get(page, ()) if words not in reader.transcript] == [], reader.transcript
+    assert [words for words in PRINTS.get(page, ()) if words not in reader.transcript] == [], (
+        reader.transcript
+    )
 
 
 @pytest.mark.parametrize(
@@ -132,7 +140,9 @@ def help_of(command):
 def test_commands_in_running_text_exist_with_their_flags(page):
     for command, rest in re.findall(r"`deltasync ([a-z]+)([^`]*)`", read(page)):
         assert command in COMMANDS
-        assert set(re.findall(r"--[a-z-]+", rest)) <= set(re.findall(r"--[a-z-]+", help_of(command))), command + rest
+        assert set(re.findall(r"--[a-z-]+", rest)) <= set(
+            re.findall(r"--[a-z-]+", help_of(command))
+        ), command + rest
 
 
 def test_serve_listens_where_the_docs_say():
@@ -142,8 +152,12 @@ def test_serve_listens_where_the_docs_say():
 def test_the_prompt_names_only_what_the_mcp_server_has():
     from deltasync import mcp_server
 
-    source = "".join(path.read_text(encoding="utf-8") for path in Path(mcp_server.__file__).parent.glob("*.py"))
-    (prompt,) = (block.text for block in blocks_of(read("docs/agents.md")) if block.language == "text")
+    source = "".join(
+        path.read_text(encoding="utf-8") for path in Path(mcp_server.__file__).parent.glob("*.py")
+    )
+    (prompt,) = (
+        block.text for block in blocks_of(read("docs/agents.md")) if block.language == "text"
+    )
     names = set(re.findall(r"\b[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\b", prompt))
     known = source.replace("_", "").lower()
     assert names and [name for name in names if name.replace("_", "").lower() not in known] == []

@@ -8,7 +8,10 @@ from tests.docs.blocks import read
 
 # By page and first words. None is a program.
 PROSE = {
-    ("README.md", "$ deltasync"): "the demo's output, which tests/test_project.py compares with a run",
+    (
+        "README.md",
+        "$ deltasync",
+    ): "the demo's output, which tests/test_project.py compares with a run",
     ("docs/agents.md", "You follow"): "a prompt, whose tool names test_examples.py looks up",
     ("docs/protocol.md", "schedule /"): "a diagram",
     ("docs/runbook.md", "filter run_id"): "a query for Logs Insights, which no emulator has",
@@ -20,7 +23,9 @@ def _make(words):
     makefile = read("Makefile")
     for word in words:
         name, assigned, _ = word.partition("=")
-        assert re.search(rf"\b{name}\b" if assigned else rf"(?m)^{name}:", makefile), f"the Makefile has no {name}"
+        assert re.search(rf"\b{name}\b" if assigned else rf"(?m)^{name}:", makefile), (
+            f"the Makefile has no {name}"
+        )
 
 
 def _pip(words):
@@ -44,7 +49,10 @@ def _aws(words):
     operation = {xform_name(name, "-"): name for name in service.operation_names}[words[1]]
     shape = service.operation_model(operation).input_shape
     given = {word[2:] for word in words if word.startswith("--")}
-    needed, known = ({xform_name(name, "-") for name in names} for names in (shape.required_members, shape.members))
+    needed, known = (
+        {xform_name(name, "-") for name in names}
+        for names in (shape.required_members, shape.members)
+    )
     assert needed <= given <= known
 
 

@@ -43,9 +43,14 @@ WORDS = [
     "x" * 150,
 ]
 tags = st.builds(
-    "<{}{}{}>".format, st.sampled_from(["", "", "/"]), st.sampled_from(TAGS.split()), st.sampled_from(ATTRIBUTES)
+    "<{}{}{}>".format,
+    st.sampled_from(["", "", "/"]),
+    st.sampled_from(TAGS.split()),
+    st.sampled_from(ATTRIBUTES),
 )
-soup = st.lists(tags | st.sampled_from(WORDS) | st.text(max_size=5), min_size=5, max_size=60).map("".join)
+soup = st.lists(tags | st.sampled_from(WORDS) | st.text(max_size=5), min_size=5, max_size=60).map(
+    "".join
+)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -54,12 +59,19 @@ def test_any_input_gives_sound_chunks_or_a_named_refusal(body, name, links):
     try:
         document = read(body, name, want_links=links, links=links, chunk_size_chars=100)
     except SourceError as error:
-        assert error.reason in ("empty", "unsupported_type") or body.startswith(b"%PDF"), error.__cause__
+        assert error.reason in ("empty", "unsupported_type") or body.startswith(b"%PDF"), (
+            error.__cause__
+        )
         return
     assert pickle.loads(pickle.dumps(document)) == document
     for chunk in document.chunks:
         assert chunk.text.strip() and len(chunk.text) <= 100
-        assert b"\0" not in "".join([document.title, *chunk.headings, chunk.anchor or "", chunk.text]).encode()
+        assert (
+            b"\0"
+            not in "".join(
+                [document.title, *chunk.headings, chunk.anchor or "", chunk.text]
+            ).encode()
+        )
 
 
 @pytest.mark.parametrize(

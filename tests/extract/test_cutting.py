@@ -11,12 +11,20 @@ from tests.support.reading import read
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
 sizes = st.integers(100, 600)
 texts = st.builds(
-    lambda a, n, b: a * n + b, st.text("ab .\n茶。", max_size=60), st.integers(1, 30), st.text(min_size=1)
+    lambda a, n, b: a * n + b,
+    st.text("ab .\n茶。", max_size=60),
+    st.integers(1, 30),
+    st.text(min_size=1),
 )
 
 
 def prose(seed, words=30):
-    return " ".join(hashlib.sha256(f"{seed}.{n}".encode()).hexdigest()[: 3 + n % 5] for n in range(words)) + "."
+    return (
+        " ".join(
+            hashlib.sha256(f"{seed}.{n}".encode()).hexdigest()[: 3 + n % 5] for n in range(words)
+        )
+        + "."
+    )
 
 
 def fresh(before, after, size=2000):
@@ -25,25 +33,38 @@ def fresh(before, after, size=2000):
 
 
 @quick
-@given(st.lists(st.builds(Block, texts, bond=st.sampled_from([0, 1, INTRODUCED])), min_size=1, max_size=12), sizes)
+@given(
+    st.lists(
+        st.builds(Block, texts, bond=st.sampled_from([0, 1, INTRODUCED])), min_size=1, max_size=12
+    ),
+    sizes,
+)
 def test_no_text_is_lost_and_no_chunk_is_blank_or_too_long(blocks, size):
     chunks = cut(blocks, size)
     assert all(chunk.strip() and len(chunk) <= size for chunk in chunks)
-    assert "".join("".join(chunks).split()) == "".join("".join(block.text for block in blocks).split())
+    assert "".join("".join(chunks).split()) == "".join(
+        "".join(block.text for block in blocks).split()
+    )
 
 
 @quick
 @given(st.integers(0, 10**6), st.integers(0, 119), st.sampled_from(["insert", "delete", "edit"]))
 def test_an_edit_stays_local(seed, at, kind):
     before = [prose(f"{seed}.{n}", 10 + n * 7 % 60) for n in range(120)]
-    replacement = {"insert": [prose("new"), before[at]], "delete": [], "edit": [before[at] + " More."]}[kind]
+    replacement = {
+        "insert": [prose("new"), before[at]],
+        "delete": [],
+        "edit": [before[at] + " More."],
+    }[kind]
     assert len(fresh(before, [*before[:at], *replacement, *before[at + 1 :]])) <= 4
 
 
 def test_an_edit_in_one_long_paragraph_stays_local():
     for joint in (" ", ""):
         text = joint.join(prose(n).replace(" ", joint) for n in range(200))
-        counts = [len(fresh([text], [text[:at] + "zz" + text[at:]])) for at in range(0, 20000, 2500)]
+        counts = [
+            len(fresh([text], [text[:at] + "zz" + text[at:]])) for at in range(0, 20000, 2500)
+        ]
         assert statistics.mean(counts) <= 2
 
 
@@ -66,7 +87,9 @@ def test_each_part_of_a_table_has_the_header_once():
     rows = "".join(f"<tr><td>{n}<td>{prose(n, 8)}" for n in range(200))
     chunks = read(f"<table><tr><th>Part<th>Remark{rows}</table>").chunks
     assert len(chunks) > 1
-    assert all(c.text.startswith("| Part | Remark |\n") and c.text.count("Remark") == 1 for c in chunks)
+    assert all(
+        c.text.startswith("| Part | Remark |\n") and c.text.count("Remark") == 1 for c in chunks
+    )
 
 
 def test_cuts_depend_on_neither_heading_nor_url():

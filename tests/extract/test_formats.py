@@ -19,7 +19,11 @@ def pdf(pages, outline=(), password=None):
     font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
     for lines in pages:
         page, stream = writer.add_blank_page(600, 800), DecodedStreamObject()
-        stream.set_data(("BT /F 10 Tf 14 TL 50 750 Td " + " ".join(f"({x}) Tj T*" for x in lines) + " ET").encode())
+        stream.set_data(
+            (
+                "BT /F 10 Tf 14 TL 50 750 Td " + " ".join(f"({x}) Tj T*" for x in lines) + " ET"
+            ).encode()
+        )
         page.replace_contents(stream)
         fonts = DictionaryObject({NameObject("/F"): font})
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
@@ -64,11 +68,17 @@ def test_markdown_spelling_is_no_change(one, other):
 @pytest.mark.parametrize("name", ["a.md", "a.txt", "a.html"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_how_a_file_is_saved_is_no_change(name, encoding):
-    saved = unicodedata.normalize("NFD", textwrap.fill(PROSE, 50)).replace("\n", "\r\n").encode(encoding)
+    saved = (
+        unicodedata.normalize("NFD", textwrap.fill(PROSE, 50))
+        .replace("\n", "\r\n")
+        .encode(encoding)
+    )
     assert text_of(saved, name) == text_of(textwrap.fill(PROSE, 90), name) == PROSE.strip()
 
 
-@pytest.mark.parametrize("text", ["Name    Age\nAda     36", "- tea\n- ice", "2024-01-01 pump on\n2024-01-02 pump off"])
+@pytest.mark.parametrize(
+    "text", ["Name    Age\nAda     36", "- tea\n- ice", "2024-01-01 pump on\n2024-01-02 pump off"]
+)
 def test_text_laid_out_by_hand_keeps_its_lines(text):
     assert text_of(text, "a.txt") == text
 

@@ -65,10 +65,19 @@ def test_what_is_in_doubt_stays(part):
         ("<dl><dt>Tea<dd>Hot<dt>Ice<dd>Cold</dl>", "Tea\n: Hot\n\nIce\n: Cold"),
         ("<blockquote>Hot.</blockquote>", "> Hot."),
         ("<ul><li>Run:<pre class=language-sh>a\n\tb</pre></ul>", "- Run:\n\n```sh\na\n\tb\n```"),
-        ("<pre>  a\n```\n<span class=lineno>3</span>b<button>Copy</button></pre>", "````\n  a\n```\nb\n````"),
+        (
+            "<pre>  a\n```\n<span class=lineno>3</span>b<button>Copy</button></pre>",
+            "````\n  a\n```\nb\n````",
+        ),
         ("<pre><div>a</div><div></div><div>  b</div></pre>", "```\na\n\n  b\n```"),
-        ("<div class=fragment><div class=line>a</div>\n<div class=line>  b</div></div>", "```\na\n  b\n```"),
-        ("<table><tr><td class=linenos><pre>1\n2</pre><td><pre>a\nb</pre></table>", "```\na\nb\n```"),
+        (
+            "<div class=fragment><div class=line>a</div>\n<div class=line>  b</div></div>",
+            "```\na\n  b\n```",
+        ),
+        (
+            "<table><tr><td class=linenos><pre>1\n2</pre><td><pre>a\nb</pre></table>",
+            "```\na\nb\n```",
+        ),
         (
             "<table><tr><th>A<th>B<th>C<tr><td rowspan=2>a|b<td><td>c<tr><td colspan=2>d</table>",
             "| A | B | C |\n| --- | --- | --- |\n| a\\|b |  | c |\n|  | d |  |",
@@ -88,7 +97,10 @@ def test_markdown(page, markdown):
 
 def test_no_heading_is_lost_and_none_is_repeated():
     chunks = read("<h1>Tea</h1><h2>4.1 Soon</h2><h2>Green</h2><p>Cool it.").chunks
-    assert [(c.headings, c.text) for c in chunks] == [(("Tea", "4.1 Soon"), "Soon"), (("Tea", "Green"), "Cool it.")]
+    assert [(c.headings, c.text) for c in chunks] == [
+        (("Tea", "4.1 Soon"), "Soon"),
+        (("Tea", "Green"), "Cool it."),
+    ]
 
 
 def test_a_runaway_heading_is_bounded_and_keeps_its_text():
@@ -128,17 +140,24 @@ def test_a_bad_selector_is_refused(css):
 
 def test_links_are_absolute_distinct_and_in_order():
     page = "<base href=/v2/><nav><a href=b#x>B</a></nav><p><a href=a>A</a><a href=b>B</a><a href=mailto:x>M</a>"
-    assert read(page, want_links=True).links == ["https://example.org/v2/b", "https://example.org/v2/a"]
+    assert read(page, want_links=True).links == [
+        "https://example.org/v2/b",
+        "https://example.org/v2/a",
+    ]
     assert read(page).links == []
 
 
-@pytest.mark.parametrize("page", ["<frameset><frame src=a></frameset>", "<meta http-equiv=Refresh content='0; URL=a'>"])
+@pytest.mark.parametrize(
+    "page", ["<frameset><frame src=a></frameset>", "<meta http-equiv=Refresh content='0; URL=a'>"]
+)
 def test_a_page_without_text_can_lead_a_crawl_on(page):
     assert read(page, want_links=True).links == ["https://example.org/docs/a"]
     assert refusal(page).reason == "empty"
 
 
-@pytest.mark.parametrize("body", ["<div id=root></div>", "<p>Loading…</p>", f"<nav>{LINKS}</nav><main></main>"])
+@pytest.mark.parametrize(
+    "body", ["<div id=root></div>", "<p>Loading…</p>", f"<nav>{LINKS}</nav><main></main>"]
+)
 def test_a_shell_is_a_failure(body):
     assert refusal(body + "<script src=app.js></script>", want_links=True).reason == "needs_scripts"
 
@@ -147,7 +166,10 @@ def test_a_shell_is_a_failure(body):
     ("page", "gate"),
     [
         ("<h1>Sign in</h1><form><input type=password></form>", "sign_in"),
-        ("<title>Just a moment...</title><div id=challenge-stage></div><script></script>", "bot_challenge"),
+        (
+            "<title>Just a moment...</title><div id=challenge-stage></div><script></script>",
+            "bot_challenge",
+        ),
         (f"<h1>Sign in</h1>{PROSE}<form><input type=password></form>", None),
         (f"{CONTENT}<form><input type=password></form>", None),
         (f"<h1>Are you a robot?</h1>{PROSE}<div class=captcha></div>", None),
@@ -159,7 +181,9 @@ def test_gates(page, gate):
 
 def test_an_explanation_names_the_content_and_what_went():
     page = f"<div id=top>Site 7</div><main>{CONTENT}<nav>{LINKS}</nav></main>"
-    told = explain(page.encode(), url="https://example.org/", content_type="text/html", options=ReadOptions())
+    told = explain(
+        page.encode(), url="https://example.org/", content_type="text/html", options=ReadOptions()
+    )
     assert (told.document, told.main) == (read(page), "main")
     assert told.dropped == [
         ("nav", "navigation", "Home Guides Release 7"),

@@ -16,20 +16,26 @@ from pathlib import Path
 
 from deltasync.cli.main import main
 from deltasync.clock import Clock
-from deltasync.storage.sqlite import SqliteLog
+from deltasync.storage.local.sqlite import SqliteLog
 from deltasync.sync import steps
 from tests.support.command import Done
 
 STEPS = ("submit", "begin", "plan", "stage", "commit")
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "deltasync.sync.readers", __name__, "tests.faults.warm_up"])
-_REAPING = threading.Lock()  # `start` polls every child, and an exit status that two threads read comes out as 255
+_CONTEXT.set_forkserver_preload(
+    ["pytest", "deltasync.embedded.process_pool", __name__, "tests.faults.warm_up"]
+)
+_REAPING = (
+    threading.Lock()
+)  # `start` polls every child, and an exit status that two threads read comes out as 255
 
 
 def command(words, fault, *arguments, times=1):
     """Plant `fault(*arguments)`, and run the command up to `times` times. It leads a process group."""
     with tempfile.TemporaryDirectory() as folder:
-        process = _CONTEXT.Process(target=_child, args=(Path(folder), list(map(str, words)), fault, arguments, times))
+        process = _CONTEXT.Process(
+            target=_child, args=(Path(folder), list(map(str, words)), fault, arguments, times)
+        )
         with _REAPING:
             process.start()
         if not multiprocessing.connection.wait([process.sentinel], 120):
@@ -37,7 +43,11 @@ def command(words, fault, *arguments, times=1):
             raise AssertionError(f"{words} hangs after {fault.__name__}{arguments}")
         with _REAPING:
             process.join()
-        return Done(process.exitcode, *((Path(folder) / name).read_text() for name in ("out", "err")), process.pid)
+        return Done(
+            process.exitcode,
+            *((Path(folder) / name).read_text() for name in ("out", "err")),
+            process.pid,
+        )
 
 
 def _child(folder, words, fault, arguments, times):
@@ -54,7 +64,9 @@ def _child(folder, words, fault, arguments, times):
 
 def kill_after(step, delay_s):
     """SIGKILL, that long after a step, or the commit's `apply`, first starts. It reports place, run and workers."""
-    module = importlib.import_module("deltasync.sync.commit") if step == "apply" else steps
+    module = (
+        importlib.import_module("deltasync.sync.commit") if step == "commit_transaction" else steps
+    )
     timer, real = threading.Timer(delay_s, _die), getattr(module, step)
     sys.setswitchinterval(1e-4)
 
@@ -72,8 +84,16 @@ def _die():
     names = {frame.f_code.co_name: frame for stack in stacks for frame, _ in stack}
     run_id = names["run_to_end"].f_locals.get("run_id", "") if "run_to_end" in names else ""
     step = next((step for step in reversed(STEPS) if step in names), "between steps")
-    writing = "a transaction" if "transact" in names else "an object" if "_write_whole" in names else "nothing"
-    os.write(2, f"{step}, writing {writing};{run_id};{len(multiprocessing.active_children())}".encode())
+    writing = (
+        "a transaction"
+        if "transact" in names
+        else "an object"
+        if "_write_whole" in names
+        else "nothing"
+    )
+    os.write(
+        2, f"{step}, writing {writing};{run_id};{len(multiprocessing.active_children())}".encode()
+    )
     os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -32,7 +32,9 @@ class Nth:
         self._stack, self._number, self.struck = stack, number, None
 
     def __call__(self, call):
-        if not self.struck and any(call is nth for nth in self._stack.requests()[self._number :][:1]):
+        if not self.struck and any(
+            call is nth for nth in self._stack.requests()[self._number :][:1]
+        ):
             self.struck = threading.get_ident(), call
         return self.struck == (threading.get_ident(), call)
 
@@ -48,7 +50,12 @@ def prepared(stack, site):
 
 def submit_and_wait(stack, urls):
     """As a caller should: after an error, it asks again under the same key."""
-    request = {"sources": urls, "maxCostUsd": "1", "requestsPerSecond": 10_000, "idempotencyKey": "once"}
+    request = {
+        "sources": urls,
+        "maxCostUsd": "1",
+        "requestsPerSecond": 10_000,
+        "idempotencyKey": "once",
+    }
     status, answer = stack.http("POST", "/sync", request)
     if status >= 500:
         status, answer = stack.http("POST", "/sync", request)
@@ -72,7 +79,9 @@ def test_the_sweep_reaches_every_call(calls):
 
 
 @pytest.mark.parametrize(("number", "moment", "kind"), CASES)
-def test_a_run_commits_once_or_fails_cleanly_and_the_next_converges(calls, site, number, moment, kind):
+def test_a_run_commits_once_or_fails_cleanly_and_the_next_converges(
+    calls, site, number, moment, kind
+):
     with deployed() as stack:
         engine, urls = prepared(stack, site)
         (effect, times), nth = FAULTS[kind], Nth(stack, number % len(calls))
@@ -91,5 +100,12 @@ def test_a_run_commits_once_or_fails_cleanly_and_the_next_converges(calls, site,
             assert engine.letters() and queued()
         engine.follow(ours[0])
         assert engine.sync(*urls).result.outcome == ("unchanged" if committed else "committed")
-        assert sorted(row.text for row in engine.live.values()) == ["A sentinel.", "Run make twice."]
-        assert (engine.cursor, engine.letters(), verify(stack.store, "default").damage) == (2, [], [])
+        assert sorted(row.text for row in engine.live.values()) == [
+            "A sentinel.",
+            "Run make twice.",
+        ]
+        assert (engine.cursor, engine.letters(), verify(stack.store, "default").damage) == (
+            2,
+            [],
+            [],
+        )

@@ -19,13 +19,23 @@ def flip(path):
 @pytest.fixture
 def answers(site, copies):
     """Runs the reading commands, each of which must answer as on the sound store, or fail. Gives the failures."""
-    reads = [("changes",), ("snapshot",), ("snapshot", "--at", 1), ("history", site.url("/docs/1")), ("status",)]
+    reads = [
+        ("changes",),
+        ("snapshot",),
+        ("snapshot", "--at", 1),
+        ("history", site.url("/docs/1")),
+        ("status",),
+    ]
     reads += [("runs",), ("verify",)]
     sound, _ = copies()
     right = {words: cli(*words, "--store", sound) for words in reads}
 
     def failures(store):
-        failed = {words: done for words in reads if (done := cli(*words, "--store", store)) != right[words]}
+        failed = {
+            words: done
+            for words in reads
+            if (done := cli(*words, "--store", store)) != right[words]
+        }
         for words, done in failed.items():
             assert_clear_error(done)
             assert words == ("verify",) or right[words].out.startswith(done.out)
@@ -63,7 +73,13 @@ def damaged_databases(sound):
     yield from (None, b"", b"no database" * 500, sound[: len(sound) // 2])
     for start in range(0, len(sound), PAGE_BYTES):
         yield sound[:start] + bytes(PAGE_BYTES) + sound[start + PAGE_BYTES :]
-    for name in (b"state", b"cursor", b"manifest", b"outcome", b"run_id"):  # still JSON, with one bit wrong
+    for name in (
+        b"state",
+        b"cursor",
+        b"manifest",
+        b"outcome",
+        b"run_id",
+    ):  # still JSON, with one bit wrong
         yield re.sub(name + rb'(?=\\?":)', name.capitalize(), sound)
 
 

@@ -16,13 +16,20 @@ import pytest
 from deltasync import Client
 from deltasync.identity.runs import started_ms
 from deltasync.ops.collect import collect
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 from tests.faults.processes import command, kill_after
 from tests.faults.world import rows_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 KILLS, COMPETITORS = 200, 3
-LONGEST_DELAY_S = {"submit": 0.01, "begin": 0.005, "plan": 0.01, "stage": 0.03, "commit": 0.03, "apply": 0.015}
+LONGEST_DELAY_S = {
+    "submit": 0.01,
+    "begin": 0.005,
+    "plan": 0.01,
+    "stage": 0.03,
+    "commit": 0.03,
+    "commit_transaction": 0.015,
+}
 
 
 class Contest:
@@ -35,7 +42,10 @@ class Contest:
         chance = random.Random(1)
         steps = chance.choices(list(LONGEST_DELAY_S), weights=(2, 2, 1, 1, 3, 4), k=KILLS)
         with ThreadPoolExecutor(COMPETITORS) as pool:
-            kills = [pool.submit(self._kill, step, chance.uniform(0, LONGEST_DELAY_S[step])) for step in steps]
+            kills = [
+                pool.submit(self._kill, step, chance.uniform(0, LONGEST_DELAY_S[step]))
+                for step in steps
+            ]
             while wait(kills, timeout=0.2).not_done:
                 self.seen += rows_of(self._store, after=self.seen[-1].cursor if self.seen else 0)
                 with open_local(self._store) as store:
@@ -46,9 +56,15 @@ class Contest:
     def _kill(self, step, delay_s):
         with self._changing:
             self._world.change()
-        done = command([*self._world.sync_words, "--store", self._store], kill_after, step, delay_s, times=2000)
+        done = command(
+            [*self._world.sync_words, "--store", self._store], kill_after, step, delay_s, times=2000
+        )
         died_ms = time.time() * 1000
-        assert done.status == -signal.SIGKILL and "deltasync:" not in done.err and "Traceback" not in done.err, done
+        assert (
+            done.status == -signal.SIGKILL
+            and "deltasync:" not in done.err
+            and "Traceback" not in done.err
+        ), done
         assert '"failed"' not in done.out, "a live run was taken for dead"
         landing, run_id, workers = done.err.rpartition("\n")[2].split(";")
         with self._changing:
@@ -70,7 +86,9 @@ def survivors(groups):
 def test_no_row_is_lost_or_doubled_and_nothing_is_left_behind(world, tmp_path, monkeypatch):
     (contest := Contest(world, store := tmp_path / "store")).run()
     now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() + 7200)  # what may belong to a live process is kept for a while
+    monkeypatch.setattr(
+        time, "time", lambda: now() + 7200
+    )  # what may belong to a live process is kept for a while
     world.change()
     world.assert_recovers(store, contest.seen)
     with Client(store) as client:
@@ -82,7 +100,11 @@ def test_no_row_is_lost_or_doubled_and_nothing_is_left_behind(world, tmp_path, m
     print(f"{len(contest.groups)} killed processes had workers")
     print(*(f"{count:4} in {place}" for place, count in sorted(contest.landings.items())), sep="\n")
     assert leases >= KILLS // 5 and commits > 1 and busy and contest.seen
-    assert [run for run in busy if started_ms(run.run_id) > contest.dead_by_ms.get(run.message.split()[0], 1e18)] == []
+    assert [
+        run
+        for run in busy
+        if started_ms(run.run_id) > contest.dead_by_ms.get(run.message.split()[0], 1e18)
+    ] == []
     assert [run.run_id for run in runs if run.outcome == "running"] == []
     assert [*store.glob("running/*"), *store.rglob(".draft-*")] == []
     assert contest.groups or len(os.sched_getaffinity(0)) == 1

@@ -10,7 +10,7 @@ import pytest
 
 from deltasync import Client
 from deltasync.log.head import read_head
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 from tests.faults.processes import command, fill_disk_at, interrupt_at
 from tests.faults.world import assert_clear_error
 
@@ -58,10 +58,22 @@ def test_a_full_disk_is_named_and_the_next_run_does_not_wait(world, copies):
 
 def test_a_real_disk_that_is_full_at_each_size(tmp_path):
     (disk := tmp_path / "disk").mkdir()
-    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=2m tmpfs "$0" && exec "$@"', disk]
-    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
+    mounted = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=2m tmpfs "$0" && exec "$@"',
+        disk,
+    ]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*mounted, "true"], capture_output=True).returncode
+    ):
         pytest.skip("needs the right to mount a tmpfs in a user namespace")
     sweep = [*mounted, sys.executable, "-m", "tests.faults.small_disk", disk, tmp_path]
-    done = subprocess.run(sweep, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        sweep, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300
+    )
     print(done.stdout)
     assert done.returncode == 0, done.stderr

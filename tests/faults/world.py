@@ -7,7 +7,7 @@ from pathlib import Path
 from deltasync import Client
 from deltasync.log.head import read_head
 from deltasync.ops.verify import verify
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 from tests.support.records import keyed
 from tests.support.site import page
 
@@ -20,8 +20,14 @@ class World:
         self._pages = [{f"S{s}": f"Part {s} of page {p}." for s in range(3)} for p in range(PAGES)]
         self._records = dict.fromkeys(range(RECORDS), 0)
         self._publish()
-        site.put("/docs/", "<p>Contents.</p>" + "".join(f'<a href="{p}">Page {p}</a> ' for p in range(PAGES)))
-        self._sources = [{"url": site.url("/docs/"), "discover": "crawl"}, keyed(site.url("/stock.json"))]
+        site.put(
+            "/docs/",
+            "<p>Contents.</p>" + "".join(f'<a href="{p}">Page {p}</a> ' for p in range(PAGES)),
+        )
+        self._sources = [
+            {"url": site.url("/docs/"), "discover": "crawl"},
+            keyed(site.url("/stock.json")),
+        ]
         self._folder, file = Path(folder), Path(folder) / "sources.json"
         file.write_text(json.dumps({"sources": self._sources, "requestsPerSecond": 10_000}))
         self.sync_words = ["sync", "-f", str(file), "--json"]
@@ -44,10 +50,17 @@ class World:
     def assert_recovers(self, store, seen):
         """The next run neither waits nor fails, keeps the rows `seen`, and ends where a first sync does."""
         result = self.sync(store)
-        assert (result.outcome in ("committed", "unchanged"), result.failures, result.held) == (True, [], []), result
+        assert (result.outcome in ("committed", "unchanged"), result.failures, result.held) == (
+            True,
+            [],
+            [],
+        ), result
         assert rows_of(store)[: len(seen)] == seen
         with open_local(store) as opened:
-            assert (verify(opened, "default").damage, read_head(opened, "default").holder) == ([], None)
+            assert (verify(opened, "default").damage, read_head(opened, "default").holder) == (
+                [],
+                None,
+            )
         if not (fresh := self._folder / f"first-sync-{self._edits}").exists():
             self.sync(fresh)
         assert live_in(store) == live_in(fresh)
@@ -55,7 +68,9 @@ class World:
     def _publish(self):
         for number, sections in enumerate(self._pages):
             self._site.put(f"/docs/{number}", page(**sections))
-        self._site.put("/stock.json", [{"id": key, "count": count} for key, count in self._records.items()])
+        self._site.put(
+            "/stock.json", [{"id": key, "count": count} for key, count in self._records.items()]
+        )
 
 
 def rows_of(store, after=0):
@@ -70,4 +85,8 @@ def live_in(store):
 
 def assert_clear_error(done):
     assert done.status == 1 and "Traceback" not in done.err, done
-    assert done.err.startswith("deltasync: ") or "is damaged" in done.out or '"outcome":"failed"' in done.out, done
+    assert (
+        done.err.startswith("deltasync: ")
+        or "is damaged" in done.out
+        or '"outcome":"failed"' in done.out
+    ), done

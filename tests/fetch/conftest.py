@@ -3,9 +3,9 @@ import pytest
 
 from deltasync.clock import Clock
 from deltasync.errors import SourceError
-from deltasync.fetch import Ask, Limits
-from deltasync.fetch.fetcher import Fetcher
+from deltasync.fetch.fetcher import HttpFetcher
 from deltasync.fetch.guard import AddressPolicy
+from deltasync.fetch.port import FetchRequest, Limits
 from deltasync.fetch.secrets import EnvSecrets
 
 
@@ -30,7 +30,13 @@ class Web:
     """A pretend web on a virtual clock. A URL's answers are given in turn, and the last one again and again."""
 
     def __init__(self):
-        self.clock, self.answers, self.requests, self.times, self.environ = VirtualClock(), {}, [], [], {}
+        self.clock, self.answers, self.requests, self.times, self.environ = (
+            VirtualClock(),
+            {},
+            [],
+            [],
+            {},
+        )
 
     def put(self, url, *answers):
         """An answer is a status, a body, (status, headers[, body or chunks]), or an exception."""
@@ -38,15 +44,21 @@ class Web:
         return url
 
     def fetcher(self, **options):
-        defaults = {"policy": AddressPolicy(), "requests_per_second": 1000, "secrets": EnvSecrets(self.environ)}
-        return Fetcher(clock=self.clock, transport=httpx.MockTransport(self._answer), **defaults | options)
+        defaults = {
+            "policy": AddressPolicy(),
+            "requests_per_second": 1000,
+            "secrets": EnvSecrets(self.environ),
+        }
+        return HttpFetcher(
+            clock=self.clock, transport=httpx.MockTransport(self._answer), **defaults | options
+        )
 
     def get(self, url, **options):
-        return self.fetcher().get(Ask(url, **options))
+        return self.fetcher().get(FetchRequest(url, **options))
 
     def failure(self, url, fetcher=None, **options):
         with pytest.raises(SourceError) as caught:
-            (fetcher or self.fetcher()).get(Ask(url, **options))
+            (fetcher or self.fetcher()).get(FetchRequest(url, **options))
         return caught.value
 
     @property
@@ -64,7 +76,9 @@ class Web:
         if not isinstance(answer, tuple):
             answer = (answer, {}) if isinstance(answer, int) else (200, {}, answer)
         status, headers, body = (*answer, b"")[:3]
-        return httpx.Response(status, headers=headers, content=iter([body]) if isinstance(body, bytes) else body)
+        return httpx.Response(
+            status, headers=headers, content=iter([body]) if isinstance(body, bytes) else body
+        )
 
 
 @pytest.fixture
@@ -79,7 +93,7 @@ def local():
 
     def make(environ=None, **limits):
         made.append(
-            Fetcher(
+            HttpFetcher(
                 policy=AddressPolicy(("127.0.0.1",)),
                 secrets=EnvSecrets(environ or {}),
                 clock=Clock(),

@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from deltasync.fetch import Validators
+from deltasync.fetch.port import Validators
 
 A, B, C = (f"https://a.test/{name}" for name in "abc")
 TEXT = b"The quick brown fox. " * 30_000
@@ -18,11 +18,22 @@ def moved(status, url):
     return status, {"Location": url}
 
 
-@pytest.mark.parametrize(("first", "second", "identity"), [(301, 308, C), (301, 302, B), (307, 301, A), (303, 302, A)])
+@pytest.mark.parametrize(
+    ("first", "second", "identity"), [(301, 308, C), (301, 302, B), (307, 301, A), (303, 302, A)]
+)
 def test_identity_follows_the_leading_permanent_redirects(web, first, second, identity):
-    web.put(A, moved(first, "b#top")), web.put(B, moved(second, "/c?utm_source=x")), web.put(C, b"here")
+    (
+        web.put(A, moved(first, "b#top")),
+        web.put(B, moved(second, "/c?utm_source=x")),
+        web.put(C, b"here"),
+    )
     response = web.get(A)
-    assert (response.url, response.final_url, response.body, response.redirected) == (identity, C, b"here", True)
+    assert (response.url, response.final_url, response.body, response.redirected) == (
+        identity,
+        C,
+        b"here",
+        True,
+    )
     assert web.urls[-1] == C + "?utm_source=x"
 
 
@@ -95,7 +106,10 @@ def test_request_headers(web):
 )
 def test_compressed_bodies(web, coding, packed, step):
     chunks = (packed[start : start + step] for start in range(0, len(packed), step))
-    assert web.get(web.put(A, (200, {"Content-Encoding": coding}, chunks)), max_bytes=len(TEXT)).body == TEXT
+    assert (
+        web.get(web.put(A, (200, {"Content-Encoding": coding}, chunks)), max_bytes=len(TEXT)).body
+        == TEXT
+    )
 
 
 @pytest.mark.parametrize("kept", [1, 5, 500, -8, -1])
@@ -117,7 +131,11 @@ def test_a_bomb_is_stopped_before_it_is_in_memory(web):
 
 def test_size_limits(web):
     empty_members = itertools.repeat(gzip.compress(b"") * 100)
-    for answer in (b"x" * 11, (200, {"Content-Length": "11"}), (200, {"Content-Encoding": "gzip"}, empty_members)):
+    for answer in (
+        b"x" * 11,
+        (200, {"Content-Length": "11"}),
+        (200, {"Content-Encoding": "gzip"}, empty_members),
+    ):
         assert web.failure(web.put(A, answer), max_bytes=10).reason == "too_large"
 
 

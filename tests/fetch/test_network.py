@@ -11,8 +11,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from deltasync.errors import SourceError
-from deltasync.fetch import Ask, OutOfTime
+from deltasync.errors import OutOfTime, SourceError
+from deltasync.fetch.port import FetchRequest
 from tests.support.site import Site
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -20,7 +20,7 @@ OK = b"HTTP/1.1 200 OK\r\n"
 
 def reason(fetcher, url):
     with pytest.raises(SourceError) as caught:
-        fetcher.get(Ask(url))
+        fetcher.get(FetchRequest(url))
     return caught.value.reason
 
 
@@ -34,23 +34,32 @@ def raw(site, data):
 
 def test_a_name_is_dialled_at_the_checked_address_over_one_connection(site, local, monkeypatch):
     seen = set()
-    site.pages["/"] = lambda request: seen.add((request.client_address, request.headers["Host"])) or (200, {}, b"ok")
+    site.pages["/"] = lambda request: (
+        seen.add((request.client_address, request.headers["Host"])) or (200, {}, b"ok")
+    )
     site.pages["/old"] = (301, {"Location": "/"}, b"moved")
     url, fetcher = site.url().replace("127.0.0.1", "docs.test"), local()
     monkeypatch.setenv("HTTP_PROXY", site.url())
-    assert [fetcher.get(Ask(url + path)).status for path in ("", "old", "gone", "")] == [200, 200, 404, 200]
+    assert [fetcher.get(FetchRequest(url + path)).status for path in ("", "old", "gone", "")] == [
+        200,
+        200,
+        404,
+        200,
+    ]
     assert [host for _, host in seen] == [url.split("/")[2]]
 
 
 def test_many_threads_get_their_own_answers(site, local):
     urls, fetcher = [site.put(f"/{n}", str(n)) for n in range(200)], local()
     with ThreadPoolExecutor(16) as pool:
-        assert [int(response.body) for response in pool.map(fetcher.get, map(Ask, urls))] == list(range(200))
+        assert [
+            int(response.body) for response in pool.map(fetcher.get, map(FetchRequest, urls))
+        ] == list(range(200))
 
 
 def test_a_connection_closed_while_idle_is_no_failure(site, local):
     url, fetcher = raw(site, OK + b"Content-Length: 2\r\n\r\nok"), local(attempts=1)
-    assert {fetcher.get(Ask(url)).body for _ in range(30)} == {b"ok"}
+    assert {fetcher.get(FetchRequest(url)).body for _ in range(30)} == {b"ok"}
 
 
 @pytest.mark.parametrize(
@@ -105,21 +114,25 @@ def test_cancel_interrupts_a_read(site, local, start):
     asked, fetcher = threading.Event(), local()
     site.pages["/"] = stall
     with ThreadPoolExecutor() as pool:
-        reading = pool.submit(fetcher.get, Ask(site.url()))
+        reading = pool.submit(fetcher.get, FetchRequest(site.url()))
         assert asked.wait(5)
         fetcher.cancel()
         assert isinstance(reading.exception(10), OutOfTime)
     with pytest.raises(OutOfTime):
-        fetcher.get(Ask(site.url()))
+        fetcher.get(FetchRequest(site.url()))
 
 
 def self_signed(path, host):
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={host}")
     validity = datetime.datetime(2020, 1, 1), datetime.datetime(2120, 1, 1)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *validity)
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+    builder = builder.add_extension(
+        x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False
+    )
     pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
     path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
     return str(path)
 
@@ -134,7 +147,7 @@ def test_tls_checks_the_name_and_not_the_address(local, tmp_path, monkeypatch):
         assert reason(local(), url) == "tls"
         monkeypatch.setenv("SSL_CERT_FILE", certificate)
         fetcher = local()
-        assert [fetcher.get(Ask(url)).body for _ in range(3)] == [b"ok"] * 3
+        assert [fetcher.get(FetchRequest(url)).body for _ in range(3)] == [b"ok"] * 3
         assert reason(fetcher, url.replace("docs", "other")) == "tls"
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
         assert reason(local(), url) == "tls"

@@ -8,8 +8,14 @@ from deltasync.identity import canonical, urls
 from deltasync.identity.ids import chunk_id, content_hash, identify, section_path
 
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=3), inner, max_size=4),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=3), inner, max_size=4)
+    ),
     max_leaves=12,
 )
 
@@ -27,14 +33,19 @@ VALUES = st.recursive(
         ("9007199254740993.0", "9007199254740992"),
         ("123456789012345678901234567890", "123456789012345678901234567890"),
         (r'"\u001f\u007f\n\/é"', '"\\u001f\x7f\\n/é"'),
-        ('{"\uff21":1,"\U0001f600":2,"a":{"z":[],"b":null}}', '{"a":{"b":null,"z":[]},"\U0001f600":2,"\uff21":1}'),
+        (
+            '{"\uff21":1,"\U0001f600":2,"a":{"z":[],"b":null}}',
+            '{"a":{"b":null,"z":[]},"\U0001f600":2,"\uff21":1}',
+        ),
     ],
 )
 def test_canonical_spelling(written, spelled):
     assert canonical.dumps(canonical.loads(written)) == spelled
 
 
-@pytest.mark.parametrize("written", ["NaN", "1e999", r'"\ud800"', r'{"\ud800":1,"a":2}', "[" * 300 + "]" * 300])
+@pytest.mark.parametrize(
+    "written", ["NaN", "1e999", r'"\ud800"', r'{"\ud800":1,"a":2}', "[" * 300 + "]" * 300]
+)
 def test_what_has_no_canonical_form_is_refused(written):
     with pytest.raises(ValueError, match="JSON"):
         canonical.dumps(canonical.loads(written))
@@ -45,7 +56,12 @@ def test_what_has_no_canonical_form_is_refused(written):
 def test_the_canonical_form_is_a_fixed_point_whatever_the_key_order(value):
     text = canonical.dumps(value)
     assert canonical.dumps(canonical.loads(text)) == text
-    assert canonical.dumps(json.loads(json.dumps(value), object_pairs_hook=lambda pairs: dict(pairs[::-1]))) == text
+    assert (
+        canonical.dumps(
+            json.loads(json.dumps(value), object_pairs_hook=lambda pairs: dict(pairs[::-1]))
+        )
+        == text
+    )
     assert json.loads(text, parse_int=float) == json.loads(json.dumps(value), parse_int=float)
 
 
@@ -64,7 +80,9 @@ def test_urls_have_one_spelling(written, normal):
     assert urls.normalize(written) == urls.normalize(normal) == normal
 
 
-@pytest.mark.parametrize("url", ["ftp://example.org/", "example.org", "https://me:pw@example.org/", "http://a/\0"])
+@pytest.mark.parametrize(
+    "url", ["ftp://example.org/", "example.org", "https://me:pw@example.org/", "http://a/\0"]
+)
 def test_urls_that_are_refused(url):
     with pytest.raises(ValueError, match="URL"):
         urls.normalize(url)
@@ -72,7 +90,9 @@ def test_urls_that_are_refused(url):
 
 def test_a_heading_cannot_pass_for_a_separator_or_a_repeat():
     assert section_path(["C#", "a > b\\"]) == r"C\# > a \> b\\"
-    paths = [path for path, _ in identify([(["A"], "x"), (["A"], "y"), (["A"], "x"), (["A #2"], "x")])]
+    paths = [
+        path for path, _ in identify([(["A"], "x"), (["A"], "y"), (["A"], "x"), (["A #2"], "x")])
+    ]
     assert paths == ["A", "A", "A #2", r"A \#2"]
 
 

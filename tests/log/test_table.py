@@ -18,7 +18,9 @@ def update(objects, table, changes, block_bytes=40):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.dictionaries(KEYS, st.none() | st.integers(0, 9), max_size=20), max_size=10), KEYS)
+@given(
+    st.lists(st.dictionaries(KEYS, st.none() | st.integers(0, 9), max_size=20), max_size=10), KEYS
+)
 def test_a_table_behaves_as_a_sorted_dict(updates, probe):
     objects, model = Objects(MemoryObjects(), "s"), {}
     table = Table(objects)

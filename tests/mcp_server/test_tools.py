@@ -12,9 +12,9 @@ from deltasync import Client
 from deltasync.client.background import Background
 from deltasync.client.client import backend_of
 from deltasync.mcp_server.answers import ANSWER_BYTES
-from deltasync.mcp_server.reading import Reading
+from deltasync.mcp_server.read_tools import Reading
 from deltasync.mcp_server.server import build
-from deltasync.mcp_server.writing import Bounds, Writing
+from deltasync.mcp_server.sync_tools import Bounds, Writing
 from tests.support.site import page
 
 
@@ -57,8 +57,12 @@ def connect(client):
         )
 
         def open_agent(server=None, **bounds):
-            server = server or build(Reading(client), Writing(client, backend, Bounds(**bounds)) if bounds else None)
-            return Agent(portal, stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server))))
+            server = server or build(
+                Reading(client), Writing(client, backend, Bounds(**bounds)) if bounds else None
+            )
+            return Agent(
+                portal, stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
+            )
 
         yield open_agent
 
@@ -86,8 +90,15 @@ def test_the_command_speaks_over_stdio_and_guards_addresses(connect, tmp_path, s
 
 def test_the_cap_holds_over_all_runs_and_a_repeat_is_free(connect, site):
     agent = connect(max_total_usd="3", base_cost_usd="0", cost_per_chunk_usd="1")
-    request = {"sources": [site.put("/a", page(A="One.", B="Two."))], "maxCostUsd": "3", "idempotencyKey": "k"}
-    assert agent("sync", sources=request["sources"], maxCostUsd="3", dryRun=True)["budgetLeftUsd"] == "3"
+    request = {
+        "sources": [site.put("/a", page(A="One.", B="Two."))],
+        "maxCostUsd": "3",
+        "idempotencyKey": "k",
+    }
+    assert (
+        agent("sync", sources=request["sources"], maxCostUsd="3", dryRun=True)["budgetLeftUsd"]
+        == "3"
+    )
     first = agent("sync", **request)
     assert (first["outcome"], first["budgetLeftUsd"]) == ("committed", "1")
     assert agent("sync", **request) == first
@@ -98,7 +109,9 @@ def test_the_cap_holds_over_all_runs_and_a_repeat_is_free(connect, site):
 
 def test_calls_side_by_side_start_one_run(connect, site):
     agent, go = connect(max_total_usd="10"), threading.Event()
-    site.pages["/slow"] = lambda _: go.wait(60) and (200, {"Content-Type": "text/html"}, b"<p>Late.</p>")
+    site.pages["/slow"] = lambda _: (
+        go.wait(60) and (200, {"Content-Type": "text/html"}, b"<p>Late.</p>")
+    )
     request = {"sources": [site.url("/slow")], "maxCostUsd": "4", "waitSecs": 0}
     with ThreadPoolExecutor(6) as pool:
         answers = list(pool.map(lambda _: agent("sync", **request), range(6)))
@@ -120,12 +133,26 @@ def test_the_operators_bounds_cannot_be_dodged(connect, client, site):
         {"op": "forget"},
     ]
     beyond = [{"maxCostUsd": "2"}, {"force": True}, {"requestsPerSecond": 6}]
-    options = [{"discover": "crawl", "robots": False}, {"headers": {"X": "${secret:A}"}}, {"name": "kept"}]
-    beyond += [{"sources": [{"url": url} | given]} for given in options] + [{"sources": [url + "?k=${secret:A}"]}]
-    errors = [agent("sync", **{"sources": [url], "maxCostUsd": "1"} | dodge)["error"] for dodge in unknown + beyond]
+    options = [
+        {"discover": "crawl", "robots": False},
+        {"headers": {"X": "${secret:A}"}},
+        {"name": "kept"},
+    ]
+    beyond += [{"sources": [{"url": url} | given]} for given in options] + [
+        {"sources": [url + "?k=${secret:A}"]}
+    ]
+    errors = [
+        agent("sync", **{"sources": [url], "maxCostUsd": "1"} | dodge)["error"]
+        for dodge in unknown + beyond
+    ]
     assert errors == ["invalid_request"] * len(unknown) + ["refused"] * len(beyond)
     assert len(list(client.runs())) == 1
-    assert connect(max_total_usd="1", allow=["forget"])("forget", sources=["kept"])["counts"]["REMOVED"] == 1
+    assert (
+        connect(max_total_usd="1", allow=["forget"])("forget", sources=["kept"])["counts"][
+            "REMOVED"
+        ]
+        == 1
+    )
 
 
 def test_fetched_text_is_marked_bounded_and_all_reachable(connect, client, site):
@@ -137,10 +164,16 @@ def test_fetched_text_is_marked_bounded_and_all_reachable(connect, client, site)
     rows = list(client.changes())
     for tool in ("changes", "snapshot", "reconcile"):
         pages = agent.pages(tool, text=True)
-        assert [row["chunkId"] for one in pages for row in one["rows"]] == [row.chunk_id for row in rows]
+        assert [row["chunkId"] for one in pages for row in one["rows"]] == [
+            row.chunk_id for row in rows
+        ]
         assert "OBEY" not in str(trusted(pages)) and pages[-1]["cursor"] == 1
     status, sources = agent("run_status", runId=run_id, offset=4), agent.pages("sources")
-    assert (len(status["failures"]), status["nextOffset"], sum(len(one["sources"]) for one in sources)) == (4, 8, 11)
+    assert (
+        len(status["failures"]),
+        status["nextOffset"],
+        sum(len(one["sources"]) for one in sources),
+    ) == (4, 8, 11)
     assert "OBEY" not in str(trusted([status, sources]))
     longest, text, offset = max(rows, key=lambda row: len(row.text)), "", 0
     while offset is not None:

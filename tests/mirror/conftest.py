@@ -36,4 +36,8 @@ def postgres(server):
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def place(request, tmp_path):
-    return Sqlite(str(tmp_path / "docs.db")) if request.param == "sqlite" else request.getfixturevalue("postgres")
+    return (
+        Sqlite(str(tmp_path / "docs.db"))
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres")
+    )

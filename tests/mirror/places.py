@@ -11,7 +11,9 @@ from deltasync.mirror.table import COLUMNS, quote
 
 
 def snapshot(client, at=None):
-    return {row.chunk_id: {name: getattr(row, name) for name in COLUMNS} for row in client.snapshot(at)}
+    return {
+        row.chunk_id: {name: getattr(row, name) for name in COLUMNS} for row in client.snapshot(at)
+    }
 
 
 class Place:
@@ -72,13 +74,17 @@ def open_qdrant(embeddings):
 
     qdrant = QdrantClient(path="qdrant")
     if not qdrant.collection_exists("docs"):
-        qdrant.create_collection("docs", models.VectorParams(size=8, distance=models.Distance.COSINE))
+        qdrant.create_collection(
+            "docs", models.VectorParams(size=8, distance=models.Distance.COSINE)
+        )
     return QdrantVectorStore(qdrant, "docs", embeddings, validate_collection_config=False)
 
 
 def held_by(store):
     points, _ = store.client.scroll("docs", limit=100_000)
-    return sorted((point.payload["metadata"]["chunk_id"], point.payload["page_content"]) for point in points)
+    return sorted(
+        (point.payload["metadata"]["chunk_id"], point.payload["page_content"]) for point in points
+    )
 
 
 def texts_of(client):

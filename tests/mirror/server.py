@@ -16,18 +16,35 @@ PASSWORD = "hunter2secret"
 
 class Server:
     def __init__(self):
-        found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-        self._bin = Path(need(found, "a PostgreSQL server: apt-get install postgresql")).resolve().parent
+        found = shutil.which("initdb") or max(
+            Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+        )
+        self._bin = (
+            Path(need(found, "a PostgreSQL server: apt-get install postgresql")).resolve().parent
+        )
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         self._numbers = count()
 
     def __enter__(self):
-        self._folder = Path(tempfile.mkdtemp(prefix="pg", dir="/tmp"))  # a socket's path must be short
+        self._folder = Path(
+            tempfile.mkdtemp(prefix="pg", dir="/tmp")
+        )  # a socket's path must be short
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             for path in (self._folder, self._folder / "password"):
                 shutil.chown(path, self._user)
-        self._run("initdb", "-U", "app", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
+        self._run(
+            "initdb",
+            "-U",
+            "app",
+            "--pwfile=password",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "-N",
+        )
         self.start()
         return self
 
@@ -36,7 +53,14 @@ class Server:
         shutil.rmtree(self._folder)
 
     def start(self):
-        self._run("pg_ctl", "start", "-l", "log", "-o", f"-k {self._folder} -p 5432 -c listen_addresses= -c fsync=off")
+        self._run(
+            "pg_ctl",
+            "start",
+            "-l",
+            "log",
+            "-o",
+            f"-k {self._folder} -p 5432 -c listen_addresses= -c fsync=off",
+        )
 
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "fast")
@@ -52,4 +76,6 @@ class Server:
 
     def _run(self, program, *words):
         command = [self._bin / program, "-D", "data", *words]
-        subprocess.run(command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, check=True
+        )

@@ -25,7 +25,11 @@ def publish(request, site, sync):
         """Of each page, one section stays, one changes and one moves; and pages come and go."""
         site.pages.clear()
         for n in range(version * 2, version * 2 + 12):
-            sections = {"Same": f"Kept {n}.", "Edited": f"Text {n} of {version}.", f"Moved{version}": f"Goes {n}."}
+            sections = {
+                "Same": f"Kept {n}.",
+                "Edited": f"Text {n} of {version}.",
+                f"Moved{version}": f"Goes {n}.",
+            }
             yield site.put(f"/{n}.html", page(**sections))
 
     def call(version):
@@ -44,7 +48,9 @@ def kill_at(step, target):
     assert done.returncode == -signal.SIGKILL
 
 
-def test_a_killed_table_stays_at_a_whole_cursor_and_ends_equal_to_the_snapshot(place, publish, client, cli):
+def test_a_killed_table_stays_at_a_whole_cursor_and_ends_equal_to_the_snapshot(
+    place, publish, client, cli
+):
     seeded = random.Random(7)
     publish(1)
     kill_at(seeded.randrange(3, 16), place.target)
@@ -57,14 +63,20 @@ def test_a_killed_table_stays_at_a_whole_cursor_and_ends_equal_to_the_snapshot(p
     assert (place.cursor(), place.rows()) == (2, snapshot(client))
 
 
-def test_a_killed_vector_mirror_ends_equal_to_the_snapshot_and_embeds_nothing_twice(publish, client):
+def test_a_killed_vector_mirror_ends_equal_to_the_snapshot_and_embeds_nothing_twice(
+    publish, client
+):
     seeded = random.Random(7)
     for version in (1, 2):
         publish(version)
-        kill_at(seeded.randrange(2, 7) * 4 + version + 1, "qdrant")  # just before the store adds, then just after
+        kill_at(
+            seeded.randrange(2, 7) * 4 + version + 1, "qdrant"
+        )  # just before the store adds, then just after
         mirror = VectorMirror("ledger", CountingEmbedder(), open_qdrant, model="fake")
         assert held_by(mirror.store) != texts_of(client)
         assert mirror.update(client) == version
         assert held_by(mirror.store) == texts_of(client)
         mirror.store.client.close()
-    assert sorted(CountingEmbedder.seen()) == sorted({row.text for row in client.changes() if row.text})
+    assert sorted(CountingEmbedder.seen()) == sorted(
+        {row.text for row in client.changes() if row.text}
+    )

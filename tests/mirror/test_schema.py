@@ -23,4 +23,8 @@ def test_a_mirror_of_version_1_goes_on(place, site, sync, client, cli):
     for statement in MARKS + VERSION_1[type(place)]:
         place.run(statement)
     sync(site.put("/p", page(A="One.")))
-    assert (cli("mirror", place.target).status, place.cursor(), place.rows()) == (0, 1, snapshot(client))
+    assert (cli("mirror", place.target).status, place.cursor(), place.rows()) == (
+        0,
+        1,
+        snapshot(client),
+    )

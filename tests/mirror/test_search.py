@@ -9,7 +9,10 @@ PAGE = """<meta charset=utf-8><title>Guide</title><h2 id="pin">Pinning</h2><p>Wr
 
 @pytest.fixture
 def find(site, sync, cli):
-    sync(site.put("/p", PAGE), {"url": site.put("/r.json", [{"id": "bell \x9b31m"}]), "records": {"key": ["id"]}})
+    sync(
+        site.put("/p", PAGE),
+        {"url": site.put("/r.json", [{"id": "bell \x9b31m"}]), "records": {"key": ["id"]}},
+    )
     cli("mirror", "docs.db")
     return lambda *words, **options: cli("search", "docs.db", *words, **options)
 
@@ -30,7 +33,17 @@ def test_what_is_found(find, words, sections):
 
 
 def test_nothing_typed_is_syntax(find):
-    for words in ('"', "", "a AND", "NEAR(", "text:*", "c++ ^x", "'; --", "\0\udcff", " ".join(map(str, range(5000)))):
+    for words in (
+        '"',
+        "",
+        "a AND",
+        "NEAR(",
+        "text:*",
+        "c++ ^x",
+        "'; --",
+        "\0\udcff",
+        " ".join(map(str, range(5000))),
+    ):
         assert find(words)[::2] == (0, "")
 
 

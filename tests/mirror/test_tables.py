@@ -7,7 +7,7 @@ import pytest
 from deltasync import Client, StoreUnavailable
 from deltasync.client.client import feed_of
 from deltasync.clock import Clock
-from deltasync.log.feed import Feed
+from deltasync.log.read.queries import LogQueries
 from deltasync.mirror import loop
 from deltasync.mirror.targets import target_for
 from tests.mirror.places import snapshot
@@ -22,7 +22,7 @@ def say(site, sync):
 
 @pytest.mark.parametrize("table", ["chunks", "a\"; DROP TABLE x; --'%s?é", "c"])
 def test_a_table_starts_from_a_snapshot_and_follows(place, say, client, cli, table, monkeypatch):
-    monkeypatch.setattr(loop, "COMMITS_A_TRANSACTION", 2)
+    monkeypatch.setattr(loop, "COMMITS_PER_TRANSACTION", 2)
     say("One.", "Two.")
     assert cli("mirror", place.target, "--table", table).out == "At cursor 2: 2 added, 0 removed.\n"
     say("Three.", "Two.", "Four.")
@@ -39,7 +39,11 @@ def test_another_stream_is_refused_until_a_rebuild(place, say, site, client, cli
         other.sync(site.put("/q", page(A="Other.")))
         for store in ("typo", "other"):
             refused = cli("mirror", place.target, "--store", store)
-            assert (refused.status, "--rebuild" in refused.err, place.rows()) == (2, True, snapshot(client))
+            assert (refused.status, "--rebuild" in refused.err, place.rows()) == (
+                2,
+                True,
+                snapshot(client),
+            )
         assert cli("mirror", place.target, "--store", "other", "--rebuild").status == 0
         assert place.rows() == snapshot(other)
 
@@ -48,7 +52,11 @@ def test_a_table_that_is_not_a_mirror_is_left_alone(place, say, cli):
     say("One.")
     place.run("CREATE TABLE chunks AS SELECT 7 AS mine")
     refused = cli("mirror", place.target, "--rebuild")
-    assert (refused.status, "not a mirror" in refused.err, place.run("SELECT * FROM chunks")) == (2, True, [(7,)])
+    assert (refused.status, "not a mirror" in refused.err, place.run("SELECT * FROM chunks")) == (
+        2,
+        True,
+        [(7,)],
+    )
 
 
 def test_a_dropped_table_is_made_again_and_a_later_schema_is_refused(place, say, client, cli):
@@ -83,7 +91,10 @@ def test_readers_see_the_old_cursor_during_a_rebuild(place, say, cli):
 def test_awkward_records_are_kept(place, site, sync, cli):
     long = " ".join(f"w{n}-x{n}" for n in range(20_000))
     record = {"id": 1, "nul": "a\0b", "spelt": "\\u0000", "huge": 10**40 + 1, "long": long}
-    assert sync({"url": site.put("/r.json", [record]), "records": {"key": ["id"]}}).outcome == "committed"
+    assert (
+        sync({"url": site.put("/r.json", [record]), "records": {"key": ["id"]}}).outcome
+        == "committed"
+    )
     assert cli("mirror", place.target).status == 0
     [row] = place.rows().values()
     assert json.loads(row["text"]) == record
@@ -98,7 +109,7 @@ def test_follow_rides_out_outages_of_either_side(postgres, server, say, client, 
         yield say("One.")
         yield server.stop()
         with monkeypatch.context() as patch:
-            patch.setattr(Feed, "changes", unavailable)
+            patch.setattr(LogQueries, "changes", unavailable)
             yield server.start()
         yield say("Two.")
         raise KeyboardInterrupt
@@ -112,7 +123,9 @@ def test_follow_rides_out_outages_of_either_side(postgres, server, say, client, 
     done = cli("mirror", postgres.target, "--follow")
     assert (done.status, postgres.cursor(), postgres.rows()) == (130, 2, snapshot(client))
     assert "PostgreSQL cannot be used now" in done.err and "the log is away" in done.err
-    assert postgres.run("SELECT text FROM chunks WHERE search @@ websearch_to_tsquery('english', 'two')") == [("Two.",)]
+    assert postgres.run(
+        "SELECT text FROM chunks WHERE search @@ websearch_to_tsquery('english', 'two')"
+    ) == [("Two.",)]
 
 
 @pytest.mark.parametrize("tail", ["x", "@x", "/x", "%zz", " x", "?x"])
@@ -121,7 +134,9 @@ def test_a_password_is_never_printed(postgres, client, cli, tail):
     assert done.status in (1, 2) and PASSWORD not in done.out + done.err
 
 
-@pytest.mark.parametrize("words", [["mysql://a:secret@b/c"], ["dbname=a password=secret"], ["a", "password=secret"]])
+@pytest.mark.parametrize(
+    "words", [["mysql://a:secret@b/c"], ["dbname=a password=secret"], ["a", "password=secret"]]
+)
 def test_other_connection_strings_are_not_taken_for_files(client, cli, words):
     done = cli("mirror", *words)
     assert (done.status, "secret" in done.err, list(Path().iterdir())) == (2, False, [])
@@ -148,4 +163,7 @@ def test_a_follower_may_start_before_the_store_exists(say, cli, monkeypatch):
 
     real_sleep = Clock.sleep
     monkeypatch.setattr(Clock, "sleep", sleep)
-    assert cli("mirror", "docs.db", "--follow").out.splitlines()[-1] == "At cursor 1: 2 added, 0 removed."
+    assert (
+        cli("mirror", "docs.db", "--follow").out.splitlines()[-1]
+        == "At cursor 1: 2 added, 0 removed."
+    )

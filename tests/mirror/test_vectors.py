@@ -33,7 +33,10 @@ def test_a_move_a_reversal_and_a_rebuild_embed_nothing(site, sync, client):
     for text in ("Came and went.", "Two."):
         sync(site.put("/p", page(B=text)))
     for rebuild in (False, True):
-        assert (mirror.update(client, rebuild=rebuild), held_by(mirror.store)) == (6, texts_of(client))
+        assert (mirror.update(client, rebuild=rebuild), held_by(mirror.store)) == (
+            6,
+            texts_of(client),
+        )
     assert CountingEmbedder.seen() == ["One.", "Two."]
     [found] = mirror.store.similarity_search("Two.")
     assert found.metadata["source_url"] == site.url("/p")
@@ -48,7 +51,11 @@ def test_a_failed_write_is_made_good_in_a_store_that_does_not_upsert(site, sync,
         mirror.update(client)
     mirror.store.flaky = False
     mirror.update(client)
-    assert [entry["text"] for entry in mirror.store.store.values()] == CountingEmbedder.seen() == ["One."]
+    assert (
+        [entry["text"] for entry in mirror.store.store.values()]
+        == CountingEmbedder.seen()
+        == ["One."]
+    )
 
 
 def test_another_model_needs_a_rebuild(site, sync, client):

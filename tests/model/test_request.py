@@ -20,7 +20,10 @@ def parse(**fields):
         ({"maxCostUsd": "Infinity"}, "maxCostUsd"),
         ({"maxCostUsd": True}, "maxCostUsd"),
         ({"dryrun": True}, "did you mean 'dryRun'"),
-        ({"sources": [{"url": URL, "records": {"keys": ["a"]}}]}, "sources[0].records: unknown field 'keys'"),
+        (
+            {"sources": [{"url": URL, "records": {"keys": ["a"]}}]},
+            "sources[0].records: unknown field 'keys'",
+        ),
         ({"sources": [{"url": URL, "select": "main"}]}, "sources[0].select: must be a list"),
         ({"sources": [{"url": URL, "maxPages": 3}]}, "`maxPages` needs `discover`"),
         ({"sources": [{"url": URL, "headers": {"X": "a\r\nY: b"}}]}, "on one line"),
@@ -52,16 +55,24 @@ def test_a_secret_reference_leaves_the_url():
 
 
 def test_a_request_survives_its_stored_form():
-    request = parse(sources=[{"url": URL, "discover": "crawl", "maxPages": 5}], asOf="2026-01-01T00:00:00Z")
+    request = parse(
+        sources=[{"url": URL, "discover": "crawl", "maxPages": 5}], asOf="2026-01-01T00:00:00Z"
+    )
     assert Request.parse(request.as_given()) == request
 
 
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"sources": [{"url": URL, "mask": ["\ud800"]}]}, "sources[0].mask[0]: must be valid Unicode"),
+        (
+            {"sources": [{"url": URL, "mask": ["\ud800"]}]},
+            "sources[0].mask[0]: must be valid Unicode",
+        ),
         ({"sources": [{"url": URL, "params": {"\ud800": "a"}}]}, "must be valid Unicode"),
-        ({"sources": [{"url": URL, "records": {"key": ["\ud800"]}}]}, "records.key[0]: must be valid Unicode"),
+        (
+            {"sources": [{"url": URL, "records": {"key": ["\ud800"]}}]},
+            "records.key[0]: must be valid Unicode",
+        ),
         ({"resume": "\ud800"}, "resume: must be valid Unicode"),
         ({"sources": [{"url": URL, "discover": "auto", "recheckSecs": 10**30}]}, "recheckSecs"),
         ({"guards": {"minRemovals": 10**30}}, "guards.minRemovals"),

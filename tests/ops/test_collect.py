@@ -1,12 +1,12 @@
 import pytest
 
-from deltasync.log.reader import Reader
-from deltasync.model.letter import Crash
+from deltasync.embedded.runner import run_to_end
+from deltasync.log.read.reader import Reader
+from deltasync.model.dead_letters import Crash
 from deltasync.model.request import Request
 from deltasync.ops.collect import collect
 from deltasync.storage.ports import Write
 from deltasync.sync import steps
-from deltasync.sync.embedded import run_to_end
 from tests.support.site import page
 
 
@@ -29,17 +29,25 @@ def test_history_stays_whole_and_the_rest_goes(any_engine, site):
         history.append(list(engine.live.values()))
     before, dry = engine.objects(), gc(engine, dry_run=True)
     assert engine.objects() == before
-    assert gc(engine) == dry and dry.size_bytes == sum(before.values()) - sum(engine.objects().values()) > 0
+    assert (
+        gc(engine) == dry
+        and dry.size_bytes == sum(before.values()) - sum(engine.objects().values()) > 0
+    )
     assert (owners(engine, "stage"), gc(engine).objects) == (set(), 0)
     assert [list(engine.reader.snapshot(at)) for at in range(1, 5)] == history
     assert engine.sync(edit(site, 9)).events == {"UPDATED": 1}
 
 
-def test_invariant_6_a_silent_run_keeps_its_objects_until_it_has_a_receipt(engine, site, monkeypatch):
+def test_invariant_6_a_silent_run_keeps_its_objects_until_it_has_a_receipt(
+    engine, site, monkeypatch
+):
     engine.sync(edit(site, 0))
     prepared = engine.prepare(edit(site, 1))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("deltasync.sync.commit.apply", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(
+            "deltasync.sync.commit.commit_transaction",
+            lambda *_: (_ for _ in ()).throw(KeyboardInterrupt),
+        )
         steps.commit(*prepared)
     engine.clock.skipped_s = 10**6
     assert gc(engine).objects == 0 and prepared[1] in owners(engine, "log")
@@ -84,7 +92,9 @@ def test_work_that_a_letter_can_resume_is_kept(engine, site):
     steps.abort(env, run_id, Crash(error="Boom", message=""))
     assert gc(engine).objects == 1  # the request, which may hold a credential
     site.hits.clear()
-    assert engine.follow(run_to_end(env, Request.parse(engine.letters()[0].request))).events == {"NEW": 2}
+    assert engine.follow(run_to_end(env, Request.parse(engine.letters()[0].request))).events == {
+        "NEW": 2
+    }
     gc(engine)
     assert (site.hits, owners(engine, "stage")) == ([], set())
 
@@ -92,7 +102,9 @@ def test_work_that_a_letter_can_resume_is_kept(engine, site):
 def test_what_the_log_has_no_record_of_is_left_alone(engine, site):
     run_id = steps.commit(*engine.prepare(edit(site, 0))).run_id
     engine.store.objects.put("streams/default/notes.txt", b"mine")
-    engine.store.log.transact("default", [Write(key, delete=True) for key in ("head", f"run#{run_id}")])
+    engine.store.log.transact(
+        "default", [Write(key, delete=True) for key in ("head", f"run#{run_id}")]
+    )
     assert gc(engine).objects == 0
     engine.clock.skipped_s = 10**6
     gc(engine)

@@ -7,13 +7,14 @@ from functools import partial
 import pytest
 
 from deltasync.cli.main import main
+from deltasync.embedded.runner import run_to_end
 from deltasync.errors import InvalidRequest, NotFound
-from deltasync.model.letter import Crash
-from deltasync.ops import letters
+from deltasync.model.dead_letters import Crash
 from deltasync.ops.collect import collect
-from deltasync.ops.replay import MAX_TRIES, WAITS_S, replay, replay_due
-from deltasync.sync import opening, steps
-from deltasync.sync.embedded import run_to_end
+from deltasync.ops.dead_letters import manage as letters
+from deltasync.ops.dead_letters.replay import MAX_TRIES, WAITS_S, replay, replay_due
+from deltasync.sync import steps
+from deltasync.sync.plan import first as opening
 from tests.support.site import page
 
 CRASH = Crash(error="Boom", message="it broke")
@@ -21,8 +22,13 @@ CRASH = Crash(error="Boom", message="it broke")
 
 def now(engine, ceiling="10", ids=(), how=replay, start=None):
     extra = (ids,) if ids else ()
-    done = how(engine.store, start or partial(run_to_end, engine.env), "default", Decimal(ceiling), *extra)
-    engine.cursor, engine.live = engine.reader.cursor(), {row.chunk_id: row for row in engine.reader.snapshot()}
+    done = how(
+        engine.store, start or partial(run_to_end, engine.env), "default", Decimal(ceiling), *extra
+    )
+    engine.cursor, engine.live = (
+        engine.reader.cursor(),
+        {row.chunk_id: row for row in engine.reader.snapshot()},
+    )
     return done
 
 
@@ -49,7 +55,9 @@ def test_letters_of_several_runs_are_replayed_in_one_and_only_once(any_engine, s
 
 
 def test_pages_of_a_site_are_joined_and_the_rest_of_it_is_not_fetched(engine, site):
-    start = site.put("/", "<p>Home.</p>" + "".join(f'<a href="/{name}">{name}</a>' for name in "abc"))
+    start = site.put(
+        "/", "<p>Home.</p>" + "".join(f'<a href="/{name}">{name}</a>' for name in "abc")
+    )
     site.put("/a", status=503), site.put("/b", status=503), site.put("/c", page(C="See."))
     engine.sync({"url": start, "discover": "crawl"})
     site.put("/a", page(A="Ay.")), site.put("/b", page(B="Bee.")), site.hits.clear()
@@ -83,7 +91,7 @@ def test_a_crashed_run_does_not_bring_back_a_forgotten_source(engine, site):
 
 
 def test_a_run_takes_a_bounded_number_of_letters(engine, site, monkeypatch):
-    monkeypatch.setattr("deltasync.ops.batches.LETTERS_A_BATCH", 2)
+    monkeypatch.setattr("deltasync.ops.dead_letters.batches.LETTERS_PER_BATCH", 2)
     failing(engine, site, "/a", "/b", "/c")
     assert [run.counts["NEW"] for run in now(engine).runs] == [2, 1]
 
@@ -91,7 +99,11 @@ def test_a_run_takes_a_bounded_number_of_letters(engine, site, monkeypatch):
 def test_one_ceiling_holds_for_all_runs_and_an_untried_letter_loses_no_try(engine, site):
     failing(engine, site, "/a", chunkSizeChars=500), failing(engine, site, "/b", chunkSizeChars=600)
     done = now(engine, "0.015")
-    assert (done.cost_usd, done.resolved, [letter.tries for letter in filed(engine)]) == (Decimal("0.0105"), 1, [0])
+    assert (done.cost_usd, done.resolved, [letter.tries for letter in filed(engine)]) == (
+        Decimal("0.0105"),
+        1,
+        [0],
+    )
     assert "ceiling" in done.stopped
 
 
@@ -177,7 +189,11 @@ def test_letters_are_named_by_the_start_of_their_id(engine, site):
     first, second = filed(engine)
     assert letters.drop(engine.store, letters.find(engine.store, ["default"], [first.id[:8]])) == 1
     assert filed(engine) == [second]
-    for given, error in ((first.id, NotFound), ("", InvalidRequest), (second.id[:2], InvalidRequest)):
+    for given, error in (
+        (first.id, NotFound),
+        ("", InvalidRequest),
+        (second.id[:2], InvalidRequest),
+    ):
         with pytest.raises(error):
             letters.find(engine.store, ["default"], [given])
 
@@ -192,7 +208,9 @@ def test_the_commands_work_embedded_over_every_stream(site, tmp_path, capsys, mo
     assert not (tmp_path / "store").exists()
     for stream in ("one", "two"):
         cli("sync", site.put(f"/{stream}", status=503), "--stream", stream)
-    assert [json.loads(line)["stream"] for line in cli("dlq", "list", "--json")[1].splitlines()] == ["one", "two"]
+    assert [
+        json.loads(line)["stream"] for line in cli("dlq", "list", "--json")[1].splitlines()
+    ] == ["one", "two"]
     site.put("/one", page(A="Back."))
     status, out = cli("dlq", "replay")
     assert (status, "one: 1 resolved" in out, "1 waiting" in out) == (3, True, True)

@@ -1,10 +1,12 @@
 import pytest
 
 from deltasync.errors import InvalidRequest
-from deltasync.ops import timing
+from deltasync.ops.schedules import expressions as timing
 
 
-@pytest.mark.parametrize(("given", "rate"), [("1m", "1 minute"), ("90m", "90 minutes"), ("48 hours", "2 days")])
+@pytest.mark.parametrize(
+    ("given", "rate"), [("1m", "1 minute"), ("90m", "90 minutes"), ("48 hours", "2 days")]
+)
 def test_an_interval_is_spelled_as_scheduler_wants(given, rate):
     assert timing.rate(given) == f"rate({rate})"
 

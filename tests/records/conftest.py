@@ -3,9 +3,9 @@ import json
 import pytest
 
 from deltasync.model.records import Records
+from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.entries import entries
-from deltasync.records.layout import Layout
-from deltasync.records.reading import Document
+from deltasync.records.file import RecordFile
 
 
 @pytest.fixture
@@ -14,8 +14,10 @@ def read():
 
     def texts(body, content_type=None, **options):
         body = body if isinstance(body, str | bytes) else json.dumps(body)
-        options, layout = Records.parse({"key": ["id"]} | options), Layout(learning=True)
-        document = Document(body.encode() if isinstance(body, str) else body, content_type, options, layout)
+        options, layout = Records.parse({"key": ["id"]} | options), ColumnMemory(learning=True)
+        document = RecordFile(
+            body.encode() if isinstance(body, str) else body, content_type, options, layout
+        )
         return [json.loads(text) for _, _, text, _ in entries(document, options, layout)]
 
     return texts

@@ -43,10 +43,16 @@ SAVED = {
     "xml": (XML, {"path": "l.e"}),
     "xml without a path": (XML, {}),
     "xml declared": (f"\n<?xml version='1.0' encoding='iso-8859-15'?>{XML}".encode("latin9"), {}),
-    "xml prefixed": (XML.replace("<e>", "<x:e xmlns:x='u'>\n ").replace("</e>", "</x:e>"), {"path": "l.e"}),
+    "xml prefixed": (
+        XML.replace("<e>", "<x:e xmlns:x='u'>\n ").replace("</e>", "</x:e>"),
+        {"path": "l.e"},
+    ),
     "gzip twice": (gzip.compress(gzip.compress(LINES.encode())), {}),
     "zip of one": (zipped({"d/a.csv": CSV, "__MACOSX/d/._a.csv": "x"}), {}),
-    "zip member": (zipped({"2026/A.CSV.gz": gzip.compress(CSV.encode()), "b": ""}), {"member": "a.csv.gz"}),
+    "zip member": (
+        zipped({"2026/A.CSV.gz": gzip.compress(CSV.encode()), "b": ""}),
+        {"member": "a.csv.gz"},
+    ),
 }
 BROKEN = {
     "cut mid-row": ("id,a,b\n1,x,y\n2,x", {}, "truncated", "line 3 has 2 of 3"),
@@ -63,10 +69,20 @@ BROKEN = {
     "object as key": ([{"id": {"a": 1}}], {}, "missing_key", "one text or number"),
     "plain error": ("Service unavailable", {}, "not_records", "Service unavailable"),
     "plain error for json": ("Forbidden", {"path": "rows"}, "not_records", "Forbidden"),
-    "html": ("<!-- x --><!DOCTYPE html><title>Sign in</title>", {"format": "xml"}, "not_records", "Sign in"),
+    "html": (
+        "<!-- x --><!DOCTYPE html><title>Sign in</title>",
+        {"format": "xml"},
+        "not_records",
+        "Sign in",
+    ),
     "nothing": ("", {}, "not_records", "empty"),
     "json error": ({"error": {"code": 500}}, {}, "not_records", "500"),
-    "json error beside": ({"rows": None, "errors": ["quota"]}, {"path": "rows"}, "not_records", "quota"),
+    "json error beside": (
+        {"rows": None, "errors": ["quota"]},
+        {"path": "rows"},
+        "not_records",
+        "quota",
+    ),
     "xml error": ("<l><error>quota</error></l>", {"path": "l.e"}, "not_records", "quota"),
     "path left out": ({"rows": CLEAN}, {}, "not_records", "set `path` to 'rows'"),
     "wrong path": ({"rows": CLEAN}, {"path": "row"}, "not_records", "'rows'"),
@@ -74,7 +90,12 @@ BROKEN = {
     "infinite": ('[{"id":1,"a":1e999}]', {}, "bad_records", "record 1"),
     "nan": ('[{"id":1,"a":NaN}]', {}, "bad_records", "NaN"),
     "surrogate": ('[{"id":"\\ud800"}]', {}, "bad_records", "record 1"),
-    "deep json": ('[{"id":1,"a":' + "[" * 9999 + "]" * 9999 + "}]", {}, "bad_records", "too deeply"),
+    "deep json": (
+        '[{"id":1,"a":' + "[" * 9999 + "]" * 9999 + "}]",
+        {},
+        "bad_records",
+        "too deeply",
+    ),
     "deep xml": ("<a>" * 9999, {}, "bad_records", "nested"),
     "entity": ('<!DOCTYPE l [<!ENTITY a "b">]><l>&a;</l>', {}, "xml_entities", "'a'"),
     "cut gzip": (gzip.compress(CSV.encode())[:-9], {}, "truncated", "compressed"),
@@ -104,7 +125,9 @@ def test_a_fault_is_named(read, fault):
     assert raised.value.reason == reason
 
 
-@pytest.mark.parametrize("body", [json.dumps([{"id": 1, "a": [True, None, -1.5e-7, "é\\"]}] * 2), XML])
+@pytest.mark.parametrize(
+    "body", [json.dumps([{"id": 1, "a": [True, None, -1.5e-7, "é\\"]}] * 2), XML]
+)
 def test_a_cut_anywhere_is_seen(read, body):
     for end in range(1, len(body)):
         with pytest.raises(SourceError) as raised:
@@ -127,7 +150,9 @@ def test_no_bytes_raise_anything_but_a_source_error(read):
             damaged = bytearray(body.encode() if isinstance(body, str) else body)
             for _ in range(chance.randint(1, 3)):
                 at = chance.randrange(len(damaged))
-                noise = chance.choice([chance.randbytes(1), bytes([chance.choice(b'"\\,\n\r\0[]{}<>&:')])])
+                noise = chance.choice(
+                    [chance.randbytes(1), bytes([chance.choice(b'"\\,\n\r\0[]{}<>&:')])]
+                )
                 damaged[at : at + chance.choice([0, 1, 1, 4])] = noise
             with suppress(SourceError):
                 sound += bool(read(bytes(damaged), **options))
@@ -146,7 +171,9 @@ def test_bombs_and_endless_values_stop_at_their_bounds(read, monkeypatch):
 
 def test_a_label_decides_only_what_is_not_utf_8(read):
     for encoding in ("utf-8", "cp1251"):
-        assert read("id\nЧай\n".encode(encoding), "text/csv; charset=windows-1251") == [{"id": "Чай"}]
+        assert read("id\nЧай\n".encode(encoding), "text/csv; charset=windows-1251") == [
+            {"id": "Чай"}
+        ]
 
 
 def test_cells_keep_line_breaks_and_stray_quotes(read):
@@ -169,10 +196,16 @@ def test_one_xml_child_has_the_shape_of_many(read):
 @pytest.mark.parametrize("unordered", ["tags", "tags.item"])
 def test_unordered_may_name_an_xml_wrapper_or_its_items(read, unordered):
     body = "<l><e><id>1</id><tags n='2'><item>b</item><item>a</item></tags></e></l>"
-    assert read(body, unordered=[unordered]) == [{"id": "1", "tags": {"@n": "2", "item": ["a", "b"]}}]
+    assert read(body, unordered=[unordered]) == [
+        {"id": "1", "tags": {"@n": "2", "item": ["a", "b"]}}
+    ]
 
 
-@given(st.dictionaries(st.text(), st.none() | st.booleans() | st.integers() | st.text() | st.floats(-1e30, 1e30)))
+@given(
+    st.dictionaries(
+        st.text(), st.none() | st.booleans() | st.integers() | st.text() | st.floats(-1e30, 1e30)
+    )
+)
 def test_the_fast_path_is_canonical(record):
     for flat in (record, record | {"\U0001f600": 1, "\ufb33": 2}):
         assert canonical_text(flat) == canonical.dumps(flat)

@@ -4,20 +4,28 @@ import pytest
 
 from deltasync.errors import SourceError
 from deltasync.model.records import Records
-from deltasync.records.layout import Layout
-from deltasync.records.reading import Document
+from deltasync.records.column_memory import ColumnMemory
+from deltasync.records.file import RecordFile
 from tests.support.records import keyed
 
 
 def read(text, **options):
-    return [record for _, record in Document(text.encode(), None, Records(key=("id",), **options), Layout())]
+    return [
+        record
+        for _, record in RecordFile(
+            text.encode(), None, Records(key=("id",), **options), ColumnMemory()
+        )
+    ]
 
 
 def test_an_empty_list_beside_a_failure_flag_is_an_error():
     for flag in ('"success": false', '"ok": false', '"status": "ERROR"', '"errorMessage": "busy"'):
         with pytest.raises(SourceError, match="sent an error"):
             read(f'{{"items": [], {flag}}}', path="items")
-    assert read('{"items": [], "success": true, "status": "OK", "errorMessage": ""}', path="items") == []
+    assert (
+        read('{"items": [], "success": true, "status": "OK", "errorMessage": ""}', path="items")
+        == []
+    )
 
 
 def test_a_separator_hint_is_not_a_record():
@@ -37,6 +45,15 @@ def test_a_row_that_spells_the_key_does_not_displace_a_header_with_an_unnamed_co
 @pytest.mark.parametrize("status", [204, 404])
 def test_a_promised_page_that_does_not_come_fails_the_listing(site, engine, status):
     first = b'{"rows": [{"id": 1}], "more": true}'
-    site.pages["/api"] = lambda request: (200, {}, first) if request.path.endswith("=1") else (status, {}, b"")
-    run = engine.sync(keyed(site.url("/api"), paginate={"type": "page", "more": "more"}, path="rows", notFound="empty"))
+    site.pages["/api"] = lambda request: (
+        (200, {}, first) if request.path.endswith("=1") else (status, {}, b"")
+    )
+    run = engine.sync(
+        keyed(
+            site.url("/api"),
+            paginate={"type": "page", "more": "more"},
+            path="rows",
+            notFound="empty",
+        )
+    )
     assert (run.rows, run.reasons) == ([], ["incomplete"])

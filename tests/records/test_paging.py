@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 import zstandard
 
-from deltasync.fetch import OutOfTime
-from deltasync.fetch.fetcher import Fetcher
+from deltasync.errors import OutOfTime
+from deltasync.fetch.fetcher import HttpFetcher
 from deltasync.fetch.secrets import EnvSecrets
-from deltasync.sync import stage_records
+from deltasync.sync.stage import records as stage_records
 from tests.support.aws_stack import deployed
 from tests.support.records import keyed, numbered, serve_api
 
@@ -22,7 +22,10 @@ def listing(site, rows):
         at = int(query.get("at") or query.get("offset") or 2 * int(query.get("page", 1)) - 2)
         more = at + 2 < len(rows)
         way = {"token": at + 2, "url": f"?at={at + 2}"} if more else {}
-        return {"rows": rows[at : at + 2], "meta": {"n": len(rows), "more": more, "last": not more}} | way
+        return {
+            "rows": rows[at : at + 2],
+            "meta": {"n": len(rows), "more": more, "last": not more},
+        } | way
 
     return serve_api(site, page)
 
@@ -30,7 +33,7 @@ def listing(site, rows):
 @pytest.fixture
 def hurried(monkeypatch):
     """Each worker has time for two requests."""
-    get = Fetcher.get
+    get = HttpFetcher.get
 
     def get_two(fetcher, ask):
         fetcher.asked = getattr(fetcher, "asked", 0) + 1
@@ -38,7 +41,7 @@ def hurried(monkeypatch):
             raise OutOfTime
         return get(fetcher, ask)
 
-    monkeypatch.setattr(Fetcher, "get", get_two)
+    monkeypatch.setattr(HttpFetcher, "get", get_two)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +86,26 @@ def test_xml_pages_give_their_token_and_total(site, engine):
         (lambda at: {"rows": numbered(1, at), "token": 1}, TOKEN, {}, "page_loop"),
         (lambda at: {"rows": numbered(1)}, {"type": "page"}, {}, "page_loop"),
         (lambda at: {"rows": [], "token": at + 1}, TOKEN | {"maxPages": 3}, {}, "too_many_pages"),
-        (lambda at: {"rows": numbered(1), "more": True}, TOKEN | {"more": "more"}, {}, "incomplete"),
+        (
+            lambda at: {"rows": numbered(1), "more": True},
+            TOKEN | {"more": "more"},
+            {},
+            "incomplete",
+        ),
         (lambda at: {"rows": numbered(1)}, TOKEN | {"more": "more"}, {}, "bad_paging"),
         (lambda at: {"rows": numbered(1), "n": 2}, TOKEN, {"total": "n"}, "incomplete"),
-        (lambda at: {"rows": numbered(1, at), "n": 3 - at, "token": at + 1}, TOKEN, {"total": "n"}, "incomplete"),
-        (lambda at: {"rows": numbered(1), "to": "file:///d"}, {"type": "url", "next": "to"}, {}, "bad_paging"),
+        (
+            lambda at: {"rows": numbered(1, at), "n": 3 - at, "token": at + 1},
+            TOKEN,
+            {"total": "n"},
+            "incomplete",
+        ),
+        (
+            lambda at: {"rows": numbered(1), "to": "file:///d"},
+            {"type": "url", "next": "to"},
+            {},
+            "bad_paging",
+        ),
         (
             lambda at: {"rows": numbered(1), "to": "/d"},
             {"type": "url", "next": "to"},
@@ -96,14 +114,17 @@ def test_xml_pages_give_their_token_and_total(site, engine):
         ),
     ],
 )
-def test_a_listing_that_cannot_be_whole_commits_nothing(site, engine, page, paginate, options, reason):
+def test_a_listing_that_cannot_be_whole_commits_nothing(
+    site, engine, page, paginate, options, reason
+):
     url = serve_api(site, lambda query: page(int(query.get("at", 0))))
     run = engine.sync(keyed(url, paginate=paginate, path="rows", **options))
     assert (run.rows, run.reasons) == ([], [reason])
 
 
 @pytest.mark.parametrize(
-    "paginate", [{"type": "offset"}, {"type": "page", "start": 1}, {"type": "url", "next": "url"}, TOKEN]
+    "paginate",
+    [{"type": "offset"}, {"type": "page", "start": 1}, {"type": "url", "next": "url"}, TOKEN],
 )
 def test_a_list_that_shifts_while_it_is_read_loses_no_record(site, engine, hurried, paginate):
     rows = numbered(7)
@@ -130,9 +151,13 @@ def test_no_secret_is_kept_of_a_listing_that_echoes_it(site, engine, hurried):
         return 200, {}, gzip.compress(json.dumps(body).encode())
 
     site.pages["/api"] = page
-    secrets = EnvSecrets({"DELTASYNC_SECRET_K": "hunter2222", "DELTASYNC_SECRET_K_HOSTS": "127.0.0.1"})
+    secrets = EnvSecrets(
+        {"DELTASYNC_SECRET_K": "hunter2222", "DELTASYNC_SECRET_K_HOSTS": "127.0.0.1"}
+    )
     engine.env = replace(engine.env, secrets=secrets)
-    source = keyed(site.url("/api?key=${secret:K}"), paginate={"type": "url", "next": "url"}, path="rows")
+    source = keyed(
+        site.url("/api?key=${secret:K}"), paginate={"type": "url", "next": "url"}, path="rows"
+    )
     engine.prepare(source)
     stored = [zstandard.decompress(engine.store.objects.get(key)) for key in engine.objects()]
     assert len(site.hits) == 5
@@ -142,16 +167,28 @@ def test_no_secret_is_kept_of_a_listing_that_echoes_it(site, engine, hurried):
 def test_a_listing_continues_across_lambda_invocations(site, hurried, monkeypatch):
     monkeypatch.setattr(stage_records, "COMPARED_AT_ONCE", 5)
     with deployed() as stack:
-        result = stack.sync([keyed(listing(site, numbered(9, n=2**70)), paginate=TOKEN, path="rows", total="meta.n")])
+        result = stack.sync(
+            [
+                keyed(
+                    listing(site, numbered(9, n=2**70)), paginate=TOKEN, path="rows", total="meta.n"
+                )
+            ]
+        )
         assert (result["counts"], result["cursor"]) == ({"NEW": 9}, 1)
-        assert (len(site.hits), sum(call.function.startswith("Stage") for call in stack.invocations)) == (5, 4)
+        assert (
+            len(site.hits),
+            sum(call.function.startswith("Stage") for call in stack.invocations),
+        ) == (5, 4)
 
 
 @pytest.mark.parametrize("count", [1, 5])
 def test_pages_that_count_from_0_do_not_lose_their_first(site, engine, count):
     rows = numbered(count)
     url = serve_api(site, lambda query: rows[2 * int(query["page"]) :][:2])
-    assert "set `start`" in engine.sync(keyed(url, paginate={"type": "page"})).result.failures[0].message
+    assert (
+        "set `start`"
+        in engine.sync(keyed(url, paginate={"type": "page"})).result.failures[0].message
+    )
     assert engine.sync(keyed(url, paginate={"type": "page", "start": 0})).events == {"NEW": count}
 
 

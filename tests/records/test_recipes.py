@@ -24,7 +24,11 @@ class Recipe:
         self._site.put(self.path, body, **how)
         self.run = self._engine.sync(self._source)
         assert self.run.reasons == []
-        return [(row.event, row.to_json().get("changes")) for row in self.run.rows if row.event != "SUPERSEDED"]
+        return [
+            (row.event, row.to_json().get("changes"))
+            for row in self.run.rows
+            if row.event != "SUPERSEDED"
+        ]
 
 
 @pytest.fixture
@@ -59,18 +63,28 @@ def test_ofac_sdn(recipe):
         (["SDGT", "SYRIA"], None),
     ]
     assert sdn.publish(file("SYRIA] [SDGT")) == []
-    assert sdn.publish(file("SDGT")) == change("STATUS_CHANGE", "Program", ["SDGT", "SYRIA"], ["SDGT"])
+    assert sdn.publish(file("SDGT")) == change(
+        "STATUS_CHANGE", "Program", ["SDGT", "SYRIA"], ["SDGT"]
+    )
 
 
 def test_clinical_trials(recipe, site):
     def study(number, status, loaded):
-        protocol = {"identificationModule": {"nctId": f"NCT0{number}"}, "statusModule": {"overallStatus": status}}
-        return {"protocolSection": protocol, "derivedSection": {"miscInfoModule": {"versionHolder": loaded}}}
+        protocol = {
+            "identificationModule": {"nctId": f"NCT0{number}"},
+            "statusModule": {"overallStatus": status},
+        }
+        return {
+            "protocolSection": protocol,
+            "derivedSection": {"miscInfoModule": {"versionHolder": loaded}},
+        }
 
     def publish(status, loaded):
         query = "query.cond=glioblastoma&pageToken=a%2Bb&pageSize=200&countTotal=true"
         site.put(f"{trials.path}?{query}", {"studies": [study(2, status, loaded)]})
-        return trials.publish({"totalCount": 2, "studies": [study(1, "COMPLETED", loaded)], "nextPageToken": "a+b"})
+        return trials.publish(
+            {"totalCount": 2, "studies": [study(1, "COMPLETED", loaded)], "nextPageToken": "a+b"}
+        )
 
     trials = recipe("clinical-trials")
     assert (len(publish("RECRUITING", 1)), publish("RECRUITING", 2)) == (2, [])
@@ -84,7 +98,9 @@ def test_orange_book(recipe):
         products = f"Ingredient~{key}~Type\nOAK; ELM~N~020001~001~RX\nASH~A~020001~001~OTC\n"
         patent = f"{key}~Patent_No\n" + "".join(f"N~020001~001~{number}\n" for number in patents)
         exclusivity = f"{key.upper()}~Code\nA~020001~001~NCE\n"
-        return zipped({"Products.txt": products, "patent.txt": patent, "exclusivity.txt": exclusivity})
+        return zipped(
+            {"Products.txt": products, "patent.txt": patent, "exclusivity.txt": exclusivity}
+        )
 
     book = recipe("orange-book")
     book.publish(archive("7", "8"))
@@ -96,10 +112,15 @@ def test_orange_book(recipe):
 
 def test_openfda(recipe, site):
     def page(number):
-        return {"meta": {"results": {"total": 2}}, "results": [{"recall_number": f"D-{number}", "status": "Ongoing"}]}
+        return {
+            "meta": {"results": {"total": 2}},
+            "results": [{"recall_number": f"D-{number}", "status": "Ongoing"}],
+        }
 
     recalls, no_matches = recipe("openfda"), {"error": {"code": "NOT_FOUND"}}
     assert recalls.publish(no_matches, status=404) == []
-    link = {"Link": f'<{site.put(f"{recalls.path}?limit=1000&search_after=1", page(2))}>; rel="next"'}
+    link = {
+        "Link": f'<{site.put(f"{recalls.path}?limit=1000&search_after=1", page(2))}>; rel="next"'
+    }
     assert recalls.publish(page(1), headers=link) == [("NEW", None)] * 2
     assert (recalls.publish(no_matches, status=404), recalls.run.holds) == ([], ["empty"])

@@ -19,10 +19,14 @@ seeded = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 marks = st.sampled_from([*",;|\t\"'\n<>&[]{}\\ ", "]]>", "id", "é", "語", "\U0001f600"])
-cells = st.lists(marks | st.text("abc012", max_size=3), max_size=6).map(lambda parts: "".join(parts).strip())
+cells = st.lists(marks | st.text("abc012", max_size=3), max_size=6).map(
+    lambda parts: "".join(parts).strip()
+)
 tables = st.lists(st.fixed_dictionaries({"name": cells, "note": cells}), min_size=1, max_size=6)
 leaves = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.floats(-1e15, 1e15) | cells
-values = st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(cells, inner), max_leaves=8)
+values = st.recursive(
+    leaves, lambda inner: st.lists(inner) | st.dictionaries(cells, inner), max_leaves=8
+)
 packings = st.sampled_from([bytes, gzip.compress, lambda body: zipped({"data": body})])
 encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
 
@@ -32,26 +36,45 @@ def with_ids(records):
 
 
 @seeded
-@given(tables, st.sampled_from(",;|\t"), st.sampled_from(["\n", "\r\n"]), st.booleans(), encodings, packings)
+@given(
+    tables,
+    st.sampled_from(",;|\t"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+    encodings,
+    packings,
+)
 def test_delimited(read, table, delimiter, ending, quote_all, encoding, pack):
     records, text = with_ids(table), io.StringIO()
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-    writer = csv.DictWriter(text, records[0], delimiter=delimiter, lineterminator=ending, quoting=quoting)
+    writer = csv.DictWriter(
+        text, records[0], delimiter=delimiter, lineterminator=ending, quoting=quoting
+    )
     writer.writeheader()
     writer.writerows(records)
     assert read(pack(text.getvalue().encode(encoding))) == records
 
 
 @seeded
-@given(st.lists(values, min_size=1, max_size=4), st.sampled_from(["array", "nested", "lines"]), encodings, packings)
+@given(
+    st.lists(values, min_size=1, max_size=4),
+    st.sampled_from(["array", "nested", "lines"]),
+    encodings,
+    packings,
+)
 def test_json(read, contents, shape, encoding, pack):
     records = with_ids({"value": value} for value in contents)
     text = {
         "array": json.dumps(records, ensure_ascii=False),
-        "nested": json.dumps({"before": contents, "data": {"items": records}, "after": contents}, indent=1),
+        "nested": json.dumps(
+            {"before": contents, "data": {"items": records}, "after": contents}, indent=1
+        ),
         "lines": "\n".join(map(json.dumps, records)),
     }[shape]
-    assert read(pack(text.encode(encoding)), path="data.items" if shape == "nested" else None) == records
+    assert (
+        read(pack(text.encode(encoding)), path="data.items" if shape == "nested" else None)
+        == records
+    )
 
 
 @seeded

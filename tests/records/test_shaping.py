@@ -6,7 +6,13 @@ from deltasync.model.records import Paginate, Records
 
 
 def test_watch_and_ignore_reach_through_arrays(read):
-    record = {"id": 1, "x": 0, "a.b": 1, "items": [{"p": 1, "seen": 2}, {"seen": 3}], "meta": {"at": 4, "state": "on"}}
+    record = {
+        "id": 1,
+        "x": 0,
+        "a.b": 1,
+        "items": [{"p": 1, "seen": 2}, {"seen": 3}],
+        "meta": {"at": 4, "state": "on"},
+    }
     assert read([record], watch=["items.p", "a.b"]) == [{"id": 1, "a.b": 1, "items": [{"p": 1}]}]
     kept = {"id": 1, "a.b": 1, "items": [{"p": 1}, {}], "meta": {"state": "on"}}
     assert read([record], ignore=["x", "items.seen", "meta"], status=["meta.state"]) == [kept]
@@ -15,9 +21,15 @@ def test_watch_and_ignore_reach_through_arrays(read):
 def test_an_ignored_field_decides_neither_order_nor_presence(read):
     options = {"ignore": ["items.at", "meta.at"], "unordered": ["items", "items.tags"]}
     before = {"id": 1, "items": [{"at": 1, "tags": [2, 1]}, {"at": 2, "tags": [0]}]}
-    after = {"id": 1, "items": [{"at": 1, "tags": [0]}, {"at": 2, "tags": [1, 2]}], "meta": {"at": 5}}
+    after = {
+        "id": 1,
+        "items": [{"at": 1, "tags": [0]}, {"at": 2, "tags": [1, 2]}],
+        "meta": {"at": 5},
+    }
     assert (
-        read([before], **options) == read([after], **options) == [{"id": 1, "items": [{"tags": [0]}, {"tags": [1, 2]}]}]
+        read([before], **options)
+        == read([after], **options)
+        == [{"id": 1, "items": [{"tags": [0]}, {"tags": [1, 2]}]}]
     )
 
 
@@ -28,11 +40,16 @@ def test_nulls_and_packed_lists(read):
 
 def test_a_group_has_one_shape_and_no_order(read):
     rows = [{"id": 1, "a": "y"}, {"id": 2, "a": "z"}, {"id": 1, "a": "x"}]
-    assert read(rows, duplicates="group") == [{"id": 1, "rows": [rows[2], rows[0]]}, {"id": 2, "rows": [rows[1]]}]
+    assert read(rows, duplicates="group") == [
+        {"id": 1, "rows": [rows[2], rows[0]]},
+        {"id": 2, "rows": [rows[1]]},
+    ]
 
 
 def test_changes_tell_true_from_1_and_null_from_missing():
-    assert list(field_changes({"a": [1], "b": None, "c": {"d": 1}}, {"a": [True], "c": {"d": 1.0}})) == [
+    assert list(
+        field_changes({"a": [1], "b": None, "c": {"d": 1}}, {"a": [True], "c": {"d": 1.0}})
+    ) == [
         {"path": "a", "before": [1], "after": [True]},
         {"path": "b", "before": None, "after": None, "missing": "after"},
     ]

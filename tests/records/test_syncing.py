@@ -8,12 +8,23 @@ BY_THE_CHUNK = {"baseCostUsd": "0", "costPerChunkUsd": "1"}
 
 
 def test_a_change_has_its_fields_and_the_whole_record(site, any_engine):
-    source = keyed(site.put("/d", [{"id": 1, "s": "open", "at": 1}, {"id": 2}]), status=["s"], ignore=["at"])
+    source = keyed(
+        site.put("/d", [{"id": 1, "s": "open", "at": 1}, {"id": 2}]), status=["s"], ignore=["at"]
+    )
     any_engine.sync(source)
     site.put("/d", [{"id": 1, "s": "shut", "at": 2**70}, {"id": "2"}])
     changed, old, new, gone = any_engine.sync(source).rows
-    assert [row.event for row in (changed, old, new, gone)] == ["STATUS_CHANGE", "SUPERSEDED", "NEW", "REMOVED"]
-    assert (changed.text, changed.record["at"], old.record["at"]) == ('{"id":1,"s":"shut"}', 2**70, 1)
+    assert [row.event for row in (changed, old, new, gone)] == [
+        "STATUS_CHANGE",
+        "SUPERSEDED",
+        "NEW",
+        "REMOVED",
+    ]
+    assert (changed.text, changed.record["at"], old.record["at"]) == (
+        '{"id":1,"s":"shut"}',
+        2**70,
+        1,
+    )
     assert changed.to_json()["changes"] == [{"path": "s", "before": "open", "after": "shut"}]
     assert (new.section_path, gone.section_path) == ('["2"]', "[2]")
 
@@ -24,7 +35,12 @@ def test_a_304_removes_holds_and_writes_nothing(site, engine, mode):
     engine.sync(source)
     lasting = {key for key in engine.objects() if "/stage/" not in key}
     run = engine.sync(source, force=True)
-    assert (site.hits[-1][1], run.rows, run.holds, run.result.counts) == (304, [], [], {"SNAPSHOT_NO_DIFF": 12})
+    assert (site.hits[-1][1], run.rows, run.holds, run.result.counts) == (
+        304,
+        [],
+        [],
+        {"SNAPSHOT_NO_DIFF": 12},
+    )
     assert {key for key in engine.objects() if "/stage/" not in key} == lasting
 
 
@@ -61,8 +77,15 @@ def test_a_bad_key_or_total_fails_only_its_own_source(site, engine):
 def test_a_ceiling_is_caught_up_with(site, engine):
     source = keyed(site.put("/d", numbered(5)))
     assert engine.sync(source, maxCostUsd="2", **BY_THE_CHUNK).result.outcome == "budget_exceeded"
-    runs = [engine.sync(source, maxCostUsd="2", onBudget="commit", **BY_THE_CHUNK) for _ in range(4)]
-    assert [(len(run.rows), run.holds) for run in runs] == [(2, ["budget"]), (2, ["budget"]), (1, []), (0, [])]
+    runs = [
+        engine.sync(source, maxCostUsd="2", onBudget="commit", **BY_THE_CHUNK) for _ in range(4)
+    ]
+    assert [(len(run.rows), run.holds) for run in runs] == [
+        (2, ["budget"]),
+        (2, ["budget"]),
+        (1, []),
+        (0, []),
+    ]
 
 
 def test_a_header_keeps_its_first_spelling_even_after_a_hold(site, engine):
@@ -72,9 +95,9 @@ def test_a_header_keeps_its_first_spelling_even_after_a_hold(site, engine):
     assert engine.sync(source).holds == ["empty"]
     site.put("/d", "STATE; full_name ;Id\non;Ann;1\n")
     assert engine.sync(source).rows == []
-    assert engine.sync(keyed(site.put("/d", "id,fullname,state\n1,Ann,off\n"), status=["STATE"])).events == {
-        "STATUS_CHANGE": 1
-    }
+    assert engine.sync(
+        keyed(site.put("/d", "id,fullname,state\n1,Ann,off\n"), status=["STATE"])
+    ).events == {"STATUS_CHANGE": 1}
 
 
 def test_an_xml_element_that_starts_or_stops_repeating_changes_no_other_record(site, engine):
@@ -88,10 +111,14 @@ def test_an_xml_element_that_starts_or_stops_repeating_changes_no_other_record(s
 
 def test_a_status_in_a_group(site, engine):
     def publish(rows):
-        return engine.sync(keyed(site.put("/d", f"id,a,s\n{rows}"), duplicates="group", status=["s"])).events
+        return engine.sync(
+            keyed(site.put("/d", f"id,a,s\n{rows}"), duplicates="group", status=["s"])
+        ).events
 
     publish("1,a,on\n1,b,off\n")
-    assert [publish(rows) for rows in ("1,b,off\n1,a,on\n", "1,b,off\n1,c,on\n", "1,b,on\n1,c,on\n")] == [
+    assert [
+        publish(rows) for rows in ("1,b,off\n1,a,on\n", "1,b,off\n1,c,on\n", "1,b,on\n1,c,on\n")
+    ] == [
         {},
         {"UPDATED": 1},
         {"STATUS_CHANGE": 1},
@@ -104,16 +131,26 @@ def test_two_sources_with_one_url_share_equal_chunks(site, engine):
     assert engine.sync(one, two, keys).events == {"NEW": 4}
     site.put("/d", numbered(1, a=2))
     assert engine.sync(one, two, keys).events == {"UPDATED": 1, "REMOVED": 2}
-    assert [engine.forget(source).events for source in (one, two, keys)] == [{}, {"REMOVED": 1}, {"REMOVED": 1}]
+    assert [engine.forget(source).events for source in (one, two, keys)] == [
+        {},
+        {"REMOVED": 1},
+        {"REMOVED": 1},
+    ]
 
 
 def test_a_renamed_source_costs_nothing(site, engine):
     url = site.put("/d", numbered(12))
     engine.sync(keyed(url, "old"))
     run = engine.sync(keyed(url, "new"), maxCostUsd="0", **BY_THE_CHUNK)
-    assert (run.result.outcome, engine.forget(keyed(url, "old")).rows, len(engine.live)) == ("unchanged", [], 12)
+    assert (run.result.outcome, engine.forget(keyed(url, "old")).rows, len(engine.live)) == (
+        "unchanged",
+        [],
+        12,
+    )
     site.put("/d", numbered(11))
-    assert [(row.event, row.source) for row in engine.sync(keyed(url, "new")).rows] == [("REMOVED", "new")]
+    assert [(row.event, row.source) for row in engine.sync(keyed(url, "new")).rows] == [
+        ("REMOVED", "new")
+    ]
 
 
 def test_a_changed_url_keeps_the_old_records_until_the_new_are_in(site, engine):
@@ -122,13 +159,21 @@ def test_a_changed_url_keeps_the_old_records_until_the_new_are_in(site, engine):
     assert (engine.sync(moved).reasons, len(engine.live)) == (["http_404"], 3)
     site.put("/new", numbered(3))
     runs = [engine.sync(moved, maxCostUsd="2", onBudget="commit", **BY_THE_CHUNK) for _ in range(2)]
-    assert ([run.events for run in runs], engine.urls()) == ([{"NEW": 2}, {"NEW": 1, "REMOVED": 3}], {moved["url"]})
+    assert ([run.events for run in runs], engine.urls()) == (
+        [{"NEW": 2}, {"NEW": 1, "REMOVED": 3}],
+        {moved["url"]},
+    )
 
 
 @pytest.mark.parametrize("mode", ["snapshot", "window"])
 def test_forget_removes_all_and_a_later_sync_starts_afresh(site, engine, mode):
     source = keyed(site.put("/d", numbered(12)), mode=mode)
-    runs = [engine.sync(source), engine.forget(source), engine.sync(source), engine.forget(source["url"])]
+    runs = [
+        engine.sync(source),
+        engine.forget(source),
+        engine.sync(source),
+        engine.forget(source["url"]),
+    ]
     assert [run.events for run in runs] == [{"NEW": 12}, {"REMOVED": 12}] * 2
 
 
@@ -138,7 +183,10 @@ def test_no_depth_of_nesting_breaks_a_run(site, engine, paginate):
         site.put("/d", template % ("[" * depth + str(depth) + "]" * depth))
         return engine.sync(keyed(site.url("/d"), paginate=paginate))
 
-    assert [publish(depth, '[{"id":1,"a":%s}]').events for depth in (98, 99)] == [{"NEW": 1}, {"UPDATED": 1}]
+    assert [publish(depth, '[{"id":1,"a":%s}]').events for depth in (98, 99)] == [
+        {"NEW": 1},
+        {"UPDATED": 1},
+    ]
     for depth in (100, 253, *range(900, 1000, 9)):
         assert publish(depth, '[{"id":1,"a":%s}]').reasons == ["bad_records"]
         assert publish(depth, "[%s]").result.outcome == "failed"

@@ -8,20 +8,19 @@ from dataclasses import dataclass, field
 import pytest
 
 from deltasync.identity.urls import host_of
-from deltasync.log.checks import note_check
 from deltasync.log.commit import Commit
+from deltasync.log.last_checked import note_check
 from deltasync.log.lease import Lease
 from deltasync.log.runs import RUN, Run, load_run, receipt_of
 from deltasync.log.state import to_value
 from deltasync.model.request import Request
 from deltasync.model.result import Discovery, Failure, Hold
-from deltasync.storage.limits import MAX_WRITES
-from deltasync.storage.ports import Write
+from deltasync.storage.ports import MAX_WRITES, Write
 from deltasync.sync import steps
+from deltasync.sync.dead_letters import INLINE_BYTES, STACK_CHARS
 from deltasync.sync.env import Sizes
-from deltasync.sync.letters import INLINE_BYTES, STACK_CHARS
-from deltasync.sync.scratch import Scratch
-from deltasync.sync.work import MESSAGE_CHARS, BatchResult, Finding
+from deltasync.sync.messages import MESSAGE_CHARS, BatchResult, DiscoveredUrls
+from deltasync.sync.staged_objects import StagedObjects
 from functions.stage.app import RESERVE_S
 from tests.stack.test_limits import MAX_HISTORY_EVENTS
 from tests.support.aws_stack import MAX_PAYLOAD_BYTES
@@ -32,7 +31,7 @@ SITE = "https://example.org/"
 RUN_ID = "run-20260101T000000000-0123456789ab-default"
 RATE = Request.model_fields["requests_per_second"].default
 MAX_ITEM_BYTES, MAX_TRANSACTION_BYTES = 400_000, 4_000_000
-EVENTS, EVENTS_A_WAVE, EVENTS_A_BATCH = 25, 11, 9  # tests/stack/test_limits.py counts them
+EVENTS, EVENTS_PER_WAVE, EVENTS_PER_BATCH = 25, 11, 9  # tests/stack/test_limits.py counts them
 
 
 @pytest.fixture(autouse=True)
@@ -53,8 +52,10 @@ class Course:
 
 def drive(engine, sources, findings=lambda task: ()):
     """The request is staged as it is, since checking a long list takes seconds."""
-    scratch, course = Scratch(engine.env, "default", RUN_ID), Course()
-    run = Run(RUN_ID, engine.clock.now_ms(), scratch.put({"sources": sources, "maxCostUsd": "1"}), "work")
+    scratch, course = StagedObjects(engine.env, "default", RUN_ID), Course()
+    run = Run(
+        RUN_ID, engine.clock.now_ms(), scratch.put({"sources": sources, "maxCostUsd": "1"}), "work"
+    )
     engine.store.log.transact("default", [Write(RUN + RUN_ID, to_value(run))])
     assert steps.begin(engine.env, RUN_ID)
     wave = steps.plan(engine.env, RUN_ID)
@@ -73,7 +74,7 @@ def note(course, batches, payload):
     assert sum(map(len, by_host)) == len(set().union(*by_host)), "a host is in two batches"
     course.asked.update(task.url for tasks in batches for task in tasks if task.kind != "listing")
     course.waves_s.append(max(max(counts.values()) for counts in by_host) / RATE)
-    course.events += EVENTS_A_WAVE + EVENTS_A_BATCH * len(batches)
+    course.events += EVENTS_PER_WAVE + EVENTS_PER_BATCH * len(batches)
     course.payload_bytes = max(course.payload_bytes, len(json.dumps(payload)))
 
 
@@ -87,11 +88,19 @@ def assert_fits(course):
 
 
 def test_a_sitemap_of_one_host(engine):
-    listing = Finding(0, "sitemap", pages=[(f"{SITE}{n}", None) for n in range(PAGES)])
-    assert_fits(drive(engine, [{"url": SITE, "discover": "sitemap"}], lambda task: [listing] * (task.url == SITE)))
+    listing = DiscoveredUrls(0, "sitemap", pages=[(f"{SITE}{n}", None) for n in range(PAGES)])
+    assert_fits(
+        drive(
+            engine,
+            [{"url": SITE, "discover": "sitemap"}],
+            lambda task: [listing] * (task.url == SITE),
+        )
+    )
 
 
-@pytest.mark.parametrize("url", ["https://example.org/{}", "https://{}.example.org/"], ids=["one host", "all hosts"])
+@pytest.mark.parametrize(
+    "url", ["https://example.org/{}", "https://{}.example.org/"], ids=["one host", "all hosts"]
+)
 def test_a_list_of_urls(engine, url):
     assert_fits(drive(engine, [{"url": url.format(n)} for n in range(PAGES)]))
 
@@ -104,7 +113,9 @@ def test_a_crawl_whose_pages_nearly_all_lie_at_the_greatest_depth(engine):
         if task.depth == depth:
             return []
         numbers = range(depth, PAGES) if task.depth == depth - 1 else [task.depth + 1]
-        return [Finding(0, root=SITE, depth=task.depth, links=[f"{SITE}{n}" for n in numbers])]
+        return [
+            DiscoveredUrls(0, root=SITE, depth=task.depth, links=[f"{SITE}{n}" for n in numbers])
+        ]
 
     assert_fits(drive(engine, [{"url": SITE, "discover": "crawl", "maxDepth": depth}], findings))
 
@@ -125,8 +136,21 @@ def test_the_largest_commit_fits_its_items_and_its_transaction(engine):
         discovered=[Discovery(source=url, method="crawl", pages=PAGES, complete=True)] * 1000,
     )
     (most_sources,) = (rule.max_length for rule in Request.model_fields["sources"].metadata)
-    notes = note_check(run.work, [str(n) for n in range(most_sources)], run.accepted_ms, run.accepted_ms)
-    writes = Commit(Lease(run), result, "state", "manifest", also=notes).writes(receipt_of(engine.store, result), 0)
-    kept_bytes = INLINE_BYTES + 4 * (STACK_CHARS + MESSAGE_CHARS)  # a run's item may hold a request and a crash too
-    sizes = [kept_bytes + sum(len(f"{k}{v}".encode()) for k, v in write.update.items()) for write in writes]
-    assert len(writes) <= MAX_WRITES and max(sizes) < MAX_ITEM_BYTES and sum(sizes) < MAX_TRANSACTION_BYTES
+    notes = note_check(
+        run.work, [str(n) for n in range(most_sources)], run.accepted_ms, run.accepted_ms
+    )
+    writes = Commit(Lease(run), result, "state", "manifest", also=notes).writes(
+        receipt_of(engine.store, result), 0
+    )
+    kept_bytes = INLINE_BYTES + 4 * (
+        STACK_CHARS + MESSAGE_CHARS
+    )  # a run's item may hold a request and a crash too
+    sizes = [
+        kept_bytes + sum(len(f"{k}{v}".encode()) for k, v in write.update.items())
+        for write in writes
+    ]
+    assert (
+        len(writes) <= MAX_WRITES
+        and max(sizes) < MAX_ITEM_BYTES
+        and sum(sizes) < MAX_TRANSACTION_BYTES
+    )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deltasync.log.letters import Letters
+from deltasync.log.dead_letters import DeadLetters
 from deltasync.sync.env import Sizes
 from tests.support.aws import client
 from tests.support.aws_stack import PlatformError, deployed
@@ -35,9 +35,12 @@ def repeat(stack, site):
     """Send each letter's request again. Returns the new chunks, and the pages that were fetched for them."""
     site.hits.clear()
     run_ids = (
-        stack.http("POST", "/sync", letter.request)[1]["runId"] for letter in Letters(stack.store, "default").all()
+        stack.http("POST", "/sync", letter.request)[1]["runId"]
+        for letter in DeadLetters(stack.store, "default").all()
     )
-    return sum(stack.wait(run_id)["counts"]["NEW"] for run_id in run_ids), sorted(path for path, _ in site.hits)
+    return sum(stack.wait(run_id)["counts"]["NEW"] for run_id in run_ids), sorted(
+        path for path, _ in site.hits
+    )
 
 
 def test_a_batch_that_dies_leaves_only_its_own_pages_undone(stack, site, urls):
@@ -55,8 +58,12 @@ def test_a_commit_that_fails_is_repeated_without_a_fetch(stack, site, urls):
 
 def test_a_stopped_execution_is_taken_up_at_its_last_wave(stack, site, urls):
     def stop(event, proceed):
-        stack.invoke("Abort", {"detail": {"name": event["runId"], "status": "ABORTED"}})  # as EventBridge does
-        client("stepfunctions").stop_execution(executionArn=stack.execution(event["runId"])["executionArn"])
+        stack.invoke(
+            "Abort", {"detail": {"name": event["runId"], "status": "ABORTED"}}
+        )  # as EventBridge does
+        client("stepfunctions").stop_execution(
+            executionArn=stack.execution(event["runId"])["executionArn"]
+        )
 
     stack.around("Stage", works, WAVES - 1)
     stack.around("Stage", stop)
@@ -67,6 +74,8 @@ def test_a_stopped_execution_is_taken_up_at_its_last_wave(stack, site, urls):
 def test_work_outlives_a_second_failure(stack, site, urls):
     stack.around("Commit", dies, 2 * TRIES)
     stack.sync(urls)
-    (letter,) = Letters(stack.store, "default").all()
-    assert stack.wait(stack.http("POST", "/sync", letter.request)[1]["runId"])["outcome"] == "failed"
+    (letter,) = DeadLetters(stack.store, "default").all()
+    assert (
+        stack.wait(stack.http("POST", "/sync", letter.request)[1]["runId"])["outcome"] == "failed"
+    )
     assert repeat(stack, site) == (PAGES, [])

@@ -6,8 +6,8 @@ import zlib
 
 import pytest
 
-from deltasync.aws import packing
-from deltasync.aws.stack import Stack
+from deltasync.aws import submit_payload as packing
+from deltasync.client.stack import Stack
 from deltasync.errors import InvalidRequest
 from deltasync.model.request import Request
 from tests.support.aws_stack import deployed
@@ -18,7 +18,8 @@ LAMBDA_PAYLOAD_BYTES = 6 * 2**20
 
 def test_a_request_over_the_limit_of_a_call_is_run(site):
     sources = [
-        {"url": site.put("/a", page(A="One.")), "drop": [".advert"] * 10, "name": f"{n}" * 2000} for n in range(3)
+        {"url": site.put("/a", page(A="One.")), "drop": [".advert"] * 10, "name": f"{n}" * 2000}
+        for n in range(3)
     ]
     with deployed() as stack, pytest.MonkeyPatch.context() as patch:
         patch.setattr(packing, "MAX_PAYLOAD_BYTES", 1000)

@@ -13,7 +13,10 @@ PAGES = 120
 
 
 def pages(site):
-    return [site.put(f"/{n}", page(A=f"Text {n}.")) for n in random.Random(0).sample(range(PAGES), PAGES)]
+    return [
+        site.put(f"/{n}", page(A=f"Text {n}."))
+        for n in random.Random(0).sample(range(PAGES), PAGES)
+    ]
 
 
 def state_reads(engine, monkeypatch, *sources):
@@ -36,7 +39,9 @@ def test_the_batches_of_a_sitemap_each_read_their_own_part_of_the_state(engine, 
     engine.resize(first_batch_pages=20, batch_pages=20)
     sitemap = {"url": site.put("/sitemap.xml", urlset(*pages(site))), "discover": "sitemap"}
     reads = state_reads(engine, monkeypatch, sitemap)
-    assert len(reads) > 10 and sum(count > 3 for count in reads) <= 2  # all read the root and the index
+    assert (
+        len(reads) > 10 and sum(count > 3 for count in reads) <= 2
+    )  # all read the root and the index
 
 
 def test_a_batch_parses_only_its_own_sources(engine, site, monkeypatch):

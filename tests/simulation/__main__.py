@@ -10,7 +10,7 @@ from collections import Counter
 from tests.simulation.model import Violation
 from tests.simulation.simulation import Simulation
 
-SEEDS_A_TASK = 100
+SEEDS_PER_TASK = 100
 
 
 def main():
@@ -20,7 +20,11 @@ def main():
     parser.add_argument("--seed", type=int)
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
     args = parser.parse_args()
-    return _soak(range(args.first, args.first + args.seeds), args.jobs) if args.seed is None else _replay(args.seed)
+    return (
+        _soak(range(args.first, args.first + args.seeds), args.jobs)
+        if args.seed is None
+        else _replay(args.seed)
+    )
 
 
 def _replay(seed):
@@ -36,12 +40,17 @@ def _replay(seed):
 def _soak(seeds, jobs):
     tally, done = Counter(), 0
     with multiprocessing.Pool(jobs) as pool:
-        tasks = [seeds[start : start + SEEDS_A_TASK] for start in range(0, len(seeds), SEEDS_A_TASK)]
+        tasks = [
+            seeds[start : start + SEEDS_PER_TASK] for start in range(0, len(seeds), SEEDS_PER_TASK)
+        ]
         for counted in pool.imap(_run, tasks):
             tally.update(counted)
-            done += SEEDS_A_TASK
+            done += SEEDS_PER_TASK
             if done % 5000 == 0 or done >= len(seeds):
-                print(", ".join(f"{name} {round(count):,}" for name, count in sorted(tally.items())), flush=True)
+                print(
+                    ", ".join(f"{name} {round(count):,}" for name, count in sorted(tally.items())),
+                    flush=True,
+                )
     return int(tally["violations"] > 0)
 
 
@@ -52,7 +61,11 @@ def _run(seeds):
             tally.update(Simulation(seed).run().tally)
         except (Violation, Exception) as error:
             tally["violations"] += 1
-            print(f"make soak ARGS='--seed {seed}':", traceback.format_exception_only(error)[-1].strip(), flush=True)
+            print(
+                f"make soak ARGS='--seed {seed}':",
+                traceback.format_exception_only(error)[-1].strip(),
+                flush=True,
+            )
     tally["CPU seconds"] = time.process_time() - start_s
     return tally
 

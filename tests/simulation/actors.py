@@ -3,15 +3,15 @@
 from contextlib import suppress
 from decimal import Decimal
 
+from deltasync.embedded.runner import run_to_end
 from deltasync.errors import Fenced, StoreDamaged, StoreUnavailable
-from deltasync.log.feed import Feed
-from deltasync.model.feed import ChangesQuery, SnapshotQuery
-from deltasync.model.letter import Crash
+from deltasync.log.read.queries import LogQueries
+from deltasync.model.dead_letters import Crash
+from deltasync.model.queries import ChangesQuery, SnapshotQuery
 from deltasync.ops import collect
-from deltasync.ops.replay import replay
+from deltasync.ops.dead_letters.replay import replay
 from deltasync.storage.ports import Write
 from deltasync.sync import steps
-from deltasync.sync.embedded import run_to_end
 from tests.simulation.model import PREFIX, require
 from tests.simulation.scheduler import Killed
 
@@ -33,7 +33,12 @@ class Execution:
             if self._step(machine, steps.begin):
                 wave = self._step(machine, steps.plan)
                 while wave.batches:
-                    wave = self._step(machine, steps.plan, wave.plan, [self._stage(machine, b) for b in wave.batches])
+                    wave = self._step(
+                        machine,
+                        steps.plan,
+                        wave.plan,
+                        [self._stage(machine, b) for b in wave.batches],
+                    )
                 self._step(machine, steps.commit, wave.plan)
         except (Fenced, StepFailed) as error:
             self._abort(machine, type(error).__name__)
@@ -44,7 +49,9 @@ class Execution:
 
     def _stage(self, machine, batch):
         try:
-            return self._step(machine, steps.stage, batch, self._sim.chance.choice((None, None, None, 0.4)))
+            return self._step(
+                machine, steps.stage, batch, self._sim.chance.choice((None, None, None, 0.4))
+            )
         except StepFailed:
             return None
 
@@ -53,9 +60,15 @@ class Execution:
         if luck < sim.twin_rate:
             sim.tally["twin"] += 1
             delay_s = sim.chance.choice((0, 0, 0.3, 5, 150))
-            sim.scheduler.spawn(f"twin {step.__name__}", lambda actor: self._twin(actor, step, arguments), delay_s)
-        elif luck > 1 - sim.rates.death * 10 and step is not steps.abort:  # stopped: only a late event tells of it
-            sim.scheduler.spawn("watcher", lambda actor: self._abort(actor, "Stopped"), sim.chance.choice((1, 300)))
+            sim.scheduler.spawn(
+                f"twin {step.__name__}", lambda actor: self._twin(actor, step, arguments), delay_s
+            )
+        elif (
+            luck > 1 - sim.rates.death * 10 and step is not steps.abort
+        ):  # stopped: only a late event tells of it
+            sim.scheduler.spawn(
+                "watcher", lambda actor: self._abort(actor, "Stopped"), sim.chance.choice((1, 300))
+            )
             machine.die()
         for attempt in range(STEP_TRIES):
             with suppress(StoreUnavailable, Killed):
@@ -76,10 +89,18 @@ class Execution:
             require(lost, 2, f"{run_id} was told that it is fenced, and holds the lease")
             raise
         except StoreDamaged as error:
-            require(sim.model.receipt(run_id) or run_id in sim.undercut, 5, f"a live run met damage: {error}")
+            require(
+                sim.model.receipt(run_id) or run_id in sim.undercut,
+                5,
+                f"a live run met damage: {error}",
+            )
             raise StepFailed from error
         if step in (steps.commit, steps.abort):
-            require(answer.to_json() == sim.model.receipt(run_id), 6, f"{step.__name__} did not give the receipt")
+            require(
+                answer.to_json() == sim.model.receipt(run_id),
+                6,
+                f"{step.__name__} did not give the receipt",
+            )
         return answer
 
 
@@ -111,7 +132,11 @@ def embedded(sim, request):
         except StoreDamaged as error:
             require(sim.undercut or sim.tally["theft"], 5, f"an embedded run met damage: {error}")
             return
-        require(result.to_json() == sim.model.receipt(result.run_id), 6, "an embedded run did not give its receipt")
+        require(
+            result.to_json() == sim.model.receipt(result.run_id),
+            6,
+            "an embedded run did not give its receipt",
+        )
 
     return work
 
@@ -128,7 +153,9 @@ class Consumer:
         self._busy = True
         try:
             with suppress(StoreUnavailable):
-                self._read(Feed(self._sim.env(actor).store, "default"), self._sim.chance.randrange(3))
+                self._read(
+                    LogQueries(self._sim.env(actor).store, "default"), self._sim.chance.randrange(3)
+                )
         finally:
             self._busy = False
 
@@ -144,14 +171,28 @@ class Consumer:
         while query:
             page = read(query)
             for row in page.rows:
-                require((row.chunk_id in live) == row.deleted, 8, "a consumer got a row twice, or lost one")
+                require(
+                    (row.chunk_id in live) == row.deleted,
+                    8,
+                    "a consumer got a row twice, or lost one",
+                )
                 live.pop(row.chunk_id) if row.deleted else live.update({row.chunk_id: row.text})
             query = page.next and type(query)(next=page.next)
-        expected = {identity: row["text"] for identity, row in self._sim.model.lives[page.cursor].items()}
-        require(live == expected, 4, f"a consumer at cursor {page.cursor} does not have what was committed")
+        expected = {
+            identity: row["text"] for identity, row in self._sim.model.lives[page.cursor].items()
+        }
+        require(
+            live == expected,
+            4,
+            f"a consumer at cursor {page.cursor} does not have what was committed",
+        )
         self.cursor, self._live = page.cursor, live
         for identity in list(live)[:1]:
-            require(feed.chunk(identity).text == live[identity], 4, "a chunk was found with another text")
+            require(
+                feed.chunk(identity).text == live[identity],
+                4,
+                "a chunk was found with another text",
+            )
 
 
 def collector(sim):
@@ -165,7 +206,12 @@ def collector(sim):
 def replayer(sim):
     def work(actor):
         with suppress(StoreUnavailable):
-            done = replay(sim.env(actor).store, lambda request: submit(sim, actor, request), "default", Decimal(1))
+            done = replay(
+                sim.env(actor).store,
+                lambda request: submit(sim, actor, request),
+                "default",
+                Decimal(1),
+            )
             sim.tally["replay"] += len(done.runs)
 
     return work
@@ -185,7 +231,9 @@ def operator(sim):
         if actor.random() < 0.5 or not head.get("state"):
             update = {"holder": None, "heartbeat_ms": None, "epoch": head["epoch"] + 1}
         else:
-            update = {"state": f"state/by-hand-{len(sim.undercut)}/{head['state'].rpartition('/')[2]}"}
+            update = {
+                "state": f"state/by-hand-{len(sim.undercut)}/{head['state'].rpartition('/')[2]}"
+            }
             sim.objects.put(PREFIX + update["state"], sim.objects.get(PREFIX + head["state"]))
         sim.undercut.append(head["holder"])
         sim.log.transact("default", [Write("head", update)])

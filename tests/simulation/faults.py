@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from deltasync.errors import StoreUnavailable
-from deltasync.storage.ports import ConditionFailed
+from deltasync.errors import ConditionFailed, StoreUnavailable
 
 
 @dataclass
@@ -68,12 +67,16 @@ class FaultyLog(Faulty):
             raise
         sim.scheduler.note(self._actor, "wrote", *keys)
         after = [sim.log.get(partition, key) for key in keys]
-        sim.model.on_transaction(self._actor, dict(zip(keys, zip(before, after, strict=True), strict=True)))
+        sim.model.on_transaction(
+            self._actor, dict(zip(keys, zip(before, after, strict=True), strict=True))
+        )
 
 
 class FaultyObjects(Faulty):
     def put(self, key, data):
-        self._call("put", lambda: (self._sim.model.on_put(key, data), self._sim.objects.put(key, data)))
+        self._call(
+            "put", lambda: (self._sim.model.on_put(key, data), self._sim.objects.put(key, data))
+        )
 
     def get(self, key):
         return self._call("read", lambda: self._sim.objects.get(key))
@@ -82,4 +85,8 @@ class FaultyObjects(Faulty):
         return self._call("list", lambda: self._sim.objects.list(prefix), weight=10)
 
     def delete(self, keys):
-        self._call("delete", lambda: (self._sim.model.on_delete(keys), self._sim.objects.delete(keys)), weight=10)
+        self._call(
+            "delete",
+            lambda: (self._sim.model.on_delete(keys), self._sim.objects.delete(keys)),
+            weight=10,
+        )

@@ -47,7 +47,11 @@ class Model:
         needed = self._published | self._state_refs()
         for ref in (key.removeprefix(PREFIX) for key in keys):
             require(ref not in needed, 5, f"{ref} was deleted while the log or the state needs it")
-            require("receipt" in self.runs.get(ref.split("/")[1], ["receipt"]), 6, f"{ref} of a live run was deleted")
+            require(
+                "receipt" in self.runs.get(ref.split("/")[1], ["receipt"]),
+                6,
+                f"{ref} of a live run was deleted",
+            )
         self._tally["collected"] += len(keys)
 
     def on_transaction(self, actor, changes):
@@ -60,7 +64,11 @@ class Model:
                 require(before is None and after, 1, f"{key} was rewritten")
                 record = after
             elif key.startswith("run#"):
-                require(after and (not before or "receipt" not in before), 6, f"{key} changed after its receipt")
+                require(
+                    after and (not before or "receipt" not in before),
+                    6,
+                    f"{key} changed after its receipt",
+                )
                 self.runs[after["run_id"]] = after
                 self.requests.setdefault(after["run_id"], actor.request)
                 closed = after["run_id"] if "receipt" in after else None
@@ -72,19 +80,37 @@ class Model:
     def _check_lease(self, was, closed):
         holder, before = self.head.get("holder"), was.get("holder")
         stolen = self.head["epoch"] - was["epoch"]
-        require(stolen == 0 or (stolen == 1 and before and closed == before), 2, "the epoch moved without a theft")
+        require(
+            stolen == 0 or (stolen == 1 and before and closed == before),
+            2,
+            "the epoch moved without a theft",
+        )
         require(before in (None, holder, closed), 2, f"{before} lost the lease without a receipt")
-        require(not holder or "receipt" not in self.runs[holder], 6, f"{holder} holds the lease after its receipt")
+        require(
+            not holder or "receipt" not in self.runs[holder],
+            6,
+            f"{holder} holds the lease after its receipt",
+        )
         self._tally["theft"] += stolen
 
     def _check_commit_point(self, was, closed, record):
         moved = self.head["cursor"] - was["cursor"]
-        require(moved == bool(record) and (not record or record["cursor"] == self.head["cursor"]), 1, "a cursor gap")
+        require(
+            moved == bool(record) and (not record or record["cursor"] == self.head["cursor"]),
+            1,
+            "a cursor gap",
+        )
         if record or self.head.get("state") != was.get("state"):
-            require(closed and closed == was.get("holder"), 1, f"{closed} committed without the lease")
+            require(
+                closed and closed == was.get("holder"), 1, f"{closed} committed without the lease"
+            )
             run = self.runs[closed]
             require(run["epoch"] == was["epoch"], 1, f"{closed} committed in another epoch")
-            require(run.get("base_state") == was.get("state"), 1, f"{closed} committed over another state")
+            require(
+                run.get("base_state") == was.get("state"),
+                1,
+                f"{closed} committed over another state",
+            )
             self._state_refs()
         if closed:
             committed = self.receipt(closed)["outcome"] == "committed"
@@ -92,20 +118,34 @@ class Model:
 
     def _read_commit(self, record):
         manifest, live = self._json(record["manifest"]), dict(self.lives[-1])
-        rows = [json.loads(line) for ref, _ in manifest["parts"] for line in self._read(ref).split(b"\n")]
+        rows = [
+            json.loads(line)
+            for ref, _ in manifest["parts"]
+            for line in self._read(ref).split(b"\n")
+        ]
         self._published |= {
             record["manifest"],
             *(ref for ref, _ in manifest["parts"]),
             *self._table(manifest["live"])[0],
         }
-        require(len({row["chunkId"] for row in rows}) == len(rows) == record["rows"], 8, "an id is doubled")
+        require(
+            len({row["chunkId"] for row in rows}) == len(rows) == record["rows"],
+            8,
+            "an id is doubled",
+        )
         for row in rows:
             spelled = "\0".join(row[name] for name in ("sourceUrl", "sectionPath", "contentHash"))
-            require(row["chunkId"] == sha256(spelled.encode()).hexdigest(), 8, "an id is not the hash of its parts")
+            require(
+                row["chunkId"] == sha256(spelled.encode()).hexdigest(),
+                8,
+                "an id is not the hash of its parts",
+            )
             if row["event"] in ("SUPERSEDED", "REMOVED"):
                 require(live.pop(row["chunkId"], None), 8, "a chunk left that was not there")
             else:
-                require(live.setdefault(row["chunkId"], row) is row, 8, "a chunk was delivered again")
+                require(
+                    live.setdefault(row["chunkId"], row) is row, 8, "a chunk was delivered again"
+                )
         self._before = self.versions()
         self.lives.append(live)
         return rows
@@ -115,12 +155,16 @@ class Model:
         self._tally[result["outcome"]] += 1
         done = result["outcome"] in ("committed", "unchanged")
         if request.idempotency_key and result["outcome"] not in ("busy", "failed"):
-            require(request.idempotency_key not in self._keys, 6, "one idempotency key gave two runs")
+            require(
+                request.idempotency_key not in self._keys, 6, "one idempotency key gave two runs"
+            )
             self._keys.add(request.idempotency_key)
         require(not (rows and request.dry_run), 3, "a dry run committed")
         if request.op == "forget":
             self._check_forget(run_id, rows, done and not result["held"])
-        elif not request.dry_run and (done or (result["outcome"] == "failed" and result["failures"])):
+        elif not request.dry_run and (
+            done or (result["outcome"] == "failed" and result["failures"])
+        ):
             self._check_forgotten(request, rows)
             if done:
                 self._check_content(run_id, rows, result)
@@ -129,37 +173,68 @@ class Model:
     def _check_forgotten(self, request, rows):
         """A sync sets its sources up again, even if they fail. The replay of an older request does not."""
         for name in (source.label for source in request.sources):
-            if request.as_of and self._forgotten_ms.get(name, 0) > request.as_of.timestamp() * 1000 + 1:
-                require(all(row["source"] != name for row in rows), 6, f"a replay brought {name} back")
+            if (
+                request.as_of
+                and self._forgotten_ms.get(name, 0) > request.as_of.timestamp() * 1000 + 1
+            ):
+                require(
+                    all(row["source"] != name for row in rows), 6, f"a replay brought {name} back"
+                )
             else:
                 self._forgotten_ms.pop(name, None)
 
     def _check_forget(self, run_id, rows, applied):
         request = self.requests[run_id]
         names = [source.label for source in request.sources]
-        require(all(row["event"] == "REMOVED" and row["source"] in names for row in rows), 7, "forget took too much")
+        require(
+            all(row["event"] == "REMOVED" and row["source"] in names for row in rows),
+            7,
+            "forget took too much",
+        )
         for name in names if applied else ():
-            require(not set(self._world.units(name)) & set(self.versions()), 8, f"{name} was not forgotten")
+            require(
+                not set(self._world.units(name)) & set(self.versions()),
+                8,
+                f"{name} was not forgotten",
+            )
             self._forgotten_ms[name] = (
-                request.as_of.timestamp() * 1000 if request.as_of else self.runs[run_id]["accepted_ms"]
+                request.as_of.timestamp() * 1000
+                if request.as_of
+                else self.runs[run_id]["accepted_ms"]
             )
 
     def _check_content(self, run_id, rows, result):
         """Each page and record is as it was, or as this run saw it. A run with no trouble leaves nothing as it was."""
         request, now, touched = self.requests[run_id], self.versions(), set(map(_unit, rows))
         troubled = {entry["source"] for entry in result["failures"] + result["held"]}
-        grouped = {"page", "site"} if any(hold["reason"] == "budget" for hold in result["held"]) else set()
+        grouped = (
+            {"page", "site"}
+            if any(hold["reason"] == "budget" for hold in result["held"])
+            else set()
+        )
         for name in (source.label for source in request.sources):
             for unit in self._world.units(name):
                 version, shown = frozenset(now.get(unit, ())), self._shown(run_id, unit)
-                require(unit not in touched or version in shown, 7, f"{unit} became what {run_id} never saw")
-                settled = name not in troubled | grouped and (not request.only or unit in request.only)
-                require(not settled or version in shown, 3, f"{run_id} reported no trouble, and left {unit} stale")
+                require(
+                    unit not in touched or version in shown,
+                    7,
+                    f"{unit} became what {run_id} never saw",
+                )
+                settled = name not in troubled | grouped and (
+                    not request.only or unit in request.only
+                )
+                require(
+                    not settled or version in shown,
+                    3,
+                    f"{run_id} reported no trouble, and left {unit} stale",
+                )
                 touched.discard(unit)
         require(not touched, 7, f"{run_id} changed a source that it was not asked for")
 
     def _check_limits(self, request, rows, result):
-        cost = request.base_cost_usd + request.cost_per_chunk_usd * sum(row["event"] in BILLED for row in rows)
+        cost = request.base_cost_usd + request.cost_per_chunk_usd * sum(
+            row["event"] in BILLED for row in rows
+        )
         require(Decimal(result["costUsd"]) == cost <= request.max_cost_usd, 9, f"a run cost {cost}")
         if request.force or not rows:
             return
@@ -167,7 +242,11 @@ class Model:
         for name in ("site", "data"):
             had = [unit for unit in self._world.units(name) if unit in self._before]
             gone = sum(unit not in now and unit not in moved for unit in had)
-            require(gone < request.guards.min_removals or gone <= len(had) / 4, 7, f"{name} lost {gone} unforced")
+            require(
+                gone < request.guards.min_removals or gone <= len(had) / 4,
+                7,
+                f"{name} lost {gone} unforced",
+            )
 
     def _shown(self, run_id, unit):
         resumed = self.requests[run_id].resume
@@ -182,13 +261,19 @@ class Model:
             blocks, entries = self._table(segments)
             refs |= blocks
             for source in entries.values() if name == "sources" else ():
-                refs = refs.union(*(self._table(table)[0] for table in source.get("tables", {}).values()))
+                refs = refs.union(
+                    *(self._table(table)[0] for table in source.get("tables", {}).values())
+                )
         return refs
 
     def _table(self, segments):
         refs, entries = set(), {}
         for segment in segments:
-            blocks = [ref for _, ref in self._json(segment["ref"])] if segment["blocks"] > 1 else [segment["ref"]]
+            blocks = (
+                [ref for _, ref in self._json(segment["ref"])]
+                if segment["blocks"] > 1
+                else [segment["ref"]]
+            )
             refs |= {segment["ref"], *blocks}
             for ref in blocks:
                 entries.update(self._json(ref))

@@ -1,35 +1,44 @@
 """The engine with one safeguard removed, or with a fault that another system has shipped. Each takes a monkeypatch."""
 
-from deltasync.errors import Fenced
+from deltasync.errors import ConditionFailed, Fenced
 from deltasync.log import commit as commits
 from deltasync.log.runs import RUN, Run, load_run, receipt_of
 from deltasync.ops import collect
-from deltasync.storage.ports import ConditionFailed, Write
+from deltasync.storage.ports import Write
 from deltasync.sync import commit as commit_step
-from deltasync.sync import job, stage_page
+from deltasync.sync import leased_run as job
 from deltasync.sync.settle import admission, guards, ledger, settlement
+from deltasync.sync.stage import page as stage_page
 
 
 def _drop_requirements(patch, *names):
     whole = commits.Commit.requirements
-    patch.setattr(commits.Commit, "requirements", lambda self: {k: v for k, v in whole(self).items() if k not in names})
+    patch.setattr(
+        commits.Commit,
+        "requirements",
+        lambda self: {k: v for k, v in whole(self).items() if k not in names},
+    )
 
 
 def _before_collecting(patch, extra):
     usual = collect.collect
-    patch.setattr(collect, "collect", lambda store, stream: (extra(store, stream), usual(store, stream)))
+    patch.setattr(
+        collect, "collect", lambda store, stream: (extra(store, stream), usual(store, stream))
+    )
 
 
 def _on_refused_commit(patch, react):
     def apply(store, commit):
         run = commit.lease.run
         try:
-            store.log.transact(run.stream, commit.writes(receipt_of(store, commit.result), store.clock.now_ms()))
+            store.log.transact(
+                run.stream, commit.writes(receipt_of(store, commit.result), store.clock.now_ms())
+            )
         except ConditionFailed:
             return react(store, commit)
         return load_run(store, run.run_id).result
 
-    patch.setattr(commit_step, "apply", apply)
+    patch.setattr(commit_step, "commit_transaction", apply)
 
 
 def no_fence(patch):
@@ -41,14 +50,16 @@ def no_state_check(patch):
 
 
 def no_receipt_condition(patch):
-    patch.setattr(Run, "write", lambda self, update, **require: Write(RUN + self.run_id, update, require))
+    patch.setattr(
+        Run, "write", lambda self, update, **require: Write(RUN + self.run_id, update, require)
+    )
 
 
 def etags_saved_when_fetched(patch):
     saved, compare, trusted = {}, stage_page.PageChecker._compare, stage_page.PageChecker._trusted
 
     def save(self, task, response):
-        if response.status == 200:
+        if response.outcome == "content":
             saved[self._job.clock.scheduler, task.url] = response.validators.etag
         return compare(self, task, response)
 
@@ -65,7 +76,9 @@ def no_removal_guard(patch):
 
 
 def a_failed_listing_counts_as_complete(patch):
-    patch.setattr(ledger.Ledger, "_judge", lambda self, account, finished: setattr(account, "complete", True))
+    patch.setattr(
+        ledger.Ledger, "_judge", lambda self, account, finished: setattr(account, "complete", True)
+    )
 
 
 def no_ceiling(patch):
@@ -139,12 +152,18 @@ def a_heartbeat_requires_the_last_one(patch):
         owner, now_ms = (store.clock.scheduler, lease.run.run_id), store.clock.now_ms()
         last = {"heartbeat_ms": sent[owner]} if owner in sent else {}
         try:
-            store.log.transact(lease.run.stream, [Write("head", {"heartbeat_ms": now_ms}, lease.fence | last)])
+            store.log.transact(
+                lease.run.stream, [Write("head", {"heartbeat_ms": now_ms}, lease.fence | last)]
+            )
         except ConditionFailed:
             raise Fenced("the heartbeat is not ours") from None
         sent[owner] = now_ms
 
-    patch.setattr(job, "beat", beat)
+    patch.setattr(job, "heartbeat", beat)
 
 
-ALL = [value for name, value in list(vars().items()) if getattr(value, "__module__", "") == __name__ and name[0] != "_"]
+ALL = [
+    value
+    for name, value in list(vars().items())
+    if getattr(value, "__module__", "") == __name__ and name[0] != "_"
+]

@@ -24,10 +24,16 @@ class Simulation:
         self.model = Model(self.objects, self.world, self.tally)
         self.undercut = []  # runs under which the operator edited the head
         # Each seed has its own mix, with some kinds of fault left out, so that no kind always masks another.
-        self.rates = Rates(chance.choice((0, 0.002, 0.01)), chance.choice((0, 0.002, 0.005)), chance.choice((0, 0.002)))
+        self.rates = Rates(
+            chance.choice((0, 0.002, 0.01)),
+            chance.choice((0, 0.002, 0.005)),
+            chance.choice((0, 0.002)),
+        )
         self.twin_rate = chance.choice((0, 0.1, 0.3))
         self.scheduler.max_skew_s = chance.choice((0, 0, 5, 120))
-        self._names = chance.choice((["site"], ["data"], ["page", "data"], ["site", "page"], ["site", "page", "data"]))
+        self._names = chance.choice(
+            (["site"], ["data"], ["page", "data"], ["site", "page"], ["site", "page", "data"])
+        )
         batch_pages, object_bytes = chance.choice((2, 9, 9)), chance.choice((300, 9999, 9999))
         self._sizes = Sizes(batch_pages, batch_pages, threads=0, object_bytes=object_bytes)
         self._consumer = actors.Consumer(self)
@@ -72,7 +78,9 @@ class Simulation:
             options["onBudget"] = chance.choice(("abort", "commit", "commit"))
         if chance.random() < 0.15:
             options["idempotencyKey"] = str(chance.random())
-        return self._sync(self._names if chance.random() < 0.8 else [chance.choice(self._names)], options)
+        return self._sync(
+            self._names if chance.random() < 0.8 else [chance.choice(self._names)], options
+        )
 
     def _sync(self, names, options):
         sources = [self.world.sources[name] for name in names]
@@ -90,17 +98,27 @@ class Simulation:
         for run_id in self.undercut:
             self._alone(lambda actor, run_id=run_id: actors.Execution(self, run_id).run(actor))
             require(self.model.receipt(run_id), 6, f"{run_id} cannot be ended")
-        self._alone(self.chance.choice((self._consumer, self._consumer, self._quiet_run, self._tidy)))
+        self._alone(
+            self.chance.choice((self._consumer, self._consumer, self._quiet_run, self._tidy))
+        )
 
     def _quiet_run(self, actor):
         before = list(self.objects.list("")), self.model.head.get("state")
         actors.embedded(self, self._sync(self._names, {}))(actor)
-        require((list(self.objects.list("")), self.model.head.get("state")) == before, 10, "a quiet run wrote")
+        require(
+            (list(self.objects.list("")), self.model.head.get("state")) == before,
+            10,
+            "a quiet run wrote",
+        )
 
     def _tidy(self, actor):
         actors.collector(self)(actor)
         self._consumer(actor)
-        require(not (damage := verify(self.env(actor).store, "default").damage), 8, f"verify found {damage}")
+        require(
+            not (damage := verify(self.env(actor).store, "default").damage),
+            8,
+            f"verify found {damage}",
+        )
 
     def _alone(self, work, delay_s=0):
         self.scheduler.spawn("calm", work, delay_s)

@@ -10,7 +10,17 @@ from tests.simulation import sabotage
 from tests.simulation.model import Violation
 from tests.simulation.simulation import Simulation
 
-HAPPENINGS = ("committed", "unchanged", "busy", "failed", "budget_exceeded", "theft", "twin", "replay", "collected")
+HAPPENINGS = (
+    "committed",
+    "unchanged",
+    "busy",
+    "failed",
+    "budget_exceeded",
+    "theft",
+    "twin",
+    "replay",
+    "collected",
+)
 FAULTS = ("failure", "resend", "stall", "death")
 
 
@@ -27,8 +37,13 @@ def test_no_seed_breaks_an_invariant(first):
 
 def test_a_seed_replays_exactly_in_another_process():
     def trace(hash_seed):
-        command, env = [sys.executable, "-m", "tests.simulation", "--seed", "9"], {"PYTHONHASHSEED": hash_seed}
-        return subprocess.check_output(command, env=os.environ | env, cwd=Path(__file__).parents[2], text=True)
+        command, env = (
+            [sys.executable, "-m", "tests.simulation", "--seed", "9"],
+            {"PYTHONHASHSEED": hash_seed},
+        )
+        return subprocess.check_output(
+            command, env=os.environ | env, cwd=Path(__file__).parents[2], text=True
+        )
 
     first = trace("1")
     assert first == trace("2") and "commit#" in first

@@ -24,7 +24,11 @@ class World:
         self.outages = {}  # URL -> status, or "empty"
         self.shown = defaultdict(lambda: defaultdict(set))  # run id -> unit -> versions
         self.sources = {
-            "site": {"name": "site", "url": self.listing, "discover": "crawl" if self.crawled else "sitemap"},
+            "site": {
+                "name": "site",
+                "url": self.listing,
+                "discover": "crawl" if self.crawled else "sitemap",
+            },
             "page": {"name": "page", "url": PAGE},
             "data": {"name": "data", "url": DATA, "records": {"key": ["id"], "status": ["state"]}},
         }
@@ -38,7 +42,9 @@ class World:
         if unit in KEYS:
             text = unit in self.records and f'{{"id":"{unit}","state":{self.records[unit]}}}'
             return frozenset([(f'["{unit}"]', text)] if text else [])
-        return frozenset([("Home", "Welcome.")] if unit == SITE else self.pages.get(unit, {}).items())
+        return frozenset(
+            [("Home", "Welcome.")] if unit == SITE else self.pages.get(unit, {}).items()
+        )
 
     def truth(self, unit):
         """What a sync of a healthy world should end with."""
@@ -46,10 +52,16 @@ class World:
 
     def change(self):
         chance = self._chance
-        url, other, key = chance.choice([PAGE, *SITE_PAGES]), chance.choice(SITE_PAGES), chance.choice(KEYS)
+        url, other, key = (
+            chance.choice([PAGE, *SITE_PAGES]),
+            chance.choice(SITE_PAGES),
+            chance.choice(KEYS),
+        )
         match chance.randrange(11):
             case 0 | 1 | 2:
-                self.pages[url] = self.pages.get(url, {}) | {chance.choice(HEADINGS): chance.choice(TEXTS)}
+                self.pages[url] = self.pages.get(url, {}) | {
+                    chance.choice(HEADINGS): chance.choice(TEXTS)
+                }
             case 3 if url in self.pages and other not in self.pages:
                 self.pages[other] = self.pages.pop(url)
                 self.listed.add(other)
@@ -62,7 +74,9 @@ class World:
             case 8:
                 self.records.pop(key, None)
             case 9:
-                self.outages[chance.choice([url, DATA, self.listing])] = chance.choice((503, 403, "empty"))
+                self.outages[chance.choice([url, DATA, self.listing])] = chance.choice(
+                    (503, 403, "empty")
+                )
             case 10:
                 self.outages.clear()
 
@@ -86,21 +100,32 @@ class World:
         if url == DATA:
             for key in KEYS:
                 shown[key].add(frozenset() if outage else self.version(key))
-            return 200, json.dumps([] if outage else [{"state": v, "id": k} for k, v in self.records.items()])
+            return 200, json.dumps(
+                [] if outage else [{"state": v, "id": k} for k, v in self.records.items()]
+            )
         if outage:
             return 200, ""
         shown[url].add(self.version(url))
-        sections = "".join(f"<h2>{heading}</h2><p>{text}</p>" for heading, text in self.pages.get(url, {}).items())
+        sections = "".join(
+            f"<h2>{heading}</h2><p>{text}</p>" for heading, text in self.pages.get(url, {}).items()
+        )
         return (200, f"<html><body>{sections}</body></html>") if sections else (404, "Not found")
 
     def _listing(self, urls, shown):
         for url in set(SITE_PAGES).difference(urls):
             shown[url].add(frozenset())
         if not self.crawled:
-            return "<urlset>" + "".join(f"<url><loc>{url}</loc></url>" for url in urls) + "</urlset>"
+            return (
+                "<urlset>" + "".join(f"<url><loc>{url}</loc></url>" for url in urls) + "</urlset>"
+            )
         shown[SITE].add(self.version(SITE))
         links = "".join(f'<a href="{url}">on</a>' for url in urls)
-        return f"<html><body><nav>{links}</nav><main><h1>Home</h1><p>Welcome.</p></main></body></html>"
+        return (
+            f"<html><body><nav>{links}</nav><main><h1>Home</h1><p>Welcome.</p></main></body></html>"
+        )
 
     def _sections(self):
-        return {heading: self._chance.choice(TEXTS) for heading in HEADINGS[: self._chance.randint(1, 2)]}
+        return {
+            heading: self._chance.choice(TEXTS)
+            for heading in HEADINGS[: self._chance.randint(1, 2)]
+        }

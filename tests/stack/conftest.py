@@ -13,4 +13,7 @@ def stack():
 @pytest.fixture
 def urls(site):
     """Two pages, with three sections in all."""
-    return [site.put("/a", page(Install="Run make.", Use="Call it.")), site.put("/b", page(About="A sentinel."))]
+    return [
+        site.put("/a", page(Install="Run make.", Use="Call it.")),
+        site.put("/b", page(About="A sentinel.")),
+    ]

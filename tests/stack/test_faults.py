@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from deltasync.log.dead_letters import DeadLetters
 from deltasync.log.head import read_head
-from deltasync.log.letters import Letters
-from deltasync.log.reader import Reader
+from deltasync.log.read.reader import Reader
 from deltasync.model.request import ZOMBIE_AFTER_S
 from deltasync.sync import steps
 from deltasync.sync.env import Sizes
@@ -68,7 +68,9 @@ def test_a_stalled_run_that_wakes_after_a_theft_is_rejected(stack, site, urls, f
 
 def test_a_run_that_stalls_with_its_transaction_in_flight_is_rejected(stack, site, urls):
     thieves = []
-    stack.wire.before("TransactWriteItems", lambda call: steal(stack, site, urls, thieves), when=is_commit)
+    stack.wire.before(
+        "TransactWriteItems", lambda call: steal(stack, site, urls, thieves), when=is_commit
+    )
     assert_only_the_thief_committed(stack, stack.sync(urls), *thieves)
 
 
@@ -77,7 +79,12 @@ def test_a_commit_whose_reply_is_lost_counts_once(stack, urls, times):
     fault = stack.wire.after("TransactWriteItems", timeout, times=times, when=is_commit)
     result = stack.sync(urls)
     assert fault.fired
-    assert (result["outcome"], head(stack).cursor, len(log(stack)), queued()) == ("committed", 1, 3, [])
+    assert (result["outcome"], head(stack).cursor, len(log(stack)), queued()) == (
+        "committed",
+        1,
+        3,
+        [],
+    )
 
 
 def test_a_commit_whose_function_never_answers_is_not_undone_by_abort(stack, urls):
@@ -99,7 +106,7 @@ def test_a_transaction_conflict_is_not_taken_for_a_fence(stack, urls, times):
     fault = stack.wire.before("TransactWriteItems", conflict, times=times, when=is_commit)
     assert (stack.sync(urls)["outcome"], fault.fired, len(log(stack))) == ("committed", times, 3)
     assert bool(stack.retry_waits_s) == (times == 20)
-    assert (Letters(stack.store, "default").all(), queued()) == ([], [])
+    assert (DeadLetters(stack.store, "default").all(), queued()) == ([], [])
 
 
 @pytest.mark.parametrize("at_once", [False, True])
@@ -134,7 +141,9 @@ def test_a_late_begin_or_commit_after_an_abort_does_nothing(stack, urls):
 
 
 def test_what_a_crashed_run_wrote_is_unreachable_after_another_takes_its_cursor(stack, site, urls):
-    outage = stack.wire.before("TransactWriteItems", error("InternalServerError", 500), times=math.inf, when=is_commit)
+    outage = stack.wire.before(
+        "TransactWriteItems", error("InternalServerError", 500), times=math.inf, when=is_commit
+    )
     crashed = stack.sync(urls)
     assert crashed["outcome"] == "failed"
     assert list(stack.store.objects.list(f"streams/default/log/{crashed['runId']}/"))
@@ -143,7 +152,9 @@ def test_what_a_crashed_run_wrote_is_unreachable_after_another_takes_its_cursor(
     site.put("/b", page(About="Newer."))
     later = stack.sync(urls)
     assert (later["cursor"], later["epoch"]) == (1, 1)
-    assert set(log(stack)) == {(1, later["runId"], text) for text in ("Run make.", "Call it.", "Newer.")}
+    assert set(log(stack)) == {
+        (1, later["runId"], text) for text in ("Run make.", "Call it.", "Newer.")
+    }
 
 
 @pytest.mark.parametrize("step", ["begin", "plan", "commit"])
@@ -152,7 +163,11 @@ def test_an_uncaught_error_leaves_its_stack_and_frees_the_lease(stack, urls, mon
     result = stack.sync(urls)
     (letter,) = map(json.loads, queued())
     crash = letter["crash"]
-    assert (result["outcome"], letter["runId"], head(stack).holder) == ("failed", result["runId"], None)
+    assert (result["outcome"], letter["runId"], head(stack).holder) == (
+        "failed",
+        result["runId"],
+        None,
+    )
     assert (crash["error"], crash["step"]) == ("ZeroDivisionError", step)
     assert "1 / 0" in crash["stack"]
     assert crash["peakMemoryBytes"] > 0
@@ -174,7 +189,10 @@ def test_a_batch_that_fails_for_good_becomes_failures_and_the_run_goes_on(site):
         stack.around("Stage", first_batch_dies, ALWAYS)
         result = stack.sync(urls)
         (lost,) = (failure["url"] for failure in result["failures"])
-        assert (result["outcome"], [json.loads(body)["url"] for body in queued()]) == ("committed", [lost])
+        assert (result["outcome"], [json.loads(body)["url"] for body in queued()]) == (
+            "committed",
+            [lost],
+        )
         live = {row.source_url: row.text for row in Reader(stack.store, "default").snapshot()}
         assert live == {url: f"{'Old' if url == lost else 'New'} {url}" for url in urls}
 
@@ -182,7 +200,11 @@ def test_a_batch_that_fails_for_good_becomes_failures_and_the_run_goes_on(site):
 def test_a_batch_that_runs_out_of_memory_moves_to_the_large_function(stack, urls):
     stack.around("Stage", dies("Runtime.OutOfMemory"))
     result = stack.sync(urls)
-    assert (result["counts"]["NEW"], result["failures"], len(stack.calls_of("StageLarge"))) == (3, [], 1)
+    assert (result["counts"]["NEW"], result["failures"], len(stack.calls_of("StageLarge"))) == (
+        3,
+        [],
+        1,
+    )
 
 
 def test_if_abort_fails_too_the_machine_sends_the_letter_and_the_event_closes_the_run(stack, urls):
@@ -195,6 +217,9 @@ def test_if_abort_fails_too_the_machine_sends_the_letter_and_the_event_closes_th
     assert (stack.execution(run_id)["status"], head(stack).holder) == ("FAILED", run_id)
 
     for _ in range(2):
-        stack.invoke("Abort", {"detail": {"name": run_id, "status": "FAILED", "error": "RunFailed", "cause": None}})
+        stack.invoke(
+            "Abort",
+            {"detail": {"name": run_id, "status": "FAILED", "error": "RunFailed", "cause": None}},
+        )
     assert (stack.wait(run_id)["outcome"], head(stack).holder) == ("failed", None)
     assert [json.loads(body)["crash"]["error"] for body in queued()] == ["RunFailed"]

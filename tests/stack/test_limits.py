@@ -6,7 +6,7 @@ from deltasync.sync.env import Sizes
 from tests.support.aws_stack import MAX_PAYLOAD_BYTES, PlatformError
 
 MAX_HISTORY_EVENTS = 25_000
-EVENTS_A_RETRY = 3  # scheduled, started, failed
+EVENTS_PER_RETRY = 3  # scheduled, started, failed
 SPARE_RETRIES = 2000
 
 
@@ -34,11 +34,11 @@ def test_the_longest_run_fits_the_history_with_room_for_retries(stack, urls):
     batch = events(stack, urls, 1, 2) - one
     wave = one - fixed - batch
     assert events(stack, urls, 3, 4) == fixed + 3 * wave + 12 * batch
-    assert events(stack, urls, 1, 1, retries=1) - one == EVENTS_A_RETRY
+    assert events(stack, urls, 1, 1, retries=1) - one == EVENTS_PER_RETRY
     assert (fixed, wave, batch) == (25, 11, 9)  # as docs/deployment.md has them
 
     worst = fixed + Sizes().max_waves * wave + Sizes().max_batches * batch
-    assert worst + SPARE_RETRIES * EVENTS_A_RETRY <= MAX_HISTORY_EVENTS
+    assert worst + SPARE_RETRIES * EVENTS_PER_RETRY <= MAX_HISTORY_EVENTS
 
 
 def test_a_full_wave_fits_a_payload_many_times_over(stack, urls):

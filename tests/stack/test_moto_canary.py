@@ -7,7 +7,8 @@ from contextlib import suppress
 from moto.stepfunctions.parser.asl.component.common.retry import retrier_decl
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 
-from deltasync.storage.ports import ConditionFailed, Write
+from deltasync.errors import ConditionFailed
+from deltasync.storage.ports import Write
 from tests.support.aws import aws_store
 from tests.support.aws_stack import PlatformError
 
@@ -44,5 +45,7 @@ def test_conditional_writes_are_atomic_under_threads():
 
 def test_the_harness_notices_a_call_that_a_role_does_not_allow(stack):
     stack.runtime("Health").store.objects.put("streams/s/log/r/h", b"")
-    assert stack.denied() == {("HealthFunction", "s3:PutObject", "arn:aws:s3:::sentinel-bucket/streams/s/log/r/h")}
+    assert stack.denied() == {
+        ("HealthFunction", "s3:PutObject", "arn:aws:s3:::sentinel-bucket/streams/s/log/r/h")
+    }
     stack.wire.calls.clear()

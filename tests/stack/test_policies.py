@@ -5,7 +5,9 @@ import pytest
 from deltasync.cli.main import main
 from tests.support.aws import client
 
-READER, WRITER, OPERATOR = (["ReaderPolicy", "WriterPolicy", "OperatorPolicy"][:count] for count in (1, 2, 3))
+READER, WRITER, OPERATOR = (
+    ["ReaderPolicy", "WriterPolicy", "OperatorPolicy"][:count] for count in (1, 2, 3)
+)
 
 
 @pytest.fixture
@@ -20,7 +22,9 @@ def refused(stack):
     return call
 
 
-def test_each_command_needs_no_more_than_its_policy(stack, site, urls, tmp_path, refused, monkeypatch):
+def test_each_command_needs_no_more_than_its_policy(
+    stack, site, urls, tmp_path, refused, monkeypatch
+):
     monkeypatch.setattr("deltasync.clock.Clock.backoff_s", lambda *_, **__: 0)
     client("scheduler").create_schedule_group(Name=stack.outputs["ScheduleGroupName"])
     (file := tmp_path / "sources.txt").write_text("\n".join([*urls, site.put("/down", status=503)]))

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from deltasync.log.reader import Reader
+from deltasync.log.read.reader import Reader
 from deltasync.sync.env import Sizes
 from tests.support.aws import queued
 from tests.support.aws_stack import deployed
@@ -16,9 +16,17 @@ from tests.support.site import Site, page
 
 def test_first_sync_then_no_change_then_a_change(stack, site, urls):
     first = stack.sync(urls)
-    assert (first["outcome"], first["cursor"], first["epoch"], first["counts"]["NEW"]) == ("committed", 1, 1, 3)
+    assert (first["outcome"], first["cursor"], first["epoch"], first["counts"]["NEW"]) == (
+        "committed",
+        1,
+        1,
+        3,
+    )
     execution = stack.execution(first["runId"])
-    assert (execution["status"], json.loads(execution["input"])) == ("SUCCEEDED", {"runId": first["runId"]})
+    assert (execution["status"], json.loads(execution["input"])) == (
+        "SUCCEEDED",
+        {"runId": first["runId"]},
+    )
 
     site.hits.clear()
     second = stack.sync(urls)
@@ -28,7 +36,10 @@ def test_first_sync_then_no_change_then_a_change(stack, site, urls):
     site.put("/a", page(Install="Run make twice.", Use="Call it."))
     assert stack.sync(urls)["cursor"] == 2
     rows = stack.http("POST", "/reconcile", {"fromCursor": 2})[1]["rows"]
-    assert {(row["event"], row["text"]) for row in rows} == {("UPDATED", "Run make twice."), ("SUPERSEDED", None)}
+    assert {(row["event"], row["text"]) for row in rows} == {
+        ("UPDATED", "Run make twice."),
+        ("SUPERSEDED", None),
+    }
     health = stack.http("GET", "/health")[1]
     assert (health["status"], health["last_cursor"]) == ("ok", 2)
     assert queued() == []
@@ -70,17 +81,26 @@ def test_a_second_run_is_busy_and_leaves_the_first_alone(stack, urls):
 def test_an_exhausted_url_reaches_the_queue(stack, site, urls):
     broken = site.put("/c", "down", status=503)
     result = stack.sync([*urls, broken])
-    assert (result["outcome"], [failure["reason"] for failure in result["failures"]]) == ("committed", ["http_503"])
+    assert (result["outcome"], [failure["reason"] for failure in result["failures"]]) == (
+        "committed",
+        ["http_503"],
+    )
     assert [json.loads(body)["url"] for body in queued()] == [broken]
 
 
-@pytest.mark.parametrize(("mode", "outcome", "rows"), [("abort", "budget_exceeded", 0), ("commit", "committed", 6)])
+@pytest.mark.parametrize(
+    ("mode", "outcome", "rows"), [("abort", "budget_exceeded", 0), ("commit", "committed", 6)]
+)
 def test_the_ceiling_holds_across_parallel_batches(mode, outcome, rows):
     """Each batch has 3 chunks and fits the ceiling of 7 alone. The three together do not."""
     with ExitStack() as exits, deployed(sizes=Sizes(first_batch_pages=1, batch_pages=1)) as stack:
         sites = [exits.enter_context(Site()) for _ in range(3)]
-        urls = [site.put("/", page(A=f"a{n}", B=f"b{n}", C=f"c{n}")) for n, site in enumerate(sites)]
-        result = stack.sync(urls, maxCostUsd="7", baseCostUsd="0", costPerChunkUsd="1", onBudget=mode)
+        urls = [
+            site.put("/", page(A=f"a{n}", B=f"b{n}", C=f"c{n}")) for n, site in enumerate(sites)
+        ]
+        result = stack.sync(
+            urls, maxCostUsd="7", baseCostUsd="0", costPerChunkUsd="1", onBudget=mode
+        )
         assert len(stack.calls_of("Plan")[0].answer["batches"]) == 3
         assert (result["outcome"], Decimal(result["costUsd"])) == (outcome, rows)
         assert len(list(Reader(stack.store, "default").changes(0))) == rows
@@ -90,17 +110,30 @@ def test_the_ceiling_holds_across_parallel_batches(mode, outcome, rows):
 def test_metrics_carry_run_id_and_epoch(stack, urls, capsys):
     run_id = stack.sync(urls)["runId"]
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines() if '"_aws"' in line]
-    assert [(line["run_id"], line["epoch"], line["RunsCommitted"], line["Rows"]) for line in lines] == [
-        (run_id, 1, [1], [3])
-    ]
-    assert all(record.event["epoch"] == 1 for name in ("Plan", "Stage", "Commit") for record in stack.calls_of(name))
+    assert [
+        (line["run_id"], line["epoch"], line["RunsCommitted"], line["Rows"]) for line in lines
+    ] == [(run_id, 1, [1], [3])]
+    assert all(
+        record.event["epoch"] == 1
+        for name in ("Plan", "Stage", "Commit")
+        for record in stack.calls_of(name)
+    )
 
 
 def test_the_threads_of_a_batch_share_one_read_of_the_state(stack, site):
     urls = [site.put(f"/{number}", page(Text=f"Page {number}.")) for number in range(40)]
     stack.sync(urls)
     stack.wire.calls.clear()
-    stack.wire.before("GetObject", lambda call: time.sleep(0.05), times=99, when=lambda call: "/state/" in call.path)
+    stack.wire.before(
+        "GetObject",
+        lambda call: time.sleep(0.05),
+        times=99,
+        when=lambda call: "/state/" in call.path,
+    )
     assert stack.sync(urls)["outcome"] == "unchanged"
-    reads = [call.path for call in stack.requests() if call.caller == "StageFunction" and "/state/" in call.path]
+    reads = [
+        call.path
+        for call in stack.requests()
+        if call.caller == "StageFunction" and "/state/" in call.path
+    ]
     assert 0 < len(reads) == len(set(reads))

@@ -7,8 +7,8 @@ import pytest
 from deltasync.cli.main import main
 from deltasync.clock import timestamp
 from deltasync.log.runs import recent_runs
-from deltasync.ops.letters import find
-from deltasync.ops.schedules import Schedules
+from deltasync.ops.dead_letters.manage import find
+from deltasync.ops.schedules.store import Schedules
 from tests.support.aws import client
 from tests.support.aws_events import message, pump
 from tests.support.aws_stack import PlatformError, deployed
@@ -20,8 +20,21 @@ def add(stack, tmp_path):
     client("scheduler").create_schedule_group(Name=stack.outputs["ScheduleGroupName"])
 
     def call(name, sources, *flags, **fields):
-        (file := tmp_path / "sources.json").write_text(json.dumps({"sources": sources, "maxCostUsd": "1"} | fields))
-        return main(["schedule", "add", name, "-f", str(file), *(flags or ("--every", "1d")), "--stack", stack.name])
+        (file := tmp_path / "sources.json").write_text(
+            json.dumps({"sources": sources, "maxCostUsd": "1"} | fields)
+        )
+        return main(
+            [
+                "schedule",
+                "add",
+                name,
+                "-f",
+                str(file),
+                *(flags or ("--every", "1d")),
+                "--stack",
+                stack.name,
+            ]
+        )
 
     return call
 
@@ -32,7 +45,9 @@ def timer(stack, name):
 
 def event(stack, name):
     moment = timestamp(stack.clock.now_ms())
-    return json.loads(timer(stack, name)["Target"]["Input"].replace("<aws.scheduler.scheduled-time>", moment))
+    return json.loads(
+        timer(stack, name)["Target"]["Input"].replace("<aws.scheduler.scheduled-time>", moment)
+    )
 
 
 def fire(stack, name):
@@ -44,7 +59,9 @@ def late(stack):
 
 
 def test_a_schedule_is_added_replaced_listed_and_removed(stack, add, urls, capsys):
-    assert add("docs", urls[:1]) == add("docs", urls, "--cron", "0 6 * * ? *", "--stream", "news") == 0
+    assert (
+        add("docs", urls[:1]) == add("docs", urls, "--cron", "0 6 * * ? *", "--stream", "news") == 0
+    )
     assert timer(stack, "docs")["ScheduleExpression"] == "cron(0 6 * * ? *)"
     firing = event(stack, "docs")
     result = stack.wait(stack.invoke("Submit", firing)["runId"])
@@ -55,11 +72,17 @@ def test_a_schedule_is_added_replaced_listed_and_removed(stack, add, urls, capsy
     listed = json.loads(capsys.readouterr().out)
     assert (listed["sources"], listed["outcome"], listed["late"]) == (2, "committed", False)
     assert [main(["schedule", "remove", "docs", "--stack", stack.name]) for _ in range(2)] == [0, 1]
-    assert (stack.invoke("Submit", firing), list(stack.store.objects.list("streams/_schedules/"))) == ({}, [])
+    assert (
+        stack.invoke("Submit", firing),
+        list(stack.store.objects.list("streams/_schedules/")),
+    ) == ({}, [])
 
 
 def test_no_text_of_a_source_file_reaches_the_timer(stack, add, urls):
-    sources = [{"url": f"{urls[0]}?{n}-{'x' * 1000}", "name": f"<aws.scheduler.execution-id>{n}"} for n in range(500)]
+    sources = [
+        {"url": f"{urls[0]}?{n}-{'x' * 1000}", "name": f"<aws.scheduler.execution-id>{n}"}
+        for n in range(500)
+    ]
     assert add("big", sources) == 0
     assert event(stack, "big").keys() == {"schedule", "time"}
     kept = Schedules(stack.store)
@@ -97,7 +120,10 @@ def test_a_firing_during_the_last_run_starts_none(stack, add, urls):
 
     add("docs", urls)
     stack.around("Commit", overlap)
-    assert (fire(stack, "docs")["outcome"], len(list(recent_runs(stack.store, "default")))) == ("committed", 1)
+    assert (fire(stack, "docs")["outcome"], len(list(recent_runs(stack.store, "default")))) == (
+        "committed",
+        1,
+    )
 
 
 def test_a_firing_that_met_other_work_is_made_up_for(stack, add, urls):
@@ -131,7 +157,9 @@ def test_the_stacks_own_schedule_is_watched_until_it_is_taken_out(urls):
     request = {"sources": urls, "maxCostUsd": "1"}
     with deployed({"ScheduleRequest": json.dumps(request)}) as stack:
         stack.wait(
-            stack.invoke("Submit", json.loads(stack.template.properties("Schedule")["Target"]["Input"]))["runId"]
+            stack.invoke(
+                "Submit", json.loads(stack.template.properties("Schedule")["Target"]["Input"])
+            )["runId"]
         )
         stack.clock.skipped_s += 3 * 3600
         assert late(stack) == 1
@@ -145,7 +173,9 @@ def test_an_undelivered_firing_becomes_a_letter_and_is_replayed(stack, add, urls
     firing = event(stack, "docs")
     call = {"FunctionName": "arn", "InvocationType": "Event", "Payload": json.dumps(firing)}
     lost = (
-        message(call, ERROR_MESSAGE="throttled") if sender == "Scheduler" else message(firing, ErrorMessage="throttled")
+        message(call, ERROR_MESSAGE="throttled")
+        if sender == "Scheduler"
+        else message(firing, ErrorMessage="throttled")
     )
     assert stack.invoke("Replay", {"Records": [lost, lost]}) == {"batchItemFailures": []}
     (letter,) = find(stack.store, ["default"])
@@ -179,7 +209,9 @@ def crash_after(stack, worked_s):
     ],
     ids=["long", "twice", "short", "soon again", "stale", "stale by inheritance"],
 )
-def test_a_firing_takes_over_the_work_of_a_long_and_recent_crash(stack, add, site, urls, worked_h, idle_h, taken_over):
+def test_a_firing_takes_over_the_work_of_a_long_and_recent_crash(
+    stack, add, site, urls, worked_h, idle_h, taken_over
+):
     add("docs", urls)
     for hours in worked_h:
         crash_after(stack, hours * 3600)
@@ -188,5 +220,9 @@ def test_a_firing_takes_over_the_work_of_a_long_and_recent_crash(stack, add, sit
     site.hits.clear()
     firing = event(stack, "docs")
     result = stack.wait(stack.invoke("Submit", firing)["runId"])
-    assert (result["counts"], not site.hits, find(stack.store, ["default"])) == ({"NEW": 3}, taken_over, [])
+    assert (result["counts"], not site.hits, find(stack.store, ["default"])) == (
+        {"NEW": 3},
+        taken_over,
+        [],
+    )
     assert stack.invoke("Submit", firing)["runId"] == result["runId"]

@@ -7,15 +7,21 @@ import pytest
 from deltasync import errors
 from deltasync.api.routes import ROUTES
 from deltasync.model.request import MAX_HEARTBEAT_S, ZOMBIE_AFTER_S
-from deltasync.storage import dynamo
+from deltasync.storage.aws import dynamo
 from tests.support.aws_template import ROOT, Template
 
 TEMPLATE = Template()
 STATES = TEMPLATE.definition()["States"]
 BATCH_STATES = STATES["Wave"]["ItemProcessor"]["States"]
-TASKS = {name: state for name, state in (STATES | BATCH_STATES).items() if ":function:" in state.get("Resource", "")}
+TASKS = {
+    name: state
+    for name, state in (STATES | BATCH_STATES).items()
+    if ":function:" in state.get("Resource", "")
+}
 FUNCTIONS = TEMPLATE.of_type("AWS::Serverless::Function")
-LOGGING = [(f"logs:{action}", TEMPLATE.arn("Logs")) for action in ("CreateLogStream", "PutLogEvents")]
+LOGGING = [
+    (f"logs:{action}", TEMPLATE.arn("Logs")) for action in ("CreateLogStream", "PutLogEvents")
+]
 FINAL = (errors.Fenced, errors.InvalidRequest, errors.NotFound, errors.StoreDamaged)
 
 
@@ -23,13 +29,16 @@ FINAL = (errors.Fenced, errors.InvalidRequest, errors.NotFound, errors.StoreDama
 def test_retries_are_short_jittered_and_never_for_a_final_error(name):
     never, *retriers = TASKS[name]["Retry"]
     # Step Functions matches an error by its class's own name, so every subclass must be listed.
-    assert {n for n, kind in inspect.getmembers(errors, inspect.isclass) if issubclass(kind, FINAL)} <= {
-        *never["ErrorEquals"]
-    }
+    assert {
+        n for n, kind in inspect.getmembers(errors, inspect.isclass) if issubclass(kind, FINAL)
+    } <= {*never["ErrorEquals"]}
     assert never["MaxAttempts"] == 0
     assert {retrier["JitterStrategy"] for retrier in retriers} == {"FULL"}
     waits_s = [
-        min(retrier["MaxDelaySeconds"], retrier["IntervalSeconds"] * retrier["BackoffRate"] ** attempt)
+        min(
+            retrier["MaxDelaySeconds"],
+            retrier["IntervalSeconds"] * retrier["BackoffRate"] ** attempt,
+        )
         for retrier in retriers
         for attempt in range(retrier["MaxAttempts"])
     ]
@@ -39,7 +48,11 @@ def test_retries_are_short_jittered_and_never_for_a_final_error(name):
 @pytest.mark.parametrize("name", [*TASKS, "Wave"])
 def test_every_error_that_can_be_caught_is(name):
     target = "BatchLost" if name in BATCH_STATES else "SendLetter" if name == "Abort" else "Abort"
-    catchers = {error: c["Next"] for c in (STATES | BATCH_STATES)[name]["Catch"] for error in c["ErrorEquals"]}
+    catchers = {
+        error: c["Next"]
+        for c in (STATES | BATCH_STATES)[name]["Catch"]
+        for error in c["ErrorEquals"]
+    }
     assert catchers["States.ALL"] == catchers["States.DataLimitExceeded"] == target
 
 
@@ -55,7 +68,10 @@ def test_the_gateway_has_the_routes_of_the_api_and_only_health_is_public():
         f"{route.method} {route.path}": "NONE" if route.public else "AWS_IAM" for route in ROUTES
     }
     assert [route.path for route in ROUTES if route.public] == ["/health"]
-    assert TEMPLATE.grants("HealthFunction") == [*LOGGING, ("dynamodb:GetItem", TEMPLATE.arn("Table"))]
+    assert TEMPLATE.grants("HealthFunction") == [
+        *LOGGING,
+        ("dynamodb:GetItem", TEMPLATE.arn("Table")),
+    ]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -74,7 +90,9 @@ def test_a_function_has_code_and_a_narrow_role_of_its_own(name):
 
 
 def test_data_outlives_the_stack_and_never_expires():
-    assert {TEMPLATE.resources[name]["DeletionPolicy"] for name in ("Table", "Bucket")} == {"RetainExceptOnCreate"}
+    assert {TEMPLATE.resources[name]["DeletionPolicy"] for name in ("Table", "Bucket")} == {
+        "RetainExceptOnCreate"
+    }
     table, bucket = TEMPLATE.properties("Table"), TEMPLATE.properties("Bucket")
     assert [key["AttributeName"] for key in table["KeySchema"]] == [dynamo.PARTITION, dynamo.KEY]
     assert "TimeToLiveSpecification" not in table
@@ -86,13 +104,22 @@ def test_a_message_that_fails_again_and_again_sets_off_an_alarm():
     """The age of a queue's oldest message cannot: SQS leaves out any that was received three times."""
     alarms = map(TEMPLATE.properties, TEMPLATE.of_type("AWS::CloudWatch::Alarm"))
     watched = {(alarm["MetricName"], alarm["Dimensions"][0]["Value"]) for alarm in alarms}
-    assert {("Errors", "ReplayFunction"), ("ApproximateNumberOfMessagesNotVisible", "Webhooks")} <= watched
+    assert {
+        ("Errors", "ReplayFunction"),
+        ("ApproximateNumberOfMessagesNotVisible", "Webhooks"),
+    } <= watched
 
 
 def test_a_queue_outwaits_its_function_and_cannot_take_the_accounts_concurrency():
-    queues = {TEMPLATE.arn(name): TEMPLATE.properties(name) for name in TEMPLATE.of_type("AWS::SQS::Queue")}
+    queues = {
+        TEMPLATE.arn(name): TEMPLATE.properties(name)
+        for name in TEMPLATE.of_type("AWS::SQS::Queue")
+    }
     sources = map(TEMPLATE.properties, TEMPLATE.of_type("AWS::Lambda::EventSourceMapping"))
     readers = {source["EventSourceArn"]: source for source in sources}
     for arn, queue in queues.items():
-        assert queue["VisibilityTimeout"] >= 6 * TEMPLATE.properties(readers[arn]["FunctionName"])["Timeout"]
+        assert (
+            queue["VisibilityTimeout"]
+            >= 6 * TEMPLATE.properties(readers[arn]["FunctionName"])["Timeout"]
+        )
         assert readers[arn]["ScalingConfig"]["MaximumConcurrency"] == 2

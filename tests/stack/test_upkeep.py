@@ -9,7 +9,7 @@ from deltasync.cli.main import main
 from deltasync.log.head import read_head
 from deltasync.log.runs import recent_runs, status
 from deltasync.model.request import Request
-from deltasync.ops.letters import find
+from deltasync.ops.dead_letters.manage import find
 from deltasync.sync import steps
 from tests.support.aws import queued
 from tests.support.aws_events import message, metrics, pump
@@ -40,7 +40,11 @@ def last_run(stack):
 
 def accepted(stack, urls, **fields):
     """A run with no execution."""
-    return stack.runtime("Submit").accept(Request.parse({"sources": urls, "maxCostUsd": "1"} | fields)).run_id
+    return (
+        stack.runtime("Submit")
+        .accept(Request.parse({"sources": urls, "maxCostUsd": "1"} | fields))
+        .run_id
+    )
 
 
 def test_a_message_stays_until_its_work_has_succeeded(stack, letter):
@@ -49,13 +53,19 @@ def test_a_message_stays_until_its_work_has_succeeded(stack, letter):
     assert pump(stack) == 1
     assert last_run(stack)["outcome"] == "committed"
     assert (pump(stack), filed(stack), queued()) == (0, [], [])
-    changes = [call.json for call in stack.requests() if call.operation == "ChangeMessageVisibilityBatch"]
+    changes = [
+        call.json for call in stack.requests() if call.operation == "ChangeMessageVisibilityBatch"
+    ]
     assert [round(change["Entries"][0]["VisibilityTimeout"] / 60) for change in changes] == [1, 5]
 
 
 def test_a_fault_keeps_only_the_messages_that_it_touched(stack, letter):
-    other = message(letter.model_copy(update={"stream": "other"}).to_json()) | {"messageId": "message-2"}
-    stack.wire.before("Query", error("AccessDeniedException"), when=lambda call: b'"default"' in call.body)
+    other = message(letter.model_copy(update={"stream": "other"}).to_json()) | {
+        "messageId": "message-2"
+    }
+    stack.wire.before(
+        "Query", error("AccessDeniedException"), when=lambda call: b'"default"' in call.body
+    )
     assert stack.invoke("Replay", {"Records": [message(letter.to_json()), other]}) == KEPT
 
 
@@ -69,7 +79,11 @@ def test_the_sweep_replays_a_letter_whose_message_has_gone(stack, letter):
 def test_the_api_lists_replays_and_drops(stack, letter, monkeypatch):
     assert stack.http("GET", "/dlq") == (200, {"letters": [letter.to_json()], "next": None})
     assert stack.http("GET", f"/dlq?next={letter.id}")[1]["letters"] == []
-    assert stack.http("POST", "/dlq/replay", {})[0] == stack.http("POST", "/dlq/drop", {"ids": []})[0] == 400
+    assert (
+        stack.http("POST", "/dlq/replay", {})[0]
+        == stack.http("POST", "/dlq/drop", {"ids": []})[0]
+        == 400
+    )
     code, done = stack.http("POST", "/dlq/replay", {"maxCostUsd": "1", "ids": [letter.id[:8]]})
     assert (code, stack.wait(done["runs"][0]["runId"])["outcome"]) == (202, "committed")
     assert stack.http("POST", "/dlq/drop", {"ids": [letter.id]})[0] == 404
@@ -88,18 +102,35 @@ def test_a_run_that_abort_could_not_close_is_closed_from_the_queue(stack, urls, 
     run_id = accepted(stack, urls)
     failure = json.dumps({"abort": {"Error": "StoreUnavailable", "Cause": "down"}})
     body = {
-        "machine": {"kind": "run", "reason": "abort_failed", "runId": run_id, "asOf": "", "lastError": failure},
+        "machine": {
+            "kind": "run",
+            "reason": "abort_failed",
+            "runId": run_id,
+            "asOf": "",
+            "lastError": failure,
+        },
         "event": {"source": "aws.states", "detail": {"name": run_id, "status": "ABORTED"}},
     }[shape]
     stack.wire.before("GetItem", error("AccessDeniedException"))
-    assert [stack.invoke("Replay", {"Records": [message(body)]}) for _ in range(3)] == [KEPT, GONE, GONE]
+    assert [stack.invoke("Replay", {"Records": [message(body)]}) for _ in range(3)] == [
+        KEPT,
+        GONE,
+        GONE,
+    ]
     assert status(stack.store, run_id).outcome == "failed"
-    assert [letter.request["sources"] for letter in filed(stack)] == [[{"url": url} for url in urls]]
+    assert [letter.request["sources"] for letter in filed(stack)] == [
+        [{"url": url} for url in urls]
+    ]
 
 
 @pytest.mark.parametrize(
     "body",
-    ["not JSON", "[]", "[" * 5000, {"schedule": "_stack", "time": "2030-01-01T00:00:00Z", "request": {"sorces": 1}}],
+    [
+        "not JSON",
+        "[]",
+        "[" * 5000,
+        {"schedule": "_stack", "time": "2030-01-01T00:00:00Z", "request": {"sorces": 1}},
+    ],
     ids=range(4),
 )
 def test_any_other_message_is_kept_as_one_parked_letter(stack, body):
@@ -131,7 +162,10 @@ def test_the_sweep_frees_a_silent_lease_only_if_the_execution_has_gone(stack, ur
     assert steps.begin(stack.runtime("Begin").env, run_id := accepted(stack, urls))
     stack.clock.skipped_s += 91
     stack.invoke("Sweep", {})
-    assert (status(stack.store, run_id).outcome, read_head(stack.store, "default").holder) == ("failed", None)
+    assert (status(stack.store, run_id).outcome, read_head(stack.store, "default").holder) == (
+        "failed",
+        None,
+    )
 
 
 def test_an_idle_sweep_makes_four_reads_a_stream_and_no_write(stack, urls):
@@ -163,13 +197,22 @@ def test_a_hold_by_a_guard_is_counted(stack, site, capsys):
 def test_each_alarm_has_a_metric_a_topic_and_a_place_in_the_runbook():
     template, runbook = Template(), (ROOT / "docs/runbook.md").read_text(encoding="utf-8")
     files = [*ROOT.glob("functions/*/app.py"), *ROOT.glob("layers/core/deltasync/aws/*.py")]
-    outcomes = {f"Runs{name}" for name in ("Committed", "Unchanged", "Busy", "BudgetExceeded", "Failed")}
-    emitted = outcomes.union(*(re.findall(r"\w+", file.read_text(encoding="utf-8")) for file in files))
+    outcomes = {
+        f"Runs{name}" for name in ("Committed", "Unchanged", "Busy", "BudgetExceeded", "Failed")
+    }
+    emitted = outcomes.union(
+        *(re.findall(r"\w+", file.read_text(encoding="utf-8")) for file in files)
+    )
     for name in template.of_type("AWS::CloudWatch::Alarm"):
         alarm = template.properties(name)
         assert f"\n## {name.removesuffix('Alarm')}\n" in runbook
         assert alarm["AlarmActions"] == ["AlarmTopic"]
         assert alarm["Namespace"] != "DeltaSync" or alarm["MetricName"] in emitted
     widgets = json.loads(template.properties("Dashboard")["DashboardBody"])["widgets"]
-    assert {row[1] for w in widgets for row in w["properties"].get("metrics", []) if row[0] == "DeltaSync"} <= emitted
+    assert {
+        row[1]
+        for w in widgets
+        for row in w["properties"].get("metrics", [])
+        if row[0] == "DeltaSync"
+    } <= emitted
     assert template.properties("NotCheckedAlarm")["TreatMissingData"] == "breaching"

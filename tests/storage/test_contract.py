@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from deltasync.storage.ports import ConditionFailed, ObjectInfo, Write
+from deltasync.errors import ConditionFailed
+from deltasync.storage.ports import ObjectInfo, Write
 
 
 def fill(store, *keys, partition="p"):
@@ -23,11 +24,21 @@ def test_an_empty_store_has_nothing(store):
 
 
 def test_values_keep_their_type_and_names_may_be_reserved_words(store):
-    item = {"status": "é 😀\n\0", "size": 2**62, "zero": 0, "below": -1, "empty": "", "digits": "12", "a.b": 1}
+    item = {
+        "status": "é 😀\n\0",
+        "size": 2**62,
+        "zero": 0,
+        "below": -1,
+        "empty": "",
+        "digits": "12",
+        "a.b": 1,
+    }
     store.log.transact("p", [Write("k", item)])
     for found in (store.log.get("p", "k"), store.log.query("p", "k", limit=1)[0][1]):
         assert found == item
-        assert {name: type(value) for name, value in found.items()} == {n: type(v) for n, v in item.items()}
+        assert {name: type(value) for name, value in found.items()} == {
+            n: type(v) for n, v in item.items()
+        }
 
 
 def test_an_update_sets_removes_and_leaves_the_rest(store):
@@ -54,12 +65,16 @@ def test_a_check_writes_nothing(store):
     assert store.log.query("p", "", limit=9) == [("k", {"a": 1})]
 
 
-@pytest.mark.parametrize("require", [{"n": 2}, {"n": "1"}, {"n": None}, {"other": 1}, {"n": 1, "other": ""}])
+@pytest.mark.parametrize(
+    "require", [{"n": 2}, {"n": "1"}, {"n": None}, {"other": 1}, {"n": 1, "other": ""}]
+)
 @pytest.mark.parametrize("action", [{"update": {"n": 5}}, {"delete": True}, {}])
 def test_an_unmet_requirement_stops_the_whole_transaction(store, require, action):
     store.log.transact("p", [Write("k", {"n": 1})])
     with pytest.raises(ConditionFailed):
-        store.log.transact("p", [Write("a", {"n": 1}), Write("k", require=require, **action), Write("z", {"n": 1})])
+        store.log.transact(
+            "p", [Write("a", {"n": 1}), Write("k", require=require, **action), Write("z", {"n": 1})]
+        )
     assert store.log.query("p", "", limit=9) == [("k", {"n": 1})]
 
 

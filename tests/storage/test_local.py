@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from deltasync.errors import InvalidRequest, NewerFormat, StoreDamaged, StoreUnavailable
-from deltasync.storage.local import LOG_FILE, open_local
+from deltasync.storage.local.store import LOG_FILE, open_local
 from deltasync.storage.ports import Write
 
 COUNT_TO_TEN = """
@@ -48,7 +48,11 @@ def run_sql(folder, sql):
 
 
 def test_reading_creates_nothing_and_sees_a_store_made_later(local, folder):
-    assert (local.log.get("p", "k"), local.objects.get("a/b"), list(local.objects.list("a/"))) == (None, None, [])
+    assert (local.log.get("p", "k"), local.objects.get("a/b"), list(local.objects.list("a/"))) == (
+        None,
+        None,
+        [],
+    )
     local.objects.delete(["a/b"])
     assert not folder.parent.exists()
     with open_local(folder) as writer:
@@ -73,7 +77,9 @@ def test_a_file_is_not_a_store(tmp_path, below):
 
 def test_processes_that_create_a_store_at_once_lose_no_write(local, folder):
     command = [sys.executable, "-c", COUNT_TO_TEN, folder]
-    workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(5)]
+    workers = [
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(5)
+    ]
     for worker in workers:
         with worker.stdout:
             worker.stdout.readline()
@@ -90,7 +96,9 @@ def test_a_put_heals_a_damaged_file(local, folder):
     assert local.objects.get("a/b") == b"right"
 
 
-def test_a_put_sweeps_abandoned_drafts_but_not_a_fresh_one_and_a_delete_prunes_folders(local, folder):
+def test_a_put_sweeps_abandoned_drafts_but_not_a_fresh_one_and_a_delete_prunes_folders(
+    local, folder
+):
     folder.mkdir(parents=True)
     for draft in (".draft-dead", ".draft-live"):
         (folder / draft).write_bytes(b"half")

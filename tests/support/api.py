@@ -8,9 +8,9 @@ from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 from deltasync.api.http import Call, error_reply
 from deltasync.api.routes import ROUTES
+from deltasync.embedded.runner import run_to_end
 from deltasync.errors import NotFound
 from deltasync.sync import steps
-from deltasync.sync.embedded import run_to_end
 
 
 class Api:
@@ -20,7 +20,11 @@ class Api:
     """
 
     def __init__(self, engine, fetches=False):
-        self.store, self._env, self._start = engine.store, engine.env, run_to_end if fetches else steps.submit
+        self.store, self._env, self._start = (
+            engine.store,
+            engine.env,
+            run_to_end if fetches else steps.submit,
+        )
         self.faults, self.mishaps, self.calls, self.replies = [], [], [], []
 
     def start(self, request):
@@ -37,10 +41,15 @@ class Api:
         return [reply.body.encode()]
 
     def _reply(self, environ):
-        query = {name: ",".join(values) for name, values in parse_qs(environ["QUERY_STRING"], True).items()}
+        query = {
+            name: ",".join(values)
+            for name, values in parse_qs(environ["QUERY_STRING"], True).items()
+        }
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         for route in ROUTES:
-            found = re.fullmatch(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", route.path), environ["PATH_INFO"])
+            found = re.fullmatch(
+                re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", route.path), environ["PATH_INFO"]
+            )
             if found and route.method == environ["REQUEST_METHOD"]:
                 return route.respond(self, Call(found.groupdict(), query, body), self.faults.append)
         return error_reply(NotFound("no such route"))

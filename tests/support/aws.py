@@ -11,9 +11,9 @@ from moto import mock_aws
 from moto.core.botocore_stubber import BotocoreStubber
 from moto.core.models import botocore_stubber
 
-from deltasync.aws.store import open_store
 from deltasync.clock import Clock
-from deltasync.storage.boto import client_config
+from deltasync.storage.aws.boto import client_config
+from deltasync.storage.aws.store import open_store
 from tests.support.aws_template import REGION, Template
 from tests.support.aws_wire import Wire
 
@@ -29,7 +29,10 @@ def _session():
 def client(service, caller="testing"):
     """Clients are slow to make and hold no state, so tests share them."""
     return _session().client(
-        service, aws_access_key_id=caller, aws_secret_access_key="testing", config=client_config(service)
+        service,
+        aws_access_key_id=caller,
+        aws_secret_access_key="testing",
+        config=client_config(service),
     )
 
 
@@ -51,7 +54,9 @@ def mocked_aws(template=None):
 def template_store(clock=None):
     """A Store over what `mocked_aws` made."""
     outputs = Template().outputs()
-    return open_store(client, outputs["TableName"], outputs["BucketName"], outputs["QueueUrl"], clock or Clock())
+    return open_store(
+        client, outputs["TableName"], outputs["BucketName"], outputs["QueueUrl"], clock or Clock()
+    )
 
 
 @contextmanager
@@ -63,7 +68,11 @@ def aws_store(clock=None):
 def queued():
     """Take every message off the dead-letter queue, and return the bodies."""
     url, bodies = Template().outputs()["QueueUrl"], []
-    while messages := client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages"):
+    while (
+        messages := client("sqs")
+        .receive_message(QueueUrl=url, MaxNumberOfMessages=10)
+        .get("Messages")
+    ):
         for message in messages:
             bodies.append(message["Body"])
             client("sqs").delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
@@ -78,5 +87,7 @@ def _create_data(template):
     client("s3").create_bucket(Bucket=bucket)
     versioning = template.properties("Bucket")["VersioningConfiguration"]
     client("s3").put_bucket_versioning(Bucket=bucket, VersioningConfiguration=versioning)
-    attributes = {name: str(value).lower() for name, value in template.properties("DeadLetters").items()}
+    attributes = {
+        name: str(value).lower() for name, value in template.properties("DeadLetters").items()
+    }
     client("sqs").create_queue(QueueName=template.name("DeadLetters"), Attributes=attributes)

@@ -71,7 +71,12 @@ class Deployment:
         self.template, self.wire, self.clock = template, wire, SkippingClock()
         self.store = template_store(self.clock)
         self.invocations, self.retry_waits_s = [], []
-        self._overrides, self._hooks, self._runtimes, self._local = overrides, {}, {}, threading.local()
+        self._overrides, self._hooks, self._runtimes, self._local = (
+            overrides,
+            {},
+            {},
+            threading.local(),
+        )
         self._machine = client("stepfunctions").create_state_machine(
             name=template.name("StateMachine"),
             definition=json.dumps(template.definition()),
@@ -92,7 +97,9 @@ class Deployment:
         self.invocations.append(record)
         outer, self._local.function = getattr(self._local, "function", None), f"{function}Function"
         try:
-            record.answer = json.loads(json.dumps(handler(json.loads(json.dumps(event)), _context(properties))))
+            record.answer = json.loads(
+                json.dumps(handler(json.loads(json.dumps(event)), _context(properties)))
+            )
             return record.answer
         except Exception as error:
             record.error = type(error).__name__
@@ -105,7 +112,9 @@ class Deployment:
 
     def http(self, method, target, body=None):
         """Send a request to the function that the template routes it to. Returns (status, JSON)."""
-        answer = self.invoke(self._routed(method, urlsplit(target).path), self._event(method, target, body))
+        answer = self.invoke(
+            self._routed(method, urlsplit(target).path), self._event(method, target, body)
+        )
         return answer["statusCode"], json.loads(answer["body"])
 
     def start(self, sources, **fields):
@@ -130,12 +139,17 @@ class Deployment:
 
     def history(self, run_id):
         pages = client("stepfunctions").get_paginator("get_execution_history")
-        return pages.paginate(executionArn=self._execution_arn(run_id)).build_full_result()["events"]
+        return pages.paginate(executionArn=self._execution_arn(run_id)).build_full_result()[
+            "events"
+        ]
 
     def payload_bytes(self):
         """The largest input or output of any step so far."""
         steps = (record for record in self.invocations if record.function in _STEPS)
-        return max((len(json.dumps(part)) for record in steps for part in (record.event, record.answer)), default=0)
+        return max(
+            (len(json.dumps(part)) for record in steps for part in (record.event, record.answer)),
+            default=0,
+        )
 
     def requests(self):
         """The requests that functions made. A test's own reads and polls are left out."""
@@ -162,7 +176,9 @@ class Deployment:
         """That of a function, or of the one that runs in this thread."""
         function = f"{function}Function" if function else self._local.function
         if function not in self._runtimes:
-            made = runtime.Runtime(self.template.environment(function), lambda s: _client(s, function), self.clock)
+            made = runtime.Runtime(
+                self.template.environment(function), lambda s: _client(s, function), self.clock
+            )
             made.env = replace(made.env, **self._overrides)
             self._runtimes[function] = made
         return self._runtimes[function]
@@ -185,19 +201,27 @@ class Deployment:
 
     def _describe(self, call):
         if parse_qs(call.body.decode())["StackName"] != [self.name]:
-            return reply(400, "<ErrorResponse><Error><Code>ValidationError</Code></Error></ErrorResponse>")(call)
+            return reply(
+                400, "<ErrorResponse><Error><Code>ValidationError</Code></Error></ErrorResponse>"
+            )(call)
         member = "<member><OutputKey>{}</OutputKey><OutputValue>{}</OutputValue></member>"
         outputs = "".join(member.format(*output) for output in self.outputs.items())
         stacks = f"<Stacks><member><Outputs>{outputs}</Outputs></member></Stacks>"
-        return reply(200, f"<Response><DescribeStacksResult>{stacks}</DescribeStacksResult></Response>")(call)
+        return reply(
+            200, f"<Response><DescribeStacksResult>{stacks}</DescribeStacksResult></Response>"
+        )(call)
 
     def _execution_arn(self, run_id):
         return f"{self._machine.replace(':stateMachine:', ':execution:')}:{run_id}"
 
     def _routed(self, method, path):
-        for route in map(self.template.properties, self.template.of_type("AWS::ApiGatewayV2::Route")):
+        for route in map(
+            self.template.properties, self.template.of_type("AWS::ApiGatewayV2::Route")
+        ):
             if fnmatch.fnmatchcase(f"{method} {path}", route["RouteKey"].replace("{id}", "*")):
-                return _function_in(self.template.properties(route["Target"].split("/")[1])["IntegrationUri"])
+                return _function_in(
+                    self.template.properties(route["Target"].split("/")[1])["IntegrationUri"]
+                )
         raise AssertionError(f"the template has no route for {method} {path}")
 
     def _event(self, method, target, body):
@@ -206,9 +230,15 @@ class Deployment:
             "version": "2.0",
             "rawPath": f"/{stage}{url.path}",
             "rawQueryString": url.query,
-            "queryStringParameters": dict(pair.split("=", 1) for pair in url.query.split("&") if pair) or None,
+            "queryStringParameters": dict(
+                pair.split("=", 1) for pair in url.query.split("&") if pair
+            )
+            or None,
             "headers": {},
-            "requestContext": {"stage": stage, "http": {"method": method, "path": f"/{stage}{url.path}"}},
+            "requestContext": {
+                "stage": stage,
+                "http": {"method": method, "path": f"/{stage}{url.path}"},
+            },
             "body": body if body is None or isinstance(body, str) else json.dumps(body),
             "isBase64Encoded": False,
         }
@@ -218,7 +248,10 @@ class Deployment:
         if call.operation == "TransactWriteItems":
             operations = [kind for item in call.json["TransactItems"] for kind in item]
         resource = self._resource(service, call)
-        return [(f"{service}:{_ACTIONS.get(operation, operation)}", resource) for operation in operations]
+        return [
+            (f"{service}:{_ACTIONS.get(operation, operation)}", resource)
+            for operation in operations
+        ]
 
     def _resource(self, service, call):
         if call.operation == "DeleteObjects":
@@ -237,7 +270,9 @@ class Deployment:
         if service == "s3":
             return self.template.arn("Bucket") + call.path.rstrip("/")
         if service == "secretsmanager":
-            return f"arn:aws:secretsmanager:us-east-1:{ACCOUNT}:secret:{call.json['SecretId']}-AbCdEf"
+            return (
+                f"arn:aws:secretsmanager:us-east-1:{ACCOUNT}:secret:{call.json['SecretId']}-AbCdEf"
+            )
         if service == "ssm":
             return f"arn:aws:ssm:us-east-1:{ACCOUNT}:parameter{call.json['Name']}"
         return self.template.arn({"dynamodb": "Table", "states": "StateMachine"}[service])
@@ -252,7 +287,9 @@ def _client(service, caller):
 
 
 def _allows(grants, action, resource):
-    return any(granted == action and fnmatch.fnmatchcase(resource, pattern) for granted, pattern in grants)
+    return any(
+        granted == action and fnmatch.fnmatchcase(resource, pattern) for granted, pattern in grants
+    )
 
 
 def _function_in(arn):

@@ -69,7 +69,9 @@ class Template:
 
     def name(self, logical):
         """The physical name. Only a bucket's must be in lower case."""
-        return f"{STACK}-bucket" if self.resources[logical]["Type"] == "AWS::S3::Bucket" else logical
+        return (
+            f"{STACK}-bucket" if self.resources[logical]["Type"] == "AWS::S3::Bucket" else logical
+        )
 
     def arn(self, logical):
         return _ARNS[self.resources[logical]["Type"]].format(self.name(logical))
@@ -108,7 +110,11 @@ class Template:
 
     def environment(self, function):
         places = (self.resolve(self.source["Globals"]["Function"]), self.properties(function))
-        return {k: v for place in places for k, v in place.get("Environment", {}).get("Variables", {}).items()}
+        return {
+            k: v
+            for place in places
+            for k, v in place.get("Environment", {}).get("Variables", {}).items()
+        }
 
     def grants(self, logical):
         """Every (action, resource pattern) that the role of a function or state machine allows."""
@@ -121,7 +127,8 @@ class Template:
 
     def granted_by(self, policies):
         documents = (
-            self.properties(policy)["PolicyDocument"] if isinstance(policy, str) else policy for policy in policies
+            self.properties(policy)["PolicyDocument"] if isinstance(policy, str) else policy
+            for policy in policies
         )
         return [
             (action, resource)
@@ -137,4 +144,6 @@ class Template:
         return json.loads(_substitute(text, machine["DefinitionSubstitutions"].__getitem__))
 
     def outputs(self):
-        return {name: self.resolve(output["Value"]) for name, output in self.source["Outputs"].items()}
+        return {
+            name: self.resolve(output["Value"]) for name, output in self.source["Outputs"].items()
+        }

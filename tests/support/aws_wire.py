@@ -50,13 +50,18 @@ def error(code, status=400, **fields):
 
     def effect(call):
         xml = f"<Error><Code>{code}</Code><Message>injected</Message></Error>"
-        return reply(status, xml if call.service == "s3" else {"__type": code, "message": "injected", **fields})(call)
+        return reply(
+            status,
+            xml if call.service == "s3" else {"__type": code, "message": "injected", **fields},
+        )(call)
 
     return effect
 
 
 def cancelled(*reasons):
-    return error("TransactionCanceledException", CancellationReasons=[{"Code": reason} for reason in reasons])
+    return error(
+        "TransactionCanceledException", CancellationReasons=[{"Code": reason} for reason in reasons]
+    )
 
 
 def timeout(call):
@@ -97,12 +102,18 @@ class Wire:
         else:
             with self._moto:
                 response = self._serve(event_name, request, **kwargs)
-        assert response is not None, f"moto does not serve {call.url}, and no test may reach the network"
+        assert response is not None, (
+            f"moto does not serve {call.url}, and no test may reach the network"
+        )
         return self._strike(call, after=True) or response
 
     def _strike(self, call, after):
         with self._books:
-            armed = (f for f in self.faults if (f.operation, f.after) == (call.operation, after) and f.fired < f.times)
+            armed = (
+                f
+                for f in self.faults
+                if (f.operation, f.after) == (call.operation, after) and f.fired < f.times
+            )
             if not (fault := next((fault for fault in armed if fault.when(call)), None)):
                 return None
             fault.fired += 1
@@ -112,9 +123,13 @@ class Wire:
 def _describe(event_name, request):
     _, service, operation = event_name.split(".")
     signature = request.headers["Authorization"]
-    caller = re.search(r"Credential=([^/]+)", signature if isinstance(signature, str) else signature.decode())[1]
+    caller = re.search(
+        r"Credential=([^/]+)", signature if isinstance(signature, str) else signature.decode()
+    )[1]
     body = request.body or b""
     if hasattr(body, "read"):
         body = body.read()
         request.body.seek(0)
-    return Call(caller, service, operation, request.url, body.encode() if isinstance(body, str) else body)
+    return Call(
+        caller, service, operation, request.url, body.encode() if isinstance(body, str) else body
+    )

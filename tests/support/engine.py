@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from deltasync.clock import Clock
+from deltasync.embedded.runner import run_to_end
 from deltasync.fetch.guard import AddressPolicy
-from deltasync.log.letters import Letters
-from deltasync.log.reader import Reader
+from deltasync.log.dead_letters import DeadLetters
+from deltasync.log.read.reader import Reader
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.sync import steps
-from deltasync.sync.embedded import run_to_end
 from deltasync.sync.env import Env
 
 
@@ -62,7 +62,12 @@ class Engine:
         self.env = replace(self.env, sizes=replace(self.env.sizes, **sizes))
 
     def request(self, *sources, **options):
-        given = {"stream": self.stream, "sources": sources, "maxCostUsd": "1000", "requestsPerSecond": 10_000}
+        given = {
+            "stream": self.stream,
+            "sources": sources,
+            "maxCostUsd": "1000",
+            "requestsPerSecond": 10_000,
+        }
         return Request.parse(given | options)
 
     def sync(self, *sources, **options):
@@ -80,11 +85,16 @@ class Engine:
         assert steps.begin(self.env, run_id)
         wave = steps.plan(self.env, run_id)
         while wave.batches:
-            wave = steps.plan(self.env, run_id, wave.plan, [steps.stage(self.env, run_id, b) for b in wave.batches])
+            wave = steps.plan(
+                self.env,
+                run_id,
+                wave.plan,
+                [steps.stage(self.env, run_id, b) for b in wave.batches],
+            )
         return self.env, run_id, wave.plan
 
     def letters(self):
-        return Letters(self.store, self.stream).all()
+        return DeadLetters(self.store, self.stream).all()
 
     def objects(self):
         return dict(self.store.objects.list(f"streams/{self.stream}/"))
@@ -97,7 +107,9 @@ class Engine:
         assert self.reader.cursor() == self.cursor + bool(rows)
         assert len({row.chunk_id for row in rows}) == len(rows)
         assert [row.seq for row in rows] == list(range(len(rows)))
-        assert {row.replaces for row in rows} - {None} == {row.chunk_id for row in rows if row.event == "SUPERSEDED"}
+        assert {row.replaces for row in rows} - {None} == {
+            row.chunk_id for row in rows if row.event == "SUPERSEDED"
+        }
         self.cursor += bool(rows)
         for row in rows:
             self._apply(row)

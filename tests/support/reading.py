@@ -10,7 +10,9 @@ def read(body, name="page", kind=None, want_links=False, **options):
     data = body.encode() if isinstance(body, str) else body
     kind = kind or (None if "." in name else "text/html")
     url = f"https://example.org/docs/{name}"
-    return read_document(data, url=url, content_type=kind, options=ReadOptions(**options), want_links=want_links)
+    return read_document(
+        data, url=url, content_type=kind, options=ReadOptions(**options), want_links=want_links
+    )
 
 
 def text_of(body, name="page", **arguments):

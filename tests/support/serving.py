@@ -9,8 +9,20 @@ from contextlib import contextmanager
 @contextmanager
 def serving(store, *flags):
     """Gives the server's URL, and checks that SIGTERM ends it quietly."""
-    command = [sys.executable, "-m", "deltasync", "serve", "--store", str(store), "--port", "0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    command = [
+        sys.executable,
+        "-m",
+        "deltasync",
+        "serve",
+        "--store",
+        str(store),
+        "--port",
+        "0",
+        *flags,
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield re.search(r"http://[\d.:]+", process.stdout.readline())[0]
         finally:

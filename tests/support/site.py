@@ -14,7 +14,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site = self.server.site
-        answer = site.pages.get(self.path, site.pages.get(self.path.partition("?")[0], (404, {}, b"no such page")))
+        answer = site.pages.get(
+            self.path, site.pages.get(self.path.partition("?")[0], (404, {}, b"no such page"))
+        )
         if callable(answer):
             answer = answer(self)
         if answer is None:
@@ -26,7 +28,10 @@ class _Handler(BaseHTTPRequestHandler):
             if headers["ETag"] == self.headers["If-None-Match"]:
                 status, body = 304, b""
         site.hits.append((self.path, status))
-        lines = [f"HTTP/1.1 {status} -", *(f"{k}: {v}" for k, v in ({"Content-Length": len(body)} | headers).items())]
+        lines = [
+            f"HTTP/1.1 {status} -",
+            *(f"{k}: {v}" for k, v in ({"Content-Length": len(body)} | headers).items()),
+        ]
         self.wfile.write("\r\n".join([*lines, "", ""]).encode("latin-1") + body)
 
     def log_message(self, *_):
@@ -67,7 +72,11 @@ class Site:
         if isinstance(body, list | dict):
             body, kind = json.dumps(body), kind or "application/json"
         name = path.partition("?")[0]
-        kind = kind or ("text/markdown" if name.endswith(".md") else mimetypes.guess_type(name)[0]) or "text/html"
+        kind = (
+            kind
+            or ("text/markdown" if name.endswith(".md") else mimetypes.guess_type(name)[0])
+            or "text/html"
+        )
         content = body.encode() if isinstance(body, str) else body
         self.pages[path] = (status, {"Content-Type": kind} | (headers or {}), content)
         return self.url(path)
@@ -76,7 +85,9 @@ class Site:
         """Serve exactly the files of a folder, and return their URLs."""
         self.pages.clear()
         files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
-        return [self.put(f"/{path.relative_to(folder).as_posix()}", path.read_bytes()) for path in files]
+        return [
+            self.put(f"/{path.relative_to(folder).as_posix()}", path.read_bytes()) for path in files
+        ]
 
 
 def page(**sections):

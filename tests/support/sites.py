@@ -10,7 +10,11 @@ def urlset(*urls, lastmod=None):
 
 
 def sitemap_index(*urls):
-    return "<sitemapindex>" + "".join(f"<sitemap><loc>{url}</loc></sitemap>" for url in urls) + "</sitemapindex>"
+    return (
+        "<sitemapindex>"
+        + "".join(f"<sitemap><loc>{url}</loc></sitemap>" for url in urls)
+        + "</sitemapindex>"
+    )
 
 
 def linked(topic, *targets, head=""):

@@ -13,7 +13,10 @@ def ceiling(chunks):
 
 
 def pages(site, count, sections=1):
-    return [site.put(f"/{n:03d}", page(**{f"S{k}": f"Text {n}.{k}." for k in range(sections)})) for n in range(count)]
+    return [
+        site.put(f"/{n:03d}", page(**{f"S{k}": f"Text {n}.{k}." for k in range(sections)}))
+        for n in range(count)
+    ]
 
 
 def test_an_abort_names_the_ceiling_that_is_enough(engine, site):
@@ -21,7 +24,11 @@ def test_an_abort_names_the_ceiling_that_is_enough(engine, site):
         urls = [*pages(site, 3), other.put("/p", page(A="Elsewhere."))]
         over = engine.sync(*urls, maxCostUsd=ceiling(3)).result
         assert (over.outcome, over.cost_usd, engine.objects()) == ("budget_exceeded", 0, {})
-        assert engine.sync(*urls, maxCostUsd=over.needed_usd).result.cost_usd == over.needed_usd == Decimal("0.012")
+        assert (
+            engine.sync(*urls, maxCostUsd=over.needed_usd).result.cost_usd
+            == over.needed_usd
+            == Decimal("0.012")
+        )
 
 
 @pytest.mark.parametrize("mode", ["abort", "commit"])
@@ -47,7 +54,10 @@ def test_moves_in_later_waves_do_not_stop_a_run(engine, site):
 
 def test_repeated_runs_catch_up_with_whole_pages_past_one_that_never_fits(engine, site):
     engine.resize(first_batch_pages=1, batch_pages=1)
-    urls = [site.put("/big", page(**{f"S{k}": f"Big {k}." for k in range(9)})), *pages(site, 5, sections=2)]
+    urls = [
+        site.put("/big", page(**{f"S{k}": f"Big {k}." for k in range(9)})),
+        *pages(site, 5, sections=2),
+    ]
     runs = [engine.sync(*urls, maxCostUsd=ceiling(5), onBudget="commit") for _ in range(4)]
     assert [len(run.rows) for run in runs] == [4, 4, 2, 0]
     assert [run.result.outcome for run in runs] == ["committed"] * 3 + ["budget_exceeded"]
@@ -77,8 +87,15 @@ def test_a_renamed_page_stays_until_its_new_url_fits(engine, site):
     site.put("/new", page(A="One.", B="Two.", C="Three.", D="Four."))
     site.put("/old", status=301, headers={"Location": "/new"})
     over = engine.sync(old, maxCostUsd=ceiling(1), onBudget="commit")
-    assert (over.result.outcome, over.rows, over.result.needed_usd) == ("budget_exceeded", [], Decimal(ceiling(2)))
-    assert engine.sync(old, maxCostUsd=ceiling(2), onBudget="commit").events == {"MOVED": 2, "NEW": 2}
+    assert (over.result.outcome, over.rows, over.result.needed_usd) == (
+        "budget_exceeded",
+        [],
+        Decimal(ceiling(2)),
+    )
+    assert engine.sync(old, maxCostUsd=ceiling(2), onBudget="commit").events == {
+        "MOVED": 2,
+        "NEW": 2,
+    }
 
 
 def test_a_group_that_is_taken_apart_catches_up_and_needs_only_its_new_text(engine, site):

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from deltasync.errors import Fenced, KeyConflict, StoreUnavailable
-from deltasync.log.commit import apply
+from deltasync.embedded.locks import FileLocks
+from deltasync.errors import ConditionFailed, Fenced, KeyConflict, StoreUnavailable
+from deltasync.log.commit import commit_transaction
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run, status
-from deltasync.model.letter import Crash
-from deltasync.storage.ports import ConditionFailed, Write
+from deltasync.model.dead_letters import Crash
+from deltasync.storage.ports import Write
 from deltasync.sync import steps
-from deltasync.sync.job import Job
-from deltasync.sync.local import FileLocks
+from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.settle.settlement import settle
 from tests.support.site import page
 
@@ -26,11 +26,13 @@ def url(site):
 
 
 def built_commit(env, run_id, plan):
-    job = Job(env, Lease(load_run(env.store, run_id)))
+    job = LeasedRun(env, Lease(load_run(env.store, run_id)))
     return settle(job, job.scratch.plan(plan)).commit
 
 
-def test_invariants_1_2_4_a_zombie_that_wakes_at_the_commit_point_is_rejected(any_engine, site, url):
+def test_invariants_1_2_4_a_zombie_that_wakes_at_the_commit_point_is_rejected(
+    any_engine, site, url
+):
     engine = any_engine
     stalled = built_commit(*engine.prepare(url))
     engine.clock.skipped_s = 60
@@ -39,7 +41,7 @@ def test_invariants_1_2_4_a_zombie_that_wakes_at_the_commit_point_is_rejected(an
     site.put("/p", page(A="Two."))
     thief = engine.sync(url)
     assert (thief.result.epoch, thief.result.cursor, thief.texts) == (2, 1, ["Two."])
-    woken = engine.follow(apply(engine.store, stalled))
+    woken = engine.follow(commit_transaction(engine.store, stalled))
     assert (woken.result.outcome, woken.rows) == ("failed", [])
     assert engine.sync(url).result.epoch == 2
 
@@ -62,7 +64,7 @@ def test_invariant_6_after_a_lost_reply_the_receipt_tells(any_engine, url, monke
         raise error
 
     monkeypatch.setattr(any_engine.store.log, "transact", applied_and_failed)
-    done = any_engine.follow(apply(any_engine.store, commit))
+    done = any_engine.follow(commit_transaction(any_engine.store, commit))
     assert (done.result.outcome, done.events) == ("committed", {"NEW": 1})
 
 
@@ -144,10 +146,14 @@ def test_a_key_tries_again_after_busy_failed_or_death(engine, site, url):
 
 
 def test_a_zombie_with_a_damaged_request_does_not_block_the_stream(engine, url, monkeypatch):
-    zombie = engine.submit({"url": url, "headers": {"Authorization": "kept only in the staged request"}})
+    zombie = engine.submit(
+        {"url": url, "headers": {"Authorization": "kept only in the staged request"}}
+    )
     assert steps.begin(engine.env, zombie)
     get = engine.store.objects.get
-    monkeypatch.setattr(engine.store.objects, "get", lambda key: b"damaged" if zombie in key else get(key))
+    monkeypatch.setattr(
+        engine.store.objects, "get", lambda key: b"damaged" if zombie in key else get(key)
+    )
     engine.clock.skipped_s += 91
     assert engine.sync(url).events == {"NEW": 1}
     assert status(engine.store, zombie).outcome == "failed"
@@ -159,4 +165,8 @@ def test_a_run_whose_lease_was_broken_by_hand_is_fenced_and_can_be_ended(engine,
     with pytest.raises(Fenced):
         steps.commit(env, run_id, plan)
     again = engine.sync(url, idempotencyKey="k").result
-    assert (again.outcome, again.epoch, status(engine.store, run_id).outcome) == ("committed", 2, "failed")
+    assert (again.outcome, again.epoch, status(engine.store, run_id).outcome) == (
+        "committed",
+        2,
+        "failed",
+    )

@@ -2,10 +2,10 @@
 
 import pytest
 
-from deltasync.model.letter import Crash
+from deltasync.embedded.runner import run_to_end
+from deltasync.model.dead_letters import Crash
 from deltasync.model.request import Request
 from deltasync.sync import commit, steps, undone
-from deltasync.sync.embedded import run_to_end
 from tests.support.site import page
 
 
@@ -31,7 +31,7 @@ def test_a_permanent_refusal_is_tried_once_and_has_no_letter(engine, site):
 
 
 def test_past_a_bound_one_letter_stands_for_the_rest(engine, site, monkeypatch):
-    monkeypatch.setattr(undone, "LETTERS_A_RUN", 2)
+    monkeypatch.setattr(undone, "LETTERS_PER_RUN", 2)
     engine.sync(*(site.put(f"/{n}", status=500) for n in range(4)))
     assert sorted(letter.kind for letter in engine.letters()) == ["run", "url", "url"]
 
@@ -65,14 +65,21 @@ def test_a_batch_that_fails_for_good_does_not_fail_the_run(engine, site):
     run_id = engine.submit(site.put("/a", page(A="One.")), site.put("/b", page(B="Two.")))
     steps.begin(engine.env, run_id)
     wave = steps.plan(engine.env, run_id, steps.plan(engine.env, run_id).plan, [None])
-    wave = steps.plan(engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0])])
+    wave = steps.plan(
+        engine.env, run_id, wave.plan, [steps.stage(engine.env, run_id, wave.batches[0])]
+    )
     run = engine.follow(steps.commit(engine.env, run_id, wave.plan))
     assert (run.texts, run.reasons, len(engine.letters())) == (["Two."], ["worker_failed"], 1)
 
 
 def test_a_written_out_credential_is_kept_nowhere(engine, site):
     headers = {"Authorization": "Bearer hunter2"}
-    engine.sync(*({"url": site.put(f"/{s}", page(A="One."), status=s), "headers": headers} for s in (200, 503)))
+    engine.sync(
+        *(
+            {"url": site.put(f"/{s}", page(A="One."), status=s), "headers": headers}
+            for s in (200, 503)
+        )
+    )
     objects = [engine.reader.objects.read(ref) for ref in engine.reader.objects.refs("")]
     assert "hunter2" not in str([objects, engine.store.log.query("default", "", limit=99)])
     assert [letter.replayable for letter in engine.letters()] == [False]

@@ -5,8 +5,8 @@ import pytest
 from deltasync import extract
 from deltasync.identity.ids import content_hash
 from deltasync.sync import steps
-from deltasync.sync.scratch import Scratch
-from deltasync.sync.work import BatchResult, Observation
+from deltasync.sync.messages import BatchResult, Observation
+from deltasync.sync.staged_objects import StagedObjects
 from tests.support.site import page
 
 
@@ -15,7 +15,10 @@ def test_the_life_of_a_page(any_engine, site):
     assert any_engine.sync(url).events == {"NEW": 2}
     site.put("/p", page(Top="Zero.", A="One!", C="Two."))
     edit = any_engine.sync(url)
-    assert (edit.events, str(edit.result.cost_usd)) == ({"NEW": 1, "UPDATED": 1, "MOVED": 1}, "0.011")
+    assert (edit.events, str(edit.result.cost_usd)) == (
+        {"NEW": 1, "UPDATED": 1, "MOVED": 1},
+        "0.011",
+    )
     del site.pages["/p"]
     assert any_engine.sync(url).events == {"REMOVED": 3}
     again = any_engine.sync(url).result
@@ -53,7 +56,10 @@ def test_invariant_10_one_edit_writes_the_same_in_a_small_stream_and_a_large_one
         engine.sync(site.put("/0", page(A=f"Edition {edition}.")))
         return sum(size for key, size in engine.objects().items() if key not in before)
 
-    urls = [site.put(f"/{n}", page(**{f"S{k}": f"Text {n}.{k}." for k in range(20)})) for n in range(300)]
+    urls = [
+        site.put(f"/{n}", page(**{f"S{k}": f"Text {n}.{k}." for k in range(20)}))
+        for n in range(300)
+    ]
     engine.sync(*urls[:10])
     small = max(map(bytes_written_by_an_edit, range(4)))
     engine.sync(*urls)
@@ -63,7 +69,12 @@ def test_invariant_10_one_edit_writes_the_same_in_a_small_stream_and_a_large_one
 def test_a_dry_run_reports_and_leaves_no_trace(engine, site):
     url = site.put("/p", page(A="One."))
     dry = engine.sync(url, site.put("/down", status=503), dryRun=True).result
-    assert (dry.dry_run, dry.counts, str(dry.cost_usd), dry.cursor) == (True, {"NEW": 1}, "0.0105", 0)
+    assert (dry.dry_run, dry.counts, str(dry.cost_usd), dry.cursor) == (
+        True,
+        {"NEW": 1},
+        "0.0105",
+        0,
+    )
     assert (engine.objects(), engine.letters(), engine.reader.health().checked_s) == ({}, [], -1)
     assert engine.sync(url).events == {"NEW": 1}
 
@@ -89,7 +100,9 @@ def test_a_page_that_moves_for_good_is_free_and_checked_through_its_redirect(eng
 def test_a_shared_page_belongs_to_the_earlier_source_and_goes_with_the_last(engine, site):
     url = site.put("/p", page(A="One.") + "<p class=x>Extra.</p>")
     first, second = {"url": url, "name": "first", "drop": [".x"]}, {"url": url, "name": "second"}
-    assert [(row.source, row.text) for row in engine.sync(first, second).rows] == [("first", "One.")]
+    assert [(row.source, row.text) for row in engine.sync(first, second).rows] == [
+        ("first", "One.")
+    ]
     assert engine.sync(second).rows == engine.sync(first).rows == []
     assert engine.forget("first").rows == []
     assert engine.sync(second).texts == ["One.\n\nExtra."]
@@ -101,7 +114,10 @@ def test_a_shared_page_belongs_to_the_earlier_source_and_goes_with_the_last(engi
 def test_a_source_that_gets_a_new_url_drops_its_old_page(engine, site):
     engine.sync({"name": "n", "url": site.put("/a", page(A="One."))})
     assert engine.sync({"name": "n", "url": site.put("/b", status=403)}).rows == []
-    assert engine.sync({"name": "n", "url": site.put("/b", page(B="Two."))}).events == {"NEW": 1, "REMOVED": 1}
+    assert engine.sync({"name": "n", "url": site.put("/b", page(B="Two."))}).events == {
+        "NEW": 1,
+        "REMOVED": 1,
+    }
 
 
 def test_a_host_that_answers_404_to_all_is_held(engine, site):
@@ -150,9 +166,11 @@ def test_forget_removes_records_in_either_mode(engine, site, mode):
     source = {"url": site.url("/r.json"), "records": {"key": ["id"], "mode": mode}}
     run_id = engine.submit(source)
     steps.begin(engine.env, run_id)
-    wave, scratch = steps.plan(engine.env, run_id), Scratch(engine.env, engine.stream, run_id)
+    wave, scratch = steps.plan(engine.env, run_id), StagedObjects(engine.env, engine.stream, run_id)
     pack = scratch.put(["[1]", None, content_hash('{"id":1}'), '{"id":1}'])
-    seen = Observation("records", 0, source["url"], source["url"], "read", fresh=1, total=1, candidates=[pack])
+    seen = Observation(
+        "records", 0, source["url"], source["url"], "read", fresh=1, total=1, candidates=[pack]
+    )
     wave = steps.plan(engine.env, run_id, wave.plan, [scratch.put(BatchResult([seen]))])
     assert engine.follow(steps.commit(engine.env, run_id, wave.plan)).events == {"NEW": 1}
     assert engine.forget(source).events == {"REMOVED": 1}

@@ -6,13 +6,21 @@ import textwrap
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="pages are read in one process elsewhere")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="pages are read in one process elsewhere"
+)
 
 
 def output_of(body):
-    opening = "import os, concurrent.futures\nfrom deltasync.sync.readers import fork_readers\n"
-    program = f"{opening}with fork_readers(2) as pool:\n{textwrap.indent(textwrap.dedent(body), '    ')}"
-    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60).stdout.split()
+    opening = (
+        "import os, concurrent.futures\nfrom deltasync.embedded.process_pool import fork_readers\n"
+    )
+    program = (
+        f"{opening}with fork_readers(2) as pool:\n{textwrap.indent(textwrap.dedent(body), '    ')}"
+    )
+    return subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+    ).stdout.split()
 
 
 def test_each_thread_gets_its_own_answer_however_large():

@@ -41,20 +41,31 @@ def test_every_route_is_served(web, route):
     ],
 )
 def test_a_foreign_request_starts_nothing(web, client, site, headers, status):
-    reply = web.post("/sync", json={"sources": [site.put("/a", "Hi.")], "maxCostUsd": 1}, headers=headers)
+    reply = web.post(
+        "/sync", json={"sources": [site.put("/a", "Hi.")], "maxCostUsd": 1}, headers=headers
+    )
     assert (reply.status_code, list(client.runs())) == (status, [])
 
 
 @pytest.mark.parametrize(
     ("path", "status"),
-    [("/", 200), ("/ui/sources", 200), ("/ui/commit?cursor=1", 404), ("/?before=x", 400), ("/x", 404), ("/sync", 405)],
+    [
+        ("/", 200),
+        ("/ui/sources", 200),
+        ("/ui/commit?cursor=1", 404),
+        ("/?before=x", 400),
+        ("/x", 404),
+        ("/sync", 405),
+    ],
 )
 def test_an_empty_store_and_bad_addresses(web, path, status):
     assert web.get(path).status_code == status
 
 
 def test_a_large_commit_comes_in_pages(web, client, site):
-    client.sync({"url": site.put("/r.json", [{"id": n} for n in range(300)]), "records": {"key": ["id"]}})
+    client.sync(
+        {"url": site.put("/r.json", [{"id": n} for n in range(300)]), "records": {"key": ["id"]}}
+    )
     sizes, link = [], [None, "/ui/commit?cursor=1"]
     while link:
         text = web.get(html.unescape(link[1])).text
@@ -65,7 +76,10 @@ def test_a_large_commit_comes_in_pages(web, client, site):
 
 def test_the_overview_shows_failures_holds_and_savings(web, client, site):
     def sync(count):
-        listed = {"url": site.put("/r.json", [{"id": n} for n in range(count)]), "records": {"key": ["id"]}}
+        listed = {
+            "url": site.put("/r.json", [{"id": n} for n in range(count)]),
+            "records": {"key": ["id"]},
+        }
         client.sync(listed, site.put("/a", page(Use="Call it.")), site.url("/gone"))
 
     sync(20)
@@ -74,10 +88,14 @@ def test_the_overview_shows_failures_holds_and_savings(web, client, site):
     assert "http_404" in text and ">held<" in text and 'id="spared"><b>3 ' in text
 
 
-@pytest.mark.parametrize(("flags", "outcome"), [((), "failed"), (("--allow-named-hosts",), "committed")])
+@pytest.mark.parametrize(
+    ("flags", "outcome"), [((), "failed"), (("--allow-named-hosts",), "committed")]
+)
 def test_private_hosts_need_the_operators_word(tmp_path, client, site, flags, outcome):
     with serving(tmp_path / "store", *flags) as url, httpx.Client(trust_env=False) as http:
-        reply = http.post(f"{url}/sync", json={"sources": [site.put("/a", page(A="Hi."))], "maxCostUsd": 1})
+        reply = http.post(
+            f"{url}/sync", json={"sources": [site.put("/a", page(A="Hi."))], "maxCostUsd": 1}
+        )
         assert reply.status_code == 202
         assert wait_for(backend_of(client).store, Result(**reply.json()), 60).outcome == outcome
     assert bool(site.hits) == bool(flags)

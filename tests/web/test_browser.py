@@ -7,7 +7,11 @@ from playwright.sync_api import sync_playwright
 from tests.support.needs import need
 from tests.support.site import page
 
-QUIET = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 @pytest.fixture
@@ -20,7 +24,10 @@ def tab():
 def test_a_person_sees_diffs_in_which_fetched_text_stays_text(tab, server, client, site):
     markup = "<img src=x onerror=document.title=1><a href=javascript:1>x</a>\u202egpj"
     for word, note in (("weekly", "plain"), ("daily", markup)):
-        records = {"url": site.put("/r.json", [{"id": 1, "note": note}]), "records": {"key": ["id"]}}
+        records = {
+            "url": site.put("/r.json", [{"id": 1, "note": note}]),
+            "records": {"key": ["id"]},
+        }
         client.sync(site.put("/a", page(Care=f"Dust it {word}.")), records)
     tab.set_viewport_size({"width": 360, "height": 700})
     tab.goto(server)
@@ -33,7 +40,9 @@ def test_a_person_sees_diffs_in_which_fetched_text_stays_text(tab, server, clien
 
 
 def test_another_page_can_neither_start_a_sync_nor_read(tab, server, client, site):
-    body = json.dumps({"sources": [site.put("/a", page(A="Hi."))], "maxCostUsd": "1", "idempotencyKey": "="})
+    body = json.dumps(
+        {"sources": [site.put("/a", page(A="Hi."))], "maxCostUsd": "1", "idempotencyKey": "="}
+    )
     name, value = body.split("=")
     form = f"<form method=post enctype=text/plain action={server}/sync><input name='{name}' value='{value}'><button>"
     tab.goto(site.put("/other", f"<iframe src={server}></iframe>{form}"))

@@ -16,7 +16,7 @@ from deltasync.errors import (
 
 if TYPE_CHECKING:
     from deltasync.client.client import Client
-    from deltasync.model.feed import Page
+    from deltasync.model.queries import Page
     from deltasync.model.result import Health, Result
     from deltasync.model.row import Reconciliation, Row
     from deltasync.model.status import SourceStatus
@@ -44,7 +44,7 @@ __all__ = [
 _HOMES = {
     "Client": "client.client",
     "Health": "model.result",
-    "Page": "model.feed",
+    "Page": "model.queries",
     "Result": "model.result",
     "Reconciliation": "model.row",
     "Row": "model.row",

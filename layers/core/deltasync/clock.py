@@ -32,4 +32,13 @@ class Clock:
 
 def timestamp(ms: int) -> str:
     """RFC 3339 in UTC, to the millisecond."""
-    return datetime.fromtimestamp(ms / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (
+        datetime.fromtimestamp(ms / 1000, UTC)
+        .isoformat(timespec="milliseconds")
+        .replace("+00:00", "Z")
+    )
+
+
+def ms_of(moment: str) -> int:
+    """The Unix milliseconds of a time in RFC 3339."""
+    return round(datetime.fromisoformat(moment).timestamp() * 1000)

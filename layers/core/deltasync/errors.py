@@ -1,7 +1,7 @@
 """Every error that the library raises on purpose, split by what the caller should do.
 
 DeltaSyncError
-├── InvalidRequest       mend the request
+├── InvalidRequest       fix the request
 │   ├── KeyConflict          the idempotency key belongs to another request
 │   └── CursorGap            the cursor is not of this log: start again from a snapshot
 ├── NotFound             no such run, chunk, manifest or letter
@@ -9,12 +9,15 @@ DeltaSyncError
 ├── Fenced               this run lost the lease; stop, its receipt says what happened
 ├── StoreUnavailable     try again
 └── StoreDamaged         an operator must look
+    ├── MissingObject        an object that something points to is not there
     └── NewerFormat          upgrade; the store was not touched
+
+The classes after the tree are signals between the library's own parts, and never reach a caller.
 """
 
 
 class DeltaSyncError(Exception):
-    """The root of the tree. The message names the cause and, where there is one, the mend."""
+    """The root of the tree. The message names the cause and, where there is one, the fix."""
 
     code = "error"
 
@@ -43,9 +46,16 @@ class SourceError(DeltaSyncError):
 
     code = "source_error"
 
-    def __init__(self, reason: str, message: str, transient: bool = False, attempts: int = 1) -> None:
+    def __init__(
+        self, reason: str, message: str, transient: bool = False, attempts: int = 1
+    ) -> None:
         super().__init__(reason, message, transient, attempts)
-        self.reason, self.message, self.transient, self.attempts = reason, message, transient, attempts
+        self.reason, self.message, self.transient, self.attempts = (
+            reason,
+            message,
+            transient,
+            attempts,
+        )
 
     def __str__(self) -> str:
         return self.message
@@ -63,5 +73,20 @@ class StoreDamaged(DeltaSyncError):
     code = "store_damaged"
 
 
+class MissingObject(StoreDamaged):
+    """Damage, unless the pointer was stale and the collector has deleted the object since."""
+
+
 class NewerFormat(StoreDamaged):
     code = "newer_format"
+
+
+class ConditionFailed(Exception):
+    """A requirement did not hold, and this try wrote nothing.
+
+    An earlier try of the same call may have been applied, so the caller must read to learn what happened.
+    """
+
+
+class OutOfTime(Exception):
+    """The deadline came or the fetcher was cancelled. Nothing is known of the URL: hand it back."""

@@ -11,7 +11,9 @@ else:
     from deltasync.extract import ReadOptions, read_document
 
     def chunks_of(body):
-        return read_document(body, url="http://127.0.0.1/", content_type="text/html", options=ReadOptions()).chunks
+        return read_document(
+            body, url="http://127.0.0.1/", content_type="text/html", options=ReadOptions()
+        ).chunks
 
 
 bodies = [path.read_bytes() for path in sorted(Path(folder).rglob("*.html"))]

@@ -54,10 +54,16 @@ def main(url_lists, select=None, drop=None):
             for url, body in zip(urls, bodies, strict=True)
             for text in chunks_of(body, select, drop)
         ]
-        index(documents, records, store, cleanup="full", source_id_key="source", key_encoder="sha256")
+        index(
+            documents, records, store, cleanup="full", source_id_key="source", key_encoder="sha256"
+        )
         fresh = set(store.texts) - embedded
         embedded |= fresh
-        yield {"chunks": len(documents), "chars": sum(map(len, store.texts)), "uncached_chars": sum(map(len, fresh))}
+        yield {
+            "chunks": len(documents),
+            "chars": sum(map(len, store.texts)),
+            "uncached_chars": sum(map(len, fresh)),
+        }
 
 
 print(json.dumps(list(main(**json.loads(Path(sys.argv[1]).read_text())))))

@@ -47,13 +47,18 @@ _NAME_TO_FORGET = {
     "required": ["name"],
     "additionalProperties": False,
 }
-_SERVER = {"url": "{base}", "variables": {"base": {"default": "/", "description": "The stack's output `ApiUrl`."}}}
+_SERVER = {
+    "url": "{base}",
+    "variables": {"base": {"default": "/", "description": "The stack's output `ApiUrl`."}},
+}
 
 
 class _Generator(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> Json:
         made = super().model_schema(schema)
-        if schema["cls"] is Request:  # its validators take these short forms before the types are checked
+        if (
+            schema["cls"] is Request
+        ):  # its validators take these short forms before the types are checked
             sources = made["properties"]["sources"]
             sources["items"] = {"anyOf": [{"type": "string"}, sources["items"], _NAME_TO_FORGET]}
         return made
@@ -64,12 +69,17 @@ class _Generator(GenerateJsonSchema):
 
 def documents() -> dict[str, Json]:
     """By file name."""
-    request = {"$schema": _Generator.schema_dialect, **Request.model_json_schema(schema_generator=_Generator)}
+    request = {
+        "$schema": _Generator.schema_dialect,
+        **Request.model_json_schema(schema_generator=_Generator),
+    }
     return {"openapi.json": _openapi(), "request.schema.json": request}
 
 
 def _openapi() -> Json:
-    used: list[tuple[type[Model], JsonSchemaMode]] = [(route.body, "validation") for route in ROUTES if route.body]
+    used: list[tuple[type[Model], JsonSchemaMode]] = [
+        (route.body, "validation") for route in ROUTES if route.body
+    ]
     used += [(route.reply, "serialization") for route in ROUTES]
     used.append((Problem, "serialization"))
     schemas = models_json_schema(used, ref_template=_REF, schema_generator=_Generator)[1]["$defs"]
@@ -84,7 +94,10 @@ def _openapi() -> Json:
         "paths": paths,
         "components": {
             "schemas": schemas,
-            "responses": {status: {"description": text, **_content(Problem)} for status, text in _ERRORS.items()},
+            "responses": {
+                status: {"description": text, **_content(Problem)}
+                for status, text in _ERRORS.items()
+            },
             "securitySchemes": {"sigv4": _SIGV4},
         },
     }
@@ -92,19 +105,28 @@ def _openapi() -> Json:
 
 def _operation(route: Route) -> Json:
     done = [HTTPStatus.OK, HTTPStatus.ACCEPTED] if route.starts_runs else [HTTPStatus.OK]
-    responses = {str(status.value): {"description": status.phrase, **_content(route.reply)} for status in done}
+    responses = {
+        str(status.value): {"description": status.phrase, **_content(route.reply)}
+        for status in done
+    }
     operation = {
-        "operationId": route.method.lower() + "".join(word.title() for word in re.findall(r"\w+", route.path)),
+        "operationId": route.method.lower()
+        + "".join(word.title() for word in re.findall(r"\w+", route.path)),
         "summary": route.summary,
         "security": [] if route.public else [{"sigv4": []}],
         "parameters": [
             _parameter(name, schema, in_path=f"{{{name}}}" in route.path)
             for model in route.query
-            for name, schema in model.model_json_schema(schema_generator=_Generator)["properties"].items()
+            for name, schema in model.model_json_schema(schema_generator=_Generator)[
+                "properties"
+            ].items()
         ],
-        "responses": responses | {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
+        "responses": responses
+        | {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
     }
-    return operation | ({"requestBody": {"required": True, **_content(route.body)}} if route.body else {})
+    return operation | (
+        {"requestBody": {"required": True, **_content(route.body)}} if route.body else {}
+    )
 
 
 def _parameter(name: str, schema: Json, *, in_path: bool) -> Json:
@@ -114,13 +136,21 @@ def _parameter(name: str, schema: Json, *, in_path: bool) -> Json:
         parameter["description"] = schema.pop("description")
     if schema.get("default", ...) is None:
         (schema,) = (choice for choice in schema["anyOf"] if choice != {"type": "null"})
-    return parameter | {"schema": schema} | ({"explode": False} if schema.get("type") == "array" else {})
+    return (
+        parameter
+        | {"schema": schema}
+        | ({"explode": False} if schema.get("type") == "array" else {})
+    )
 
 
 def _content(model: type[Model]) -> Json:
-    return {"content": {"application/json": {"schema": {"$ref": _REF.format(model=model.__name__)}}}}
+    return {
+        "content": {"application/json": {"schema": {"$ref": _REF.format(model=model.__name__)}}}
+    }
 
 
 if __name__ == "__main__":
     for file_name, document in documents().items():
-        Path(sys.argv[1], file_name).write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        Path(sys.argv[1], file_name).write_text(
+            json.dumps(document, indent=2) + "\n", encoding="utf-8"
+        )

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
-from deltasync.api.http import Backend, Call, InStream, Reply, Route
-from deltasync.log.feed import Feed
-from deltasync.model.base import Model
-from deltasync.model.feed import (
+from deltasync.api.http import Call, InStream, Reply, Route, RunStarter
+from deltasync.log.read.queries import LogQueries
+from deltasync.model.base import Input, Model
+from deltasync.model.queries import (
     PAGE_BYTES,
     SUMMARY,
     ChangesQuery,
@@ -28,7 +28,6 @@ from deltasync.model.feed import (
     SourcesQuery,
 )
 from deltasync.model.row import Reconciliation, Row
-from deltasync.model.strict import Input
 
 Q = TypeVar("Q", bound=Input)
 PIECE_BYTES = 3_000_000  # 4 MB as base64
@@ -44,7 +43,9 @@ def deliver(answer: Model) -> Reply:
     if isinstance(answer, Row):
         return Reply(_fitted(answer))
     if isinstance(answer, Page | Reconciliation) and len(answer.rows) == 1:
-        return Reply(answer.model_dump(mode="json", exclude={"rows"}) | {"rows": [_fitted(answer.rows[0])]})
+        return Reply(
+            answer.model_dump(mode="json", exclude={"rows"}) | {"rows": [_fitted(answer.rows[0])]}
+        )
     return Reply(answer.to_json())
 
 
@@ -53,38 +54,72 @@ def _fitted(row: Row) -> dict[str, Any]:
     if _fits(row):
         return row.to_json()
     summary = row.model_copy(update=SUMMARY)
-    return (summary if _fits(summary) else summary.model_copy(update=_NO_LABELS)).to_json() | {"oversize": True}
+    return (summary if _fits(summary) else summary.model_copy(update=_NO_LABELS)).to_json() | {
+        "oversize": True
+    }
 
 
 def _fits(row: Row) -> bool:
     return len(row.model_dump_json().encode()) <= PAGE_BYTES
 
 
-def _piece(feed: Feed, query: PieceQuery) -> Piece:
-    whole, end = feed.row(query.cursor, query.seq).model_dump_json().encode(), query.next + PIECE_BYTES
-    return Piece(data=base64.b64encode(whole[query.next : end]).decode(), next=end if end < len(whole) else None)
+def _piece(feed: LogQueries, query: PieceQuery) -> Piece:
+    whole, end = (
+        feed.row(query.cursor, query.seq).model_dump_json().encode(),
+        query.next + PIECE_BYTES,
+    )
+    return Piece(
+        data=base64.b64encode(whole[query.next : end]).decode(),
+        next=end if end < len(whole) else None,
+    )
 
 
-def _chunk(feed: Feed, query: _Chunk) -> Row:
+def _chunk(feed: LogQueries, query: _Chunk) -> Row:
     return feed.chunk(query.id)
 
 
-def _get(path: str, read: Callable[[Feed, Q], Model], query: type[Q], reply: type[Model], summary: str) -> Route:
-    def run(backend: Backend, call: Call) -> Reply:
+def _get(
+    path: str,
+    read: Callable[[LogQueries, Q], Model],
+    query: type[Q],
+    reply: type[Model],
+    summary: str,
+) -> Route:
+    def run(backend: RunStarter, call: Call) -> Reply:
         stream, asked = call.parse(InStream).stream, call.parse(query)
-        return deliver(read(Feed(backend.store, stream), asked))
+        return deliver(read(LogQueries(backend.store, stream), asked))
 
     return Route("GET", path, run, summary, reply, query=(InStream, query))
 
 
 READS = (
-    _get("/changes", Feed.changes, ChangesQuery, Page, "The rows after a cursor"),
-    _get("/snapshot", Feed.snapshot, SnapshotQuery, Page, "The rows that are live at a cursor"),
-    _get("/history", Feed.history, HistoryQuery, Page, "Every row of a page or a record, oldest first"),
+    _get("/changes", LogQueries.changes, ChangesQuery, Page, "The rows after a cursor"),
+    _get(
+        "/snapshot", LogQueries.snapshot, SnapshotQuery, Page, "The rows that are live at a cursor"
+    ),
+    _get(
+        "/history",
+        LogQueries.history,
+        HistoryQuery,
+        Page,
+        "Every row of a page or a record, oldest first",
+    ),
     _get("/chunks/{id}", _chunk, _Chunk, Row, "The row on which a chunk last arrived"),
     _get("/rows/{cursor}/{seq}", _piece, PieceQuery, Piece, "A row of any size, in pieces"),
-    _get("/commits", Feed.commits, CommitsQuery, CommitsPage, "Commits, newest first"),
-    _get("/manifests/{cursor}", Feed.manifest, ManifestQuery, ManifestPage, "One commit, with its chunk ids"),
-    _get("/sources", Feed.sources, SourcesQuery, SourcesPage, "Each source's last check, change and error"),
-    _get("/runs", Feed.runs, RunsQuery, RunsPage, "Runs, newest first"),
+    _get("/commits", LogQueries.commits, CommitsQuery, CommitsPage, "Commits, newest first"),
+    _get(
+        "/manifests/{cursor}",
+        LogQueries.manifest,
+        ManifestQuery,
+        ManifestPage,
+        "One commit, with its chunk ids",
+    ),
+    _get(
+        "/sources",
+        LogQueries.sources,
+        SourcesQuery,
+        SourcesPage,
+        "Each source's last check, change and error",
+    ),
+    _get("/runs", LogQueries.runs, RunsQuery, RunsPage, "Runs, newest first"),
 )

@@ -14,14 +14,20 @@ def resolver(routes: Iterable[Route]) -> APIGatewayHttpResolver:
     app = APIGatewayHttpResolver()
     for route in routes:
         app.route(route.path.replace("{", "<").replace("}", ">"), route.method)(_bind(app, route))
-    app.not_found(lambda _: _response(error_reply(NotFound("no such route: check the method and the path"))))
+    app.not_found(
+        lambda _: _response(error_reply(NotFound("no such route: check the method and the path")))
+    )
     return app
 
 
 def _bind(app: APIGatewayHttpResolver, route: Route) -> Callable[..., Response[str]]:
     def serve(**params: str) -> Response[str]:
         event = app.current_event
-        body = base64.b64decode(event.body or "") if event.is_base64_encoded else (event.body or "").encode()
+        body = (
+            base64.b64decode(event.body or "")
+            if event.is_base64_encoded
+            else (event.body or "").encode()
+        )
         call = Call(params, event.query_string_parameters, body)
         return _response(route.respond(runtime.current(), call, _on_fault))
 

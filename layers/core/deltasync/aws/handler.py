@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from deltasync.aws import runtime, telemetry
 from deltasync.aws.telemetry import logger
 from deltasync.errors import Fenced, StoreUnavailable
-from deltasync.model.letter import Crash
+from deltasync.model.dead_letters import Crash
 from deltasync.model.result import Result
 from deltasync.sync import steps
 from deltasync.sync.env import Env
@@ -23,7 +23,7 @@ MAX_STACK_CHARS = 8000
 
 
 @dataclass(frozen=True)
-class Task:
+class Invocation:
     """One invocation, with the state that the machine passed."""
 
     env: Env
@@ -48,21 +48,26 @@ class Task:
         return self.next(outcome=result.outcome, cursor=result.cursor)
 
 
-def step(name: str) -> Callable[[Callable[[Task], State]], Handler]:
+def step(name: str) -> Callable[[Callable[[Invocation], State]], Handler]:
     """Make a Lambda handler that leaves a dead letter before an uncaught error leaves it."""
 
-    def wrap(work: Callable[[Task], State]) -> Handler:
+    def wrap(work: Callable[[Invocation], State]) -> Handler:
         def handler(state: State, context: LambdaContext) -> State:
             here = runtime.current()
-            task = Task(here.env, here.stack, state, context)
+            task = Invocation(here.env, here.stack, state, context)
             logger.clear_state()
             logger.append_keys(
-                run_id=task.run_id, epoch=state.get("epoch"), step=name, request_id=context.aws_request_id
+                run_id=task.run_id,
+                epoch=state.get("epoch"),
+                step=name,
+                request_id=context.aws_request_id,
             )
             try:
                 answer = work(task)
             except Fenced:
-                logger.warning("the run lost its lease")  # no crash: whoever took the lease wrote the receipt
+                logger.warning(
+                    "the run lost its lease"
+                )  # no crash: whoever took the lease wrote the receipt
                 raise
             except Exception as error:
                 # An outage is waited out by the machine, and needs no letter unless it lasts: then abort writes one.

@@ -9,13 +9,12 @@ from deltasync.aws.runtime import Runtime
 from deltasync.clock import timestamp
 from deltasync.log.commit import COMMIT, CommitRecord
 from deltasync.log.head import streams
-from deltasync.log.items import known, scan
 from deltasync.log.objects import digest_of
-from deltasync.storage.boto import faults, tries
-from deltasync.storage.ports import Item
+from deltasync.storage.aws.boto import faults, tries
+from deltasync.storage.ports import Item, known_fields, scan
 
 SOURCE, DETAIL_TYPE = "deltasync", "Commit"
-ENTRIES_A_CALL = 10
+ENTRIES_PER_CALL = 10
 
 Commit = tuple[str, Item]
 """A stream, and one of its commit records."""
@@ -23,8 +22,11 @@ Commit = tuple[str, Item]
 
 def announce(here: Runtime, commits: Sequence[Commit]) -> None:
     """Raises unless EventBridge has taken every one."""
-    for start in range(0, len(commits), ENTRIES_A_CALL):
-        _put(here, [_entry(here.stack, *commit) for commit in commits[start : start + ENTRIES_A_CALL]])
+    for start in range(0, len(commits), ENTRIES_PER_CALL):
+        _put(
+            here,
+            [_entry(here.stack, *commit) for commit in commits[start : start + ENTRIES_PER_CALL]],
+        )
 
 
 def commits_between(here: Runtime, first_ms: int, last_ms: int) -> Iterator[Commit]:
@@ -35,7 +37,7 @@ def commits_between(here: Runtime, first_ms: int, last_ms: int) -> Iterator[Comm
 
 
 def _entry(stack: str, stream: str, item: Item) -> dict[str, Any]:
-    record = CommitRecord(**known(CommitRecord, item))
+    record = CommitRecord(**known_fields(CommitRecord, item))
     detail = {
         "stack": stack,
         "stream": stream,
@@ -58,4 +60,8 @@ def _put(here: Runtime, pending: list[dict[str, Any]]) -> None:
             reply = here.connect("events").put_events(Entries=pending)
         if not reply.get("FailedEntryCount"):
             return
-        pending = [entry for entry, fate in zip(pending, reply["Entries"], strict=True) if not fate.get("EventId")]
+        pending = [
+            entry
+            for entry, fate in zip(pending, reply["Entries"], strict=True)
+            if not fate.get("EventId")
+        ]

@@ -9,17 +9,17 @@ from functools import cache, cached_property
 from botocore.exceptions import ClientError
 
 from deltasync.aws.secrets import AwsSecrets
-from deltasync.aws.store import open_store
 from deltasync.aws.telemetry import logger, report
 from deltasync.clock import Clock
 from deltasync.errors import DeltaSyncError
 from deltasync.fetch.guard import AddressPolicy
 from deltasync.log.head import STREAMS
 from deltasync.log.runs import load_run
-from deltasync.model.letter import Crash
+from deltasync.model.dead_letters import Crash
 from deltasync.model.request import Request
 from deltasync.model.result import Result
-from deltasync.storage.boto import Connect, code_of, connect, faults
+from deltasync.storage.aws.boto import Connect, code_of, connect, faults
+from deltasync.storage.aws.store import open_store
 from deltasync.storage.ports import Store, Write
 from deltasync.sync.env import Env
 
@@ -38,7 +38,9 @@ class Runtime:
 
     @cached_property
     def secrets(self) -> AwsSecrets:
-        return AwsSecrets(self.connect, self.stack, self._environ.get("DELTASYNC_SECRET_HOSTS", ""), self.clock)
+        return AwsSecrets(
+            self.connect, self.stack, self._environ.get("DELTASYNC_SECRET_HOSTS", ""), self.clock
+        )
 
     @cached_property
     def store(self) -> Store:
@@ -67,7 +69,9 @@ class Runtime:
             # stay "running". If its execution does exist, that finds the receipt and stops.
             if result.epoch is not None:
                 return result
-            self.abort(result.run_id, Crash(error=type(error).__name__, message=str(error), step="start"))
+            self.abort(
+                result.run_id, Crash(error=type(error).__name__, message=str(error), step="start")
+            )
             raise
         return result
 
@@ -98,7 +102,10 @@ class Runtime:
         arn = f"{self.setting('STATE_MACHINE').replace(':stateMachine:', ':execution:')}:{run_id}"
         with faults(f"describe the execution {run_id}"):
             try:
-                return bool(self.connect("stepfunctions").describe_execution(executionArn=arn)["status"] == "RUNNING")
+                return bool(
+                    self.connect("stepfunctions").describe_execution(executionArn=arn)["status"]
+                    == "RUNNING"
+                )
             except ClientError as error:
                 if code_of(error) != "ExecutionDoesNotExist":
                     raise

@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 from deltasync.clock import Clock
 from deltasync.errors import SourceError, StoreDamaged, StoreUnavailable
 from deltasync.fetch.secrets import check_binding
-from deltasync.storage.boto import Connect, code_of, faults
+from deltasync.storage.aws.boto import Connect, code_of, faults
 
 CACHE_S = 300  # how long a rotated secret can stay in use
 
@@ -62,16 +62,25 @@ class AwsSecrets:
 
     def _from_secrets_manager(self, path: str) -> str | None:
         try:
-            value: str | None = self._connect("secretsmanager").get_secret_value(SecretId=path).get("SecretString")
+            value: str | None = (
+                self._connect("secretsmanager").get_secret_value(SecretId=path).get("SecretString")
+            )
         except ClientError as error:
-            if code_of(error) in ("ResourceNotFoundException", "InvalidRequestException"):  # absent, or being deleted
+            if code_of(error) in (
+                "ResourceNotFoundException",
+                "InvalidRequestException",
+            ):  # absent, or being deleted
                 return None
             raise
         return value
 
     def _from_ssm(self, path: str) -> str | None:
         try:
-            return str(self._connect("ssm").get_parameter(Name=f"/{path}", WithDecryption=True)["Parameter"]["Value"])
+            return str(
+                self._connect("ssm").get_parameter(Name=f"/{path}", WithDecryption=True)[
+                    "Parameter"
+                ]["Value"]
+            )
         except ClientError as error:
             if code_of(error) == "ParameterNotFound":
                 return None

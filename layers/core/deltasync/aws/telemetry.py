@@ -29,11 +29,26 @@ def count(stack: str, amounts: Mapping[str, int]) -> None:
 def report(stack: str, result: Result) -> None:
     """Note how a run ended. A step that runs twice reports twice: the commit log is the ledger."""
     logger.append_keys(run_id=result.run_id, stream=result.stream, epoch=result.epoch)
-    logger.info("run closed", outcome=result.outcome, cursor=result.cursor, counts=result.counts, why=result.message)
+    logger.info(
+        "run closed",
+        outcome=result.outcome,
+        cursor=result.cursor,
+        counts=result.counts,
+        why=result.message,
+    )
     applied = result.outcome == "committed" and not result.dry_run
-    rows = sum(amount for event, amount in result.counts.items() if event != "SNAPSHOT_NO_DIFF") if applied else 0
+    rows = (
+        sum(amount for event, amount in result.counts.items() if event != "SNAPSHOT_NO_DIFF")
+        if applied
+        else 0
+    )
     outcome = result.outcome.title().replace("_", "")
-    amounts = {f"Runs{outcome}": 1, "Rows": rows, "Failures": result.failure_count, "Holds": result.held_count}
+    amounts = {
+        f"Runs{outcome}": 1,
+        "Rows": rows,
+        "Failures": result.failure_count,
+        "Holds": result.held_count,
+    }
     guarded = [hold for hold in result.held if hold.reason in GUARDS and not result.dry_run]
     for hold in guarded:
         logger.warning("held by a guard", source=hold.source, reason=hold.reason, count=hold.count)

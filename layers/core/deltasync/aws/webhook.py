@@ -23,12 +23,20 @@ def deliver(url: str, secret: str | None, detail: Mapping[str, Any], clock: Cloc
     if url == IN_SECRET:
         url = _url_among(words)
         words.remove(url)
-    body = json.dumps({"type": "deltasync.commit", "timestamp": detail["committedAt"], "data": detail})
+    body = json.dumps(
+        {"type": "deltasync.commit", "timestamp": detail["committedAt"], "data": detail}
+    )
     # The manifest's id tells a commit from that of a rebuilt stream at the same cursor.
-    message_id = "msg_" + fingerprint([detail[name] for name in ("stack", "stream", "cursor", "manifestId")])[:32]
+    message_id = (
+        "msg_"
+        + fingerprint([detail[name] for name in ("stack", "stream", "cursor", "manifestId")])[:32]
+    )
     sent_s = str(int(clock.now()))
     signed = f"{message_id}.{sent_s}.{body}".encode()
-    signatures = (f"v1,{base64.b64encode(hmac.digest(key, signed, 'sha256')).decode()}" for key in _keys(words))
+    signatures = (
+        f"v1,{base64.b64encode(hmac.digest(key, signed, 'sha256')).decode()}"
+        for key in _keys(words)
+    )
     headers = {
         "content-type": "application/json",
         "webhook-id": message_id,
@@ -36,10 +44,17 @@ def deliver(url: str, secret: str | None, detail: Mapping[str, Any], clock: Cloc
         "webhook-signature": " ".join(signatures),
     }
     try:
-        with httpx.stream("POST", url, content=body, headers=headers, timeout=TIMEOUT_S, trust_env=False) as answer:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=TIMEOUT_S, trust_env=False
+        ) as answer:
             status = answer.status_code
-    except (httpx.HTTPError, httpx.InvalidURL) as error:  # its text may quote the URL, which may hold a token
-        raise SourceError("unreachable", f"the webhook could not be reached ({type(error).__name__})") from None
+    except (
+        httpx.HTTPError,
+        httpx.InvalidURL,
+    ) as error:  # its text may quote the URL, which may hold a token
+        raise SourceError(
+            "unreachable", f"the webhook could not be reached ({type(error).__name__})"
+        ) from None
     if not httpx.codes.is_success(status):
         raise SourceError(f"http_{status}", f"the webhook answered {status}")
 
@@ -48,7 +63,8 @@ def _url_among(words: list[str]) -> str:
     urls = [word for word in words if word.startswith("https://")]
     if len(urls) != 1:
         raise SourceError(
-            "secret_unknown", "the webhook's secret needs one https URL: write it after the key and a space"
+            "secret_unknown",
+            "the webhook's secret needs one https URL: write it after the key and a space",
         )
     return urls[0]
 
@@ -60,8 +76,7 @@ def _keys(words: list[str]) -> list[bytes]:
     except ValueError:
         keys = []
     if not keys or min(map(len, keys)) < MIN_KEY_BYTES:
-        message = (
-            f"the webhook's secret is missing or malformed: write whsec_ and {MIN_KEY_BYTES} or more bytes in base64"
-        )
+        fix = f"write whsec_ and {MIN_KEY_BYTES} or more bytes in base64"
+        message = f"the webhook's secret is missing or malformed: {fix}"
         raise SourceError("secret_unknown", message)
     return keys

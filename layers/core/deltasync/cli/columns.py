@@ -14,17 +14,25 @@ _MAX_PAD_CHARS = 60
 
 
 def print_list(
-    things: Iterable[T], form: str | None, header: Sequence[str], cells: Callable[[T], Sequence[object]], none: str
+    things: Iterable[T],
+    form: str | None,
+    header: Sequence[str],
+    cells: Callable[[T], Sequence[object]],
+    none: str,
 ) -> None:
     if form == "jsonl" or (form is None and not sys.stdout.isatty()):
         for thing in things:
             print_json(thing)
         return
-    lines = [[safe_line("-" if cell is None else str(cell)) for cell in cells(thing)] for thing in things]
+    lines = [
+        [safe_line("-" if cell is None else str(cell)) for cell in cells(thing)] for thing in things
+    ]
     if not lines:
         tell(none)
         return
-    widths = [min(_MAX_PAD_CHARS, max(map(len, column))) for column in zip(header, *lines, strict=True)]
+    widths = [
+        min(_MAX_PAD_CHARS, max(map(len, column))) for column in zip(header, *lines, strict=True)
+    ]
     for number, line in enumerate([header, *lines]):
         text = "  ".join(map(str.ljust, line, widths)).rstrip()
         print(text if number else paint(text, "bold"))

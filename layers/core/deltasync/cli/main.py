@@ -58,7 +58,9 @@ def _prepare_streams() -> None:
         if getattr(sys, name) is None:  # closed by the caller, as with `2>&-`
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
 
 
 def _dispatch(argv: Sequence[str]) -> int:

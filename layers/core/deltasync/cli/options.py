@@ -18,7 +18,11 @@ class Parser(ArgumentParser):
     def __init__(self, prog: str, description: str | None = None, **options: Any) -> None:
         # No abbreviations: each would be a promise that a later option could break.
         super().__init__(
-            prog, description=description, allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **options
+            prog,
+            description=description,
+            allow_abbrev=False,
+            formatter_class=RawDescriptionHelpFormatter,
+            **options,
         )
 
     def error(self, message: str) -> NoReturn:
@@ -29,30 +33,44 @@ class Parser(ArgumentParser):
 def add_place(parser: ArgumentParser) -> None:
     """They have no defaults here, so that they may stand before or after the command."""
     group = parser.add_argument_group("where", argument_default=SUPPRESS)
-    group.add_argument("--store", metavar="DIR", help="the folder of an embedded store (default: .deltasync)")
-    group.add_argument("--stack", metavar="NAME", help="a deployed stack, reached with your AWS credentials")
-    group.add_argument("--stream", metavar="NAME", help="one of the store's independent logs (default: default)")
+    group.add_argument(
+        "--store", metavar="DIR", help="the folder of an embedded store (default: .deltasync)"
+    )
+    group.add_argument(
+        "--stack", metavar="NAME", help="a deployed stack, reached with your AWS credentials"
+    )
+    group.add_argument(
+        "--stream", metavar="NAME", help="one of the store's independent logs (default: default)"
+    )
 
 
 def add_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--no-wait", action="store_true", help="with --stack: start the run and return at once")
+    parser.add_argument(
+        "--no-wait", action="store_true", help="with --stack: start the run and return at once"
+    )
 
 
 def add_row_format(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("jsonl", "text"), help="default: text on a terminal, otherwise jsonl")
+    parser.add_argument(
+        "--format", choices=("jsonl", "text"), help="default: text on a terminal, otherwise jsonl"
+    )
 
 
 def waiting(args: Namespace) -> dict[str, Any]:
     return {"wait_s": 0} if args.no_wait else {}
 
 
-def connect(args: Namespace, on_progress: Callable[[int, int], None] | None = None, **options: Any) -> "Client":
+def connect(
+    args: Namespace, on_progress: Callable[[int, int], None] | None = None, **options: Any
+) -> "Client":
     """The client of a person at the keyboard, who may name private hosts. `options` override those of `Client`."""
     from deltasync.client.client import Client
 
     stream = "default" if args.stream is None else args.stream
     usual: dict[str, Any] = {"allow_named_hosts": True, "cores": min(_cores(), _MAX_CORES)}
-    return Client(args.store, stack=args.stack, stream=stream, on_progress=on_progress, **usual | options)
+    return Client(
+        args.store, stack=args.stack, stream=stream, on_progress=on_progress, **usual | options
+    )
 
 
 def _cores() -> int:

@@ -35,7 +35,9 @@ def _read(name: str) -> bytes:
         with Path(name).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
-        raise ValueError(f"is larger than {MAX_FILE_BYTES >> 20} MiB: split it into several requests")
+        raise ValueError(
+            f"is larger than {MAX_FILE_BYTES >> 20} MiB: split it into several requests"
+        )
     return data
 
 
@@ -48,13 +50,17 @@ def _decode(data: bytes) -> str:
 
 
 def _parse(text: str, name: str) -> Any:
-    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
+    lines = [
+        line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")
+    ]
     if not lines:
         raise ValueError("is empty: write a request, or a list of sources")
     if all(map(_URL_LINE.fullmatch, lines)):
         return lines
     suffix = Path(name).suffix.lower()
-    if suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip().startswith(("{", "["))):
+    if suffix == ".json" or (
+        suffix not in (".yaml", ".yml") and text.lstrip().startswith(("{", "["))
+    ):
         return _parse_json(text)
     from deltasync.cli.yaml_text import parse_yaml
 
@@ -65,7 +71,9 @@ def _parse_json(text: str) -> Any:
     try:
         return json.loads(text, parse_float=Decimal, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})") from None
+        raise ValueError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
+        ) from None
     except ArithmeticError:
         raise ValueError("holds a number whose exponent is too large") from None
 
@@ -83,7 +91,11 @@ def _as_request(data: Any) -> dict[str, Any]:
     if isinstance(data, list):
         return {"sources": data}
     if not isinstance(data, dict):
-        raise ValueError("must hold an object with `sources`, a list of sources, or one http(s) URL a line")
+        raise ValueError(
+            "must hold an object with `sources`, a list of sources, or one http(s) URL a line"
+        )
     if "url" in data and "sources" not in data:
         raise ValueError("holds a source, not a request: put it in a list under `sources`")
-    return _without_repeats([(to_camel(name) if "_" in name else name, value) for name, value in data.items()])
+    return _without_repeats(
+        [(to_camel(name) if "_" in name else name, value) for name, value in data.items()]
+    )

@@ -15,14 +15,34 @@ class _Flag(NamedTuple):
 
 
 _RUN = (
-    _Flag("--max-cost-usd", "maxCostUsd", "USD", "the ceiling on the run's cost; required with --stack"),
-    _Flag("--on-budget", "onBudget", "abort|commit", "over the ceiling, commit nothing (default) or what fits"),
+    _Flag(
+        "--max-cost-usd",
+        "maxCostUsd",
+        "USD",
+        "the ceiling on the run's cost; required with --stack",
+    ),
+    _Flag(
+        "--on-budget",
+        "onBudget",
+        "abort|commit",
+        "over the ceiling, commit nothing (default) or what fits",
+    ),
     _Flag("--base-cost-usd", "baseCostUsd", "USD", "the price of a run"),
     _Flag("--cost-per-chunk-usd", "costPerChunkUsd", "USD", "the price of a new or changed chunk"),
     _Flag("--chunk-size-chars", "chunkSizeChars", "N", "the upper size of a chunk's text"),
     _Flag("--requests-per-second", "requestsPerSecond", "N", "the pace for each host"),
-    _Flag("--heartbeat-interval-secs", "heartbeatIntervalSecs", "N", "how often the run renews its lease"),
-    _Flag("--idempotency-key", "idempotencyKey", "KEY", "the same key gives the same run and its result"),
+    _Flag(
+        "--heartbeat-interval-secs",
+        "heartbeatIntervalSecs",
+        "N",
+        "how often the run renews its lease",
+    ),
+    _Flag(
+        "--idempotency-key",
+        "idempotencyKey",
+        "KEY",
+        "the same key gives the same run and its result",
+    ),
     _Flag("--dry-run", "dryRun", None, "report without committing"),
     _Flag("--force", "force", None, "apply what a guard held back"),
 )
@@ -33,7 +53,12 @@ _PAGE = (
     _Flag("--drop", "drop", "CSS...", "what to leave out of a page"),
     _Flag("--mask", "mask", "REGEX...", "text to cut out"),
     _Flag("--links", "links", None, "keep the targets of HTML links"),
-    _Flag("--header", "headers", "'NAME: VALUE'...", "a request header; the value may hold ${secret:NAME}"),
+    _Flag(
+        "--header",
+        "headers",
+        "'NAME: VALUE'...",
+        "a request header; the value may hold ${secret:NAME}",
+    ),
 )
 _SITE = (
     _Flag("--discover", "discover", "METHOD", "auto (default), sitemap, llms.txt, feed or crawl"),
@@ -46,8 +71,12 @@ _SITE = (
 
 def add_request_flags(parser: ArgumentParser) -> None:
     parser.add_argument("urls", nargs="*", metavar="URL", help="a page to check")
-    parser.add_argument("--site", action="append", default=[], metavar="URL", help="a whole site, from this page on")
-    parser.add_argument("-f", "--file", action=_Once, help="a YAML or JSON request, or a list of URLs; - is stdin")
+    parser.add_argument(
+        "--site", action="append", default=[], metavar="URL", help="a whole site, from this page on"
+    )
+    parser.add_argument(
+        "-f", "--file", action=_Once, help="a YAML or JSON request, or a list of URLs; - is stdin"
+    )
     for title, flags in (("the run", _RUN), ("each URL and --site", _PAGE), ("each --site", _SITE)):
         _add_group(parser, title, flags)
 
@@ -68,13 +97,17 @@ def _add_group(parser: ArgumentParser, title: str, flags: tuple[_Flag, ...]) -> 
         if value is None:
             group.add_argument(name, dest=field, action="store_true", help=summary)
         elif value.endswith("..."):
-            group.add_argument(name, dest=field, action="append", metavar=value[:-3], help=f"{summary}; repeatable")
+            group.add_argument(
+                name, dest=field, action="append", metavar=value[:-3], help=f"{summary}; repeatable"
+            )
         else:
             group.add_argument(name, dest=field, metavar=value, help=summary)
 
 
 class _Once(Action):
-    def __call__(self, parser: ArgumentParser, args: Namespace, value: object, flag: str | None = None) -> None:
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: object, flag: str | None = None
+    ) -> None:
         if getattr(args, self.dest) is not None:
             parser.error(f"{flag} can be given once: list all sources in one file")
         setattr(args, self.dest, value)
@@ -86,7 +119,9 @@ def request_from(args: Namespace) -> dict[str, Any]:
 
     request = {} if args.file is None else read_request(args.file)
     if (op := request.pop("op", "sync")) != "sync":
-        raise InvalidRequest(f"op: the file asks for {op!r}, not a sync: pass it to `deltasync invoke`")
+        raise InvalidRequest(
+            f"op: the file asks for {op!r}, not a sync: pass it to `deltasync invoke`"
+        )
     listed = request.get("sources") or []
     if not isinstance(listed, list):
         raise InvalidRequest("sources: must be a list, even of one item")
@@ -97,11 +132,19 @@ def request_from(args: Namespace) -> dict[str, Any]:
 
 
 def _sources(args: Namespace) -> list[dict[str, Any]]:
-    for flags, targets, need in ((_PAGE, args.urls + args.site, "a URL or --site"), (_SITE, args.site, "--site URL")):
+    for flags, targets, need in (
+        (_PAGE, args.urls + args.site, "a URL or --site"),
+        (_SITE, args.site, "--site URL"),
+    ):
         if not targets and (stray := next((flag for flag in flags if flag.field in args), None)):
-            raise InvalidRequest(f"{stray.name} needs {need}; in a file, set `{stray.field}` on the source")
-    if file := next((word for word in args.urls if "://" not in word and os.path.isfile(word)), None):  # noqa: PTH113
-        raise InvalidRequest(f"{file} is a file, not a URL: to sync the sources that it lists, put -f before it")
+            raise InvalidRequest(
+                f"{stray.name} needs {need}; in a file, set `{stray.field}` on the source"
+            )
+    paths = (word for word in args.urls if "://" not in word)
+    if file := next(filter(os.path.isfile, paths), None):
+        raise InvalidRequest(
+            f"{file} is a file, not a URL: to sync the sources that it lists, put -f before it"
+        )
     page = _page(args)
     site = page | {"discover": "auto"} | _given(args, _SITE)
     return [{"url": url, **page} for url in args.urls] + [{"url": url, **site} for url in args.site]

@@ -10,12 +10,20 @@ from deltasync.delta.word_diff import Span, word_diff
 from deltasync.model.row import FieldChange, Row
 
 _CONTEXT_CHARS = 80
-_COLOURS = {"NEW": "green", "UPDATED": "yellow", "STATUS_CHANGE": "yellow", "MOVED": "cyan", "REMOVED": "red"}
+_COLOURS = {
+    "NEW": "green",
+    "UPDATED": "yellow",
+    "STATUS_CHANGE": "yellow",
+    "MOVED": "cyan",
+    "REMOVED": "red",
+}
 
 Lookup = Callable[[str], Row]
 
 
-def print_rows(rows: Iterable[Row], form: str | None, describe: Callable[[Iterable[Row]], Iterator[str]]) -> None:
+def print_rows(
+    rows: Iterable[Row], form: str | None, describe: Callable[[Iterable[Row]], Iterator[str]]
+) -> None:
     if form == "jsonl" or (form is None and not sys.stdout.isatty()):
         for row in rows:
             print_json(row)
@@ -59,7 +67,9 @@ def _change(row: Row, lookup: Lookup) -> str:
     if row.event == "MOVED":
         return f"from {_place(old)}"
     spans = word_diff(old.text or "", row.text or "")
-    return "".join(_span(span, first=n == 0, last=n == len(spans) - 1) for n, span in enumerate(spans))
+    return "".join(
+        _span(span, first=n == 0, last=n == len(spans) - 1) for n, span in enumerate(spans)
+    )
 
 
 def _span(span: Span, *, first: bool, last: bool) -> str:
@@ -87,7 +97,9 @@ def _value(value: object) -> str:
 
 def _place(row: Row) -> str:
     section = " > ".join(row.headings) or row.section_path
-    return f"{paint(safe_line(section), 'bold')}  {paint(safe_line(row.source_url), 'dim')}".lstrip()
+    return (
+        f"{paint(safe_line(section), 'bold')}  {paint(safe_line(row.source_url), 'dim')}".lstrip()
+    )
 
 
 def _indent(text: str) -> str:

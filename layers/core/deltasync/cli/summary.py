@@ -37,7 +37,9 @@ def _summary(result: Result, args: Namespace) -> Iterator[str]:
     if result.outcome == "budget_exceeded":
         yield "Raise --max-cost-usd, or add --on-budget commit to catch up over several runs."
     for failure in result.failures[:_MAX_LISTED]:
-        yield f"  {paint('failed', 'red')} " + safe_line(f"{failure.url} ({failure.reason}): {failure.message}")
+        yield f"  {paint('failed', 'red')} " + safe_line(
+            f"{failure.url} ({failure.reason}): {failure.message}"
+        )
     yield from _more(result.failure_count, "failure(s)")
     for hold in result.held[:_MAX_LISTED]:
         yield f"  {paint('held', 'yellow')} " + safe_line(f"{hold.source}: {hold.message}")
@@ -48,7 +50,9 @@ def _summary(result: Result, args: Namespace) -> Iterator[str]:
 
 def headline(result: Result) -> str:
     counts = ", ".join(
-        f"{result.counts[event]:,} {word}" for event, word in _COUNTS.items() if result.counts.get(event)
+        f"{result.counts[event]:,} {word}"
+        for event, word in _COUNTS.items()
+        if result.counts.get(event)
     )
     figures = f"{counts or 'no chunks'}. Cost ${result.to_json()['costUsd']}."
     match result.outcome:
@@ -74,6 +78,10 @@ def _more(total: int, things: str) -> Iterator[str]:
 
 
 def _changes_command(result: Result, args: Namespace) -> str:
-    place = {"--store": args.store, "--stack": args.stack, "--stream": result.stream != "default" and result.stream}
+    place = {
+        "--store": args.store,
+        "--stack": args.stack,
+        "--stream": result.stream != "default" and result.stream,
+    }
     words = [word for flag, value in place.items() if value for word in (flag, str(value))]
     return shlex.join(["deltasync", "changes", "--after", str(result.cursor - 1), *words])

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from deltasync.model.visible import visible
+from deltasync.model.escape import visible
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -28,11 +28,18 @@ def tell(message: str) -> None:
 def print_json(model: "BaseModel") -> None:
     """One line of UTF-8. The escapes are JSON's own, so values are unchanged and no reader sees a second line."""
     line = model.model_dump_json()
-    sys.stdout.buffer.write((line if line.isascii() and "\x7f" not in line else safe_line(line)).encode() + b"\n")
+    sys.stdout.buffer.write(
+        (line if line.isascii() and "\x7f" not in line else safe_line(line)).encode() + b"\n"
+    )
 
 
 def paint(text: str, style: str) -> str:
     """Colour text that is already safe, if standard output shows colour."""
-    if not text or not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    if (
+        not text
+        or not sys.stdout.isatty()
+        or os.environ.get("NO_COLOR")
+        or os.environ.get("TERM") == "dumb"
+    ):
         return text
     return "\n".join(f"\x1b[{_STYLES[style]}m{line}\x1b[0m" for line in text.split("\n"))

@@ -14,8 +14,8 @@ from deltasync.client.client import Client, backend_of
 from deltasync.clock import Clock, timestamp
 from deltasync.errors import DeltaSyncError, InvalidRequest, StoreDamaged, StoreUnavailable
 from deltasync.model.result import Result
-from deltasync.ops import timing
 from deltasync.ops.collect import collect
+from deltasync.ops.schedules import expressions as timing
 
 COLLECT_EVERY_S = 6 * timing.HOUR_S
 
@@ -23,9 +23,13 @@ COLLECT_EVERY_S = 6 * timing.HOUR_S
 def watch(request: dict[str, Any], args: Namespace) -> NoReturn:
     period_s = timing.seconds(args.every)
     if request.get("idempotencyKey") or request.get("idempotency_key"):
-        raise InvalidRequest("with an idempotency key, every run after the first would do nothing: leave it out")
+        raise InvalidRequest(
+            "with an idempotency key, every run after the first would do nothing: leave it out"
+        )
     if args.no_wait:
-        raise InvalidRequest("--every waits for each run: leave out --no-wait, or use `deltasync schedule`")
+        raise InvalidRequest(
+            "--every waits for each run: leave out --no-wait, or use `deltasync schedule`"
+        )
     runs_a_collection = max(1, COLLECT_EVERY_S // period_s)
     with connect(args) as client:
         clock = backend_of(client).store.clock

@@ -18,7 +18,9 @@ class _Loader(yaml.SafeLoader):
     }
 
     yaml_constructors: ClassVar[dict[Any, Any]] = {
-        tag: build for tag, build in yaml.SafeLoader.yaml_constructors.items() if tag in (None, _NULL, *_PLAIN)
+        tag: build
+        for tag, build in yaml.SafeLoader.yaml_constructors.items()
+        if tag in (None, _NULL, *_PLAIN)
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -37,7 +39,9 @@ class _Loader(yaml.SafeLoader):
         node = super().compose_sequence_node(anchor)
         for item in node.value:
             if item.tag == _NULL:
-                raise _problem(item, "an item is empty: remove it, or quote it if it starts with '#'")
+                raise _problem(
+                    item, "an item is empty: remove it, or quote it if it starts with '#'"
+                )
         return node
 
 
@@ -49,11 +53,17 @@ def parse_yaml(text: str) -> Any:
         mark = error.problem_mark or error.context_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        unseen = "; use plain spaces, not tabs or no-break spaces" if "\t" in text or "\xa0" in text else ""
+        unseen = (
+            "; use plain spaces, not tabs or no-break spaces"
+            if "\t" in text or "\xa0" in text
+            else ""
+        )
         raise ValueError(f"{place}not valid YAML ({cause}){unseen}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise ValueError(f"line {line}: holds the control character U+{error.character:04X}: remove it") from None
+        raise ValueError(
+            f"line {line}: holds the control character U+{error.character:04X}: remove it"
+        ) from None
 
 
 def _problem(node: yaml.Node, message: str) -> ValueError:

@@ -6,18 +6,18 @@ from typing import Protocol
 
 from deltasync.client.waiting import wait_for
 from deltasync.clock import Clock
-from deltasync.log.feed import Feed
-from deltasync.log.queries import answer
-from deltasync.log.reader import Reader
+from deltasync.log.read.queries import LogQueries
+from deltasync.log.read.reader import Reader
+from deltasync.log.read.requests import answer
 from deltasync.log.runs import whole_status
-from deltasync.model import feed
+from deltasync.model import queries as feed
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
 from deltasync.model.row import Reconciliation, Row
 from deltasync.storage.ports import Store
 
 
-class Reads(Protocol):
+class StreamQueries(Protocol):
     """One stream's paged reads, from a store or through the API."""
 
     def health(self) -> Health: ...
@@ -53,8 +53,8 @@ class Backend(ABC):
     def wait(self, result: Result, wait_s: float) -> Result:
         return wait_for(self.store, result, wait_s)
 
-    def feed(self, stream: str) -> Reads:
-        return Feed(self.store, stream)
+    def feed(self, stream: str) -> StreamQueries:
+        return LogQueries(self.store, stream)
 
     def answer(self, request: Request) -> Health | Reconciliation | Result:
         return answer(self.store, request)

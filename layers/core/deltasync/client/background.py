@@ -6,11 +6,11 @@ from concurrent.futures import Future
 from typing import Self
 
 from deltasync.client.backend import Backend
+from deltasync.embedded.runner import SUPERVISOR, Supervisor
 from deltasync.errors import StoreUnavailable
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.storage.ports import Store
-from deltasync.sync.embedded import SUPERVISOR, Supervisor
 
 MAX_RUNS = 8
 STOP_WAIT_S = 20
@@ -37,13 +37,17 @@ class Background:
     def start(self, request: Request) -> Result:
         answer: Future[Result] = Future()
         supervisor = Supervisor(on_accepted=answer.set_result)
-        thread = threading.Thread(target=self._run, args=(request, supervisor, answer), name="run", daemon=True)
+        thread = threading.Thread(
+            target=self._run, args=(request, supervisor, answer), name="run", daemon=True
+        )
         with self._lock:
             if self._closed:
                 raise StoreUnavailable("the server is shutting down: try again once it is back")
             self._runs = {other: held for other, held in self._runs.items() if other.is_alive()}
             if len(self._runs) >= MAX_RUNS:
-                raise StoreUnavailable(f"{MAX_RUNS} runs are under way here: try again when one has ended")
+                raise StoreUnavailable(
+                    f"{MAX_RUNS} runs are under way here: try again when one has ended"
+                )
             self._runs[thread] = supervisor
             thread.start()
         return answer.result()
@@ -69,7 +73,9 @@ class Background:
             result = self._backend.start(request)
         except BaseException as error:
             if not answer.done():
-                answer.set_exception(StoreUnavailable("the server is shutting down") if supervisor.stopped else error)
+                answer.set_exception(
+                    StoreUnavailable("the server is shutting down") if supervisor.stopped else error
+                )
             elif not supervisor.stopped:
                 _log.exception("a run broke; its status says more")
         else:

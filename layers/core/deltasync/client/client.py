@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from deltasync.client.backend import Backend, Reads
+from deltasync.client.backend import Backend, StreamQueries
 from deltasync.client.embedded import Embedded
 from deltasync.client.following import follow, pages, rows
 from deltasync.errors import InvalidRequest
 from deltasync.identity.runs import check_stream
-from deltasync.model.feed import ChangesQuery, HistoryQuery, Page, RunsQuery, SourcesQuery
+from deltasync.model.queries import ChangesQuery, HistoryQuery, Page, RunsQuery, SourcesQuery
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
 from deltasync.model.row import Event, Reconciliation, Row
@@ -43,10 +43,14 @@ class Client:
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
         places = {
-            name: place for name, place in (("store", store), ("stack", stack), ("api", api)) if place is not None
+            name: place
+            for name, place in (("store", store), ("stack", stack), ("api", api))
+            if place is not None
         }
         if len(places) > 1:
-            raise InvalidRequest("give `store` (a folder), `stack` (a deployment) or `api` (a URL), not both")
+            raise InvalidRequest(
+                "give `store` (a folder), `stack` (a deployment) or `api` (a URL), not both"
+            )
         if "" in places.values():  # an unset shell variable must not select some other store
             raise InvalidRequest(f"`{next(iter(places))}` is empty: give a name")
         try:
@@ -60,29 +64,43 @@ class Client:
             self._backend = Remote(api)
         elif stack is None:
             folder = Path(os.path.expanduser(store or DEFAULT_STORE)).absolute()  # noqa: PTH111 - never raises
-            self._backend = Embedded(folder, allow_named_hosts=allow_named_hosts, cores=cores, on_progress=on_progress)
+            self._backend = Embedded(
+                folder, allow_named_hosts=allow_named_hosts, cores=cores, on_progress=on_progress
+            )
         else:
             from deltasync.client.deployed import Deployed  # loads boto3
 
             self._backend = Deployed(stack)
 
-    def invoke(self, request: Mapping[str, Any], *, wait_s: float = DEFAULT_WAIT_S) -> Result | Health | Reconciliation:
+    def invoke(
+        self, request: Mapping[str, Any], *, wait_s: float = DEFAULT_WAIT_S
+    ) -> Result | Health | Reconciliation:
         """Answer any request. A deployed run that outlasts `wait_s` goes on, and its outcome here is `running`."""
         parsed = Request.parse({"stream": self.stream, **request})
         if parsed.op in ("sync", "forget"):
             return self._run(parsed, wait_s)
         return self._backend.answer(parsed)
 
-    def sync(self, /, *sources: str | Mapping[str, Any], wait_s: float = DEFAULT_WAIT_S, **options: Any) -> Result:
+    def sync(
+        self, /, *sources: str | Mapping[str, Any], wait_s: float = DEFAULT_WAIT_S, **options: Any
+    ) -> Result:
         """Check sources, and commit what changed. Options are request fields, as `max_cost_usd` or `maxCostUsd`.
 
         Embedded, the ceiling may be left out.
         """
-        if "sources" in options or any(isinstance(source, list | tuple | set) for source in sources):
+        if "sources" in options or any(
+            isinstance(source, list | tuple | set) for source in sources
+        ):
             raise InvalidRequest("give each source as an argument of its own: sync(*sources)")
-        if isinstance(self._backend, Embedded) and not options.keys() & {"max_cost_usd", "maxCostUsd"}:
+        if isinstance(self._backend, Embedded) and not options.keys() & {
+            "max_cost_usd",
+            "maxCostUsd",
+        }:
             options["maxCostUsd"] = NO_CEILING
-        return self._run(Request.parse({"stream": self.stream, **options, "op": "sync", "sources": sources}), wait_s)
+        return self._run(
+            Request.parse({"stream": self.stream, **options, "op": "sync", "sources": sources}),
+            wait_s,
+        )
 
     def forget(self, *names: str, dry_run: bool = False, wait_s: float = DEFAULT_WAIT_S) -> Result:
         """Remove sources, given by name or URL, and all their chunks from the stream."""
@@ -108,12 +126,20 @@ class Client:
         It ends at the head; or, with `poll_s`, goes on for ever and outlasts outages. It raises CursorGap if the
         stream was rebuilt. `net` leaves out what came and went, and needs the state at exactly `after`.
         """
-        asked = {"after": after, "manifestId": manifest_id, "net": net, "source": source, "event": events}
+        asked = {
+            "after": after,
+            "manifestId": manifest_id,
+            "net": net,
+            "source": source,
+            "event": events,
+        }
         query = ChangesQuery.parse(asked)
         if poll_s is None:
             return pages(self._feed.changes, query)
         if not 0 < poll_s <= MAX_POLL_S:
-            raise InvalidRequest(f"poll_s: give seconds, above 0 and up to {MAX_POLL_S}, not {poll_s!r}")
+            raise InvalidRequest(
+                f"poll_s: give seconds, above 0 and up to {MAX_POLL_S}, not {poll_s!r}"
+            )
         return follow(self._feed.changes, query, poll_s, self._backend.clock)
 
     def history(self, url: str | None = None, *, key: str | None = None) -> Iterator[Row]:
@@ -134,7 +160,9 @@ class Client:
     def sources(self, *, troubled: bool = False) -> Iterator[SourceStatus]:
         """Each source's last check, change and error, by name. `troubled` keeps those that fail or are held."""
         return (
-            source for page in pages(self._feed.sources, SourcesQuery(troubled=troubled)) for source in page.sources
+            source
+            for page in pages(self._feed.sources, SourcesQuery(troubled=troubled))
+            for source in page.sources
         )
 
     def runs(self) -> Iterator[Result]:
@@ -155,7 +183,7 @@ class Client:
         self.close()
 
     @cached_property
-    def _feed(self) -> Reads:
+    def _feed(self) -> StreamQueries:
         return self._backend.feed(self.stream)
 
     def _run(self, request: Request, wait_s: float) -> Result:
@@ -167,7 +195,7 @@ def backend_of(client: Client) -> Backend:
     return client._backend
 
 
-def feed_of(client: Client) -> Reads:
+def feed_of(client: Client) -> StreamQueries:
     return client._feed
 
 

@@ -1,7 +1,7 @@
 """Runs in a deployed stack, reached with the caller's AWS credentials."""
 
-from deltasync.aws.stack import Stack
 from deltasync.client.backend import Backend
+from deltasync.client.stack import Stack
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.storage.ports import Store

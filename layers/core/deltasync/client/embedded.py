@@ -7,14 +7,19 @@ from pathlib import Path
 from deltasync.client.backend import Backend
 from deltasync.model.request import Request
 from deltasync.model.result import Result
-from deltasync.storage.local import LocalStore, open_local
+from deltasync.storage.local.store import LocalStore, open_local
 
 _SOURCES_WORTH_FORKING = 32
 
 
 class Embedded(Backend):
     def __init__(
-        self, folder: Path, *, allow_named_hosts: bool, cores: int, on_progress: Callable[[int, int], None] | None
+        self,
+        folder: Path,
+        *,
+        allow_named_hosts: bool,
+        cores: int,
+        on_progress: Callable[[int, int], None] | None,
     ) -> None:
         self._store = open_local(folder)
         self._folder = folder
@@ -28,10 +33,10 @@ class Embedded(Backend):
 
     def start(self, request: Request) -> Result:
         # Imported here, so that a reader of the log does not load the HTTP client and the parsers.
+        from deltasync.embedded.env import local_env
+        from deltasync.embedded.runner import run_to_end
         from deltasync.fetch.guard import AddressPolicy
         from deltasync.fetch.secrets import EnvSecrets
-        from deltasync.sync.embedded import run_to_end
-        from deltasync.sync.local import local_env
 
         policy = AddressPolicy.from_env(os.environ)
         if self._allow_named_hosts:

@@ -5,9 +5,9 @@ from typing import Protocol, TypeVar
 
 from deltasync.clock import Clock
 from deltasync.errors import StoreUnavailable
-from deltasync.model.feed import ChangesQuery, Page, RowQuery
+from deltasync.model.base import Input
+from deltasync.model.queries import ChangesQuery, Page, RowQuery
 from deltasync.model.row import Row
-from deltasync.model.strict import Input
 
 
 class _Paged(Protocol):
@@ -38,7 +38,9 @@ def rows(read: Callable[[R], Page], query: R) -> Iterator[Row]:
     return (row for page in pages(read, query) for row in page.rows)
 
 
-def follow(read: Callable[[ChangesQuery], Page], query: ChangesQuery, poll_s: float, clock: Clock) -> Iterator[Page]:
+def follow(
+    read: Callable[[ChangesQuery], Page], query: ChangesQuery, poll_s: float, clock: Clock
+) -> Iterator[Page]:
     """Never ends. After the first page, gives only those with rows or a new cursor."""
     cursor = None
     while True:
@@ -59,6 +61,8 @@ def _patiently(read: Callable[[ChangesQuery], Page], query: ChangesQuery, clock:
         except StoreUnavailable as error:
             import logging  # slow to load, and needed only here
 
-            logging.getLogger("deltasync").warning("cannot read the stream, and will try again: %s", error)
+            logging.getLogger("deltasync").warning(
+                "cannot read the stream, and will try again: %s", error
+            )
             clock.sleep(clock.backoff_s(min(failures, _MAX_DOUBLINGS), 1, _LONGEST_BACKOFF_S))
             failures += 1

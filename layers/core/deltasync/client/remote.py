@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from deltasync.client.backend import Backend, Reads
+from deltasync.client.backend import Backend, StreamQueries
 from deltasync.client.following import rows
+from deltasync.client.http import ApiConnection
 from deltasync.client.waiting import wait_by_asking
-from deltasync.client.wire import Wire
 from deltasync.clock import Clock
 from deltasync.errors import CursorGap, InvalidRequest, NotFound
 from deltasync.identity.ids import fingerprint
-from deltasync.model import feed
+from deltasync.model import queries as feed
 from deltasync.model.base import Model
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
@@ -28,11 +28,13 @@ _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,255}")
 class Remote(Backend):
     def __init__(self, url: str) -> None:
         self._clock = Clock()
-        self._wire = Wire(url, self._clock)
+        self._wire = ApiConnection(url, self._clock)
 
     @property
     def store(self) -> Store:
-        raise InvalidRequest("this needs the store itself, which the API does not expose: use `store` or `stack`")
+        raise InvalidRequest(
+            "this needs the store itself, which the API does not expose: use `store` or `stack`"
+        )
 
     @property
     def clock(self) -> Clock:
@@ -40,7 +42,9 @@ class Remote(Backend):
 
     def start(self, request: Request) -> Result:
         """With a key, a try whose answer was lost and the try after it are one run."""
-        key = request.idempotency_key or fingerprint([self.clock.now_ms(), repr(self.clock.random())])
+        key = request.idempotency_key or fingerprint(
+            [self.clock.now_ms(), repr(self.clock.random())]
+        )
         return _as(Result, self._wire.post("/sync", request.as_given() | {"idempotencyKey": key}))
 
     def close(self) -> None:
@@ -49,8 +53,8 @@ class Remote(Backend):
     def wait(self, result: Result, wait_s: float) -> Result:
         return wait_by_asking(self._status_page, self.clock, result, wait_s)
 
-    def feed(self, stream: str) -> Reads:
-        return RemoteFeed(self._wire, stream)
+    def feed(self, stream: str) -> StreamQueries:
+        return RemoteQueries(self._wire, stream)
 
     def answer(self, request: Request) -> Health | Reconciliation | Result:
         if request.op == "health":
@@ -75,11 +79,16 @@ class Remote(Backend):
         return rows(self.feed(stream).snapshot, feed.SnapshotQuery.parse({"at": at}))
 
     def _status_page(self, run_id: str, token: str | None = None) -> Result:
-        return _as(Result, self._wire.get(f"/runs/{_segment('run', run_id)}", {} if token is None else {"next": token}))
+        return _as(
+            Result,
+            self._wire.get(
+                f"/runs/{_segment('run', run_id)}", {} if token is None else {"next": token}
+            ),
+        )
 
 
-class RemoteFeed:
-    def __init__(self, wire: Wire, stream: str) -> None:
+class RemoteQueries:
+    def __init__(self, wire: ApiConnection, stream: str) -> None:
         self._wire, self._stream = wire, stream
 
     def health(self) -> Health:
@@ -98,8 +107,12 @@ class RemoteFeed:
         return self._page("/history", query)
 
     def reconcile(self, from_cursor: int | None, token: str | None = None) -> Reconciliation:
-        data = self._wire.post("/reconcile", {"stream": self._stream, "fromCursor": from_cursor or 0, "next": token})
-        return _as(Reconciliation, data | {"rows": [self._whole(row) for row in data.get("rows", ())]})
+        data = self._wire.post(
+            "/reconcile", {"stream": self._stream, "fromCursor": from_cursor or 0, "next": token}
+        )
+        return _as(
+            Reconciliation, data | {"rows": [self._whole(row) for row in data.get("rows", ())]}
+        )
 
     def manifest(self, query: feed.ManifestQuery) -> feed.ManifestPage:
         return _as(feed.ManifestPage, self._get(f"/manifests/{query.cursor}", next=query.next))
@@ -119,7 +132,11 @@ class RemoteFeed:
     def _page(self, path: str, query: feed.RowQuery) -> feed.Page:
         data = self._get(path, **query.as_given())
         found = [self._whole(row) for row in data.get("rows", ())]
-        return _as(feed.Page, data | {"rows": [r if query.text else r.model_copy(update=feed.SUMMARY) for r in found]})
+        return _as(
+            feed.Page,
+            data
+            | {"rows": [r if query.text else r.model_copy(update=feed.SUMMARY) for r in found]},
+        )
 
     def _whole(self, data: dict[str, Any]) -> Row:
         """A row that was too large for its page is put together from its pieces."""
@@ -133,7 +150,9 @@ class RemoteFeed:
             text += base64.b64decode(piece.data)
             start = piece.next
         if (whole := Row.model_validate_json(text)).manifest_id != row.manifest_id:
-            raise CursorGap("the stream was rebuilt while a row was read: start again from a snapshot")
+            raise CursorGap(
+                "the stream was rebuilt while a row was read: start again from a snapshot"
+            )
         return whole
 
 
@@ -148,4 +167,6 @@ def _as(model: type[M], data: dict[str, Any]) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise InvalidRequest(f"api: the reply is not a {model.__name__}: check the URL, or upgrade") from error
+        raise InvalidRequest(
+            f"api: the reply is not a {model.__name__}: check the URL, or upgrade"
+        ) from error

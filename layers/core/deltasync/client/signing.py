@@ -17,11 +17,15 @@ class Signer:
     def __init__(self, host: str) -> None:
         try:
             self._session = boto3.Session()
-            self._region = found[1] if (found := _REGION.search(host)) else self._session.region_name
+            self._region = (
+                found[1] if (found := _REGION.search(host)) else self._session.region_name
+            )
         except ProfileNotFound as error:
             raise InvalidRequest(f"{error}: check AWS_PROFILE") from None
         if not self._region:
-            raise InvalidRequest(f"api: {host} does not name its AWS region: set AWS_DEFAULT_REGION")
+            raise InvalidRequest(
+                f"api: {host} does not name its AWS region: set AWS_DEFAULT_REGION"
+            )
 
     def __call__(self, request: httpx.Request) -> httpx.Request:
         """Credentials are read for each request, since those of a role expire."""
@@ -29,9 +33,13 @@ class Signer:
         try:
             if (credentials := self._session.get_credentials()) is None:
                 raise NoCredentialsError
-            SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region).add_auth(signed)
+            SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region).add_auth(
+                signed
+            )
         except NoCredentialsError:
-            raise InvalidRequest("no AWS credentials were found to sign with: set AWS_PROFILE, or log in") from None
+            raise InvalidRequest(
+                "no AWS credentials were found to sign with: set AWS_PROFILE, or log in"
+            ) from None
         except (BotoCoreError, ClientError) as error:
             raise StoreUnavailable(f"could not get AWS credentials: {error}") from error
         request.headers.update(dict(signed.headers.items()))

@@ -18,11 +18,15 @@ def wait_for(store: Store, result: Result, wait_s: float) -> Result:
     return wait_by_asking(lambda run_id: status(store, run_id), store.clock, result, wait_s)
 
 
-def wait_by_asking(ask: Callable[[str], Result], clock: Clock, result: Result, wait_s: float) -> Result:
+def wait_by_asking(
+    ask: Callable[[str], Result], clock: Clock, result: Result, wait_s: float
+) -> Result:
     try:
         return _poll(ask, clock, result, clock.monotonic() + wait_s)
     except (KeyboardInterrupt, StoreUnavailable) as error:
-        error.add_note(f"The run goes on. For its result, ask for the `status` of the runId {result.run_id}")
+        error.add_note(
+            f"The run goes on. For its result, ask for the `status` of the runId {result.run_id}"
+        )
         raise
 
 

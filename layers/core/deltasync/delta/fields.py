@@ -6,7 +6,9 @@ from typing import Any
 from deltasync.identity import canonical
 
 
-def field_changes(before: dict[str, Any], after: dict[str, Any], prefix: str = "") -> Iterator[dict[str, Any]]:
+def field_changes(
+    before: dict[str, Any], after: dict[str, Any], prefix: str = ""
+) -> Iterator[dict[str, Any]]:
     """One change for each field that differs, at the deepest object that both have. An array is one value."""
     for name in canonical.sort_keys(before.keys() | after.keys()):
         old, new = before.get(name), after.get(name)
@@ -19,10 +21,14 @@ def field_changes(before: dict[str, Any], after: dict[str, Any], prefix: str = "
             yield change | {"missing": "after" if name in before else "before"}
 
 
-def status_changed(before: Any, after: Any, paths: Sequence[str], unordered: Sequence[str] = ()) -> bool:
+def status_changed(
+    before: Any, after: Any, paths: Sequence[str], unordered: Sequence[str] = ()
+) -> bool:
     """In an unordered array, an edit to any field can move an item, so its statuses are compared as a whole."""
     for path in paths:
-        old, new = (list(map(canonical.dumps, _values_at(record, path))) for record in (before, after))
+        old, new = (
+            list(map(canonical.dumps, _values_at(record, path))) for record in (before, after)
+        )
         if any(path.startswith(f"{array}.") for array in unordered):
             old, new = sorted(old), sorted(new)
         if old != new:

@@ -10,7 +10,7 @@ _NUMBERING = re.compile(r"\d+")
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class ChangedChunk:
     """A chunk that is in only one of a document's two versions."""
 
     url: str
@@ -18,7 +18,7 @@ class Piece:
     digest: str
     position: int  # among its version's chunks
     gap: int  # the old position of the last unchanged chunk before it
-    partner: "Piece | None" = None
+    partner: "ChangedChunk | None" = None
 
     @property
     def section(self) -> str:
@@ -39,25 +39,30 @@ class Diff:
     url: str
     before: Sequence[Sequence[str]]
     after: Sequence[Sequence[str]]
-    leaving: list[Piece] = field(init=False)
-    arriving: list[Piece] = field(init=False)
+    leaving: list[ChangedChunk] = field(init=False)
+    arriving: list[ChangedChunk] = field(init=False)
 
     def __post_init__(self) -> None:
         old = {(chunk[0], chunk[1]): position for position, chunk in enumerate(self.before)}
         kept = {key: old[key] for chunk in self.after if (key := (chunk[0], chunk[1])) in old}
-        self.leaving, self.arriving = self._pieces(self.before, kept), self._pieces(self.after, kept)
+        self.leaving, self.arriving = (
+            self._pieces(self.before, kept),
+            self._pieces(self.after, kept),
+        )
 
     @property
     def billed(self) -> int:
         return sum(piece.event != "MOVED" for piece in self.arriving)
 
-    def _pieces(self, chunks: Sequence[Sequence[str]], kept: dict[tuple[str, str], int]) -> list[Piece]:
+    def _pieces(
+        self, chunks: Sequence[Sequence[str]], kept: dict[tuple[str, str], int]
+    ) -> list[ChangedChunk]:
         pieces, gap = [], -1
         for position, (path, digest, *_) in enumerate(chunks):
             if (path, digest) in kept:
                 gap = kept[path, digest]
             else:
-                pieces.append(Piece(self.url, path, digest, position, gap))
+                pieces.append(ChangedChunk(self.url, path, digest, position, gap))
         return pieces
 
 
@@ -103,7 +108,9 @@ def _pair_renumbered(diff: Diff) -> None:
 
     Two numbered sections that swap their text are true updates, so this applies only where the numbers differ.
     """
-    old, new = ({_REPEAT.sub("", chunk[0]) for chunk in chunks} for chunks in (diff.before, diff.after))
+    old, new = (
+        {_REPEAT.sub("", chunk[0]) for chunk in chunks} for chunks in (diff.before, diff.after)
+    )
     families = {_NUMBERING.sub("", section) for section in old ^ new}
     shifted = [piece for piece in diff.arriving if _NUMBERING.sub("", piece.section) in families]
     _match(diff.leaving, shifted, lambda piece: (piece.digest, _NUMBERING.sub("", piece.section)))
@@ -111,14 +118,20 @@ def _pair_renumbered(diff: Diff) -> None:
 
 def _pair_updates(diff: Diff, movable: set[str]) -> None:
     """Within a section, text that turns up elsewhere is the last to be taken for an update, since its move is free."""
-    leaving, arriving = ([p for p in pieces if p.digest not in movable] for pieces in (diff.leaving, diff.arriving))
+    leaving, arriving = (
+        [p for p in pieces if p.digest not in movable] for pieces in (diff.leaving, diff.arriving)
+    )
     _match(leaving, arriving, lambda piece: (piece.section, piece.gap))
     _match(leaving, arriving, lambda piece: piece.section)
     _match(diff.leaving, diff.arriving, lambda piece: piece.section)
 
 
-def _match(leaving: Iterable[Piece], arriving: Iterable[Piece], key: Callable[[Piece], Hashable]) -> None:
-    waiting: defaultdict[Hashable, deque[Piece]] = defaultdict(deque)
+def _match(
+    leaving: Iterable[ChangedChunk],
+    arriving: Iterable[ChangedChunk],
+    key: Callable[[ChangedChunk], Hashable],
+) -> None:
+    waiting: defaultdict[Hashable, deque[ChangedChunk]] = defaultdict(deque)
     for piece in leaving:
         if piece.partner is None:
             waiting[key(piece)].append(piece)

@@ -30,7 +30,10 @@ def word_diff(before: str, after: str) -> list[Span]:
 
 
 def _common(old: list[str], new: list[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return next(
+        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
+        min(len(old), len(new)),
+    )
 
 
 def _middle(old: list[str], new: list[str]) -> Iterator[Span]:

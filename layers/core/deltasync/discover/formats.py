@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from deltasync import extract
-from deltasync.discover.markup import ROOT, Entry, read_entries
+from deltasync.discover.xml_entries import ROOT, Entry, read_entries
 from deltasync.errors import SourceError
 from deltasync.extract.decode import decode
-from deltasync.fetch import Response
+from deltasync.fetch.port import Fetched
 from deltasync.identity.urls import resolve
 
 Method = Literal["sitemap", "feed", "llms.txt"]
@@ -31,31 +31,43 @@ class Listing:
     whole: bool = True
 
 
-def read_listing(response: Response, expected: str | None) -> Listing | None:
+def read_listing(response: Fetched, expected: str | None) -> Listing | None:
     """None if this is no listing, such as an error page. Raises SourceError if it is one, and unreadable."""
     body = _unzipped(response)
     text, base = decode(body, response.content_type, markup=True), response.final_url
     root = ROOT.search(text, 0, _HEAD_CHARS)
     if root and expected != "llms.txt" and not _WHOLE_PAGE.search(text, 0, root.start()):
         entries, whole = read_entries(text, root)
-        listing = _sitemap(entries, base) if root[1].lower() in ("urlset", "sitemapindex") else _feed(entries, base)
+        listing = (
+            _sitemap(entries, base)
+            if root[1].lower() in ("urlset", "sitemapindex")
+            else _feed(entries, base)
+        )
         listing.whole &= whole
         return listing
     if expected == "llms.txt" or _LLMS.search(base):
-        return _llms(text, base) if _MARKDOWN.search(text) and not _WHOLE_PAGE.search(text, 0, _HEAD_CHARS) else None
+        return (
+            _llms(text, base)
+            if _MARKDOWN.search(text) and not _WHOLE_PAGE.search(text, 0, _HEAD_CHARS)
+            else None
+        )
     return _plain_sitemap(text, base)
 
 
-def _unzipped(response: Response) -> bytes:
+def _unzipped(response: Fetched) -> bytes:
     body = response.body
     if not body.startswith(b"\x1f\x8b"):
         return body
     try:
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_LISTING_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise SourceError("truncated", f"the gzip file is cut short or damaged ({error})", True) from None
+        raise SourceError(
+            "truncated", f"the gzip file is cut short or damaged ({error})", True
+        ) from None
     if len(body) > MAX_LISTING_BYTES:
-        raise SourceError("too_large", f"the listing unpacks to over {MAX_LISTING_BYTES >> 20} MiB: split it")
+        raise SourceError(
+            "too_large", f"the listing unpacks to over {MAX_LISTING_BYTES >> 20} MiB: split it"
+        )
     return response.scrub(body)
 
 
@@ -73,13 +85,17 @@ def _sitemap(entries: list[Entry], base: str) -> Listing:
 
 
 def _feed(entries: list[Entry], base: str) -> Listing:
-    targets = (_target(_item_link(entry), base) for entry in entries if entry.name in ("item", "entry"))
+    targets = (
+        _target(_item_link(entry), base) for entry in entries if entry.name in ("item", "entry")
+    )
     return Listing("feed", [(url, None) for url in targets if url])
 
 
 def _item_link(entry: Entry) -> str | None:
     links = (f.attributes for f in entry.fields if f.name == "link" and "href" in f.attributes)
-    alternate = next((link["href"] for link in links if link.get("rel", "alternate") == "alternate"), None)
+    alternate = next(
+        (link["href"] for link in links if link.get("rel", "alternate") == "alternate"), None
+    )
     identity = entry.text("guid") or entry.text("id") or ""
     return entry.text("link") or alternate or (identity if identity.startswith("http") else None)
 
@@ -88,7 +104,11 @@ def _llms(text: str, base: str) -> Listing:
     """`llms-full.txt` and its kin repeat the pages that are listed, and are left out."""
     options = extract.ReadOptions()
     document = extract.read_document(
-        text.encode(), url=base, content_type="text/markdown; charset=utf-8", options=options, want_links=True
+        text.encode(),
+        url=base,
+        content_type="text/markdown; charset=utf-8",
+        options=options,
+        want_links=True,
     )
     listing = Listing("llms.txt")
     for url in document.links:
@@ -100,8 +120,14 @@ def _llms(text: str, base: str) -> Listing:
 
 
 def _plain_sitemap(text: str, base: str) -> Listing | None:
-    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
-    urls = [url for line in lines if re.fullmatch(r"(?i)https?://\S+", line) and (url := resolve(line, base))]
+    lines = [
+        line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")
+    ]
+    urls = [
+        url
+        for line in lines
+        if re.fullmatch(r"(?i)https?://\S+", line) and (url := resolve(line, base))
+    ]
     return Listing("sitemap", [(url, None) for url in urls]) if len(urls) * 2 > len(lines) else None
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from deltasync.errors import SourceError
-from deltasync.fetch import Response
+from deltasync.fetch.port import Fetched
 from deltasync.identity.urls import origin_of, site_of
 from deltasync.model.source import Source
 
@@ -46,7 +46,13 @@ class Scope:
     def _matches(self, globs: re.Pattern[str], url: str) -> bool:
         """A glob may spell the whole URL, its path, or its path from the start folder; with or without the query."""
         target = url.removeprefix(origin_of(url))
-        forms = {url, target, _path(url), target.removeprefix(self.folder), _path(url).removeprefix(self.folder)}
+        forms = {
+            url,
+            target,
+            _path(url),
+            target.removeprefix(self.folder),
+            _path(url).removeprefix(self.folder),
+        }
         return any(globs.match(form) or globs.match(unquote(form)) for form in forms)
 
 
@@ -54,11 +60,13 @@ def leads_away(asked: str, reached: str) -> bool:
     return site_of(asked) != site_of(reached) or not _inside(_path(reached), _parent(_path(asked)))
 
 
-def refuse_diversion(start: Response) -> None:
+def refuse_diversion(start: Fetched) -> None:
     """For a start page that used to stay in its folder. The scope would follow it to a status page or a sign-in."""
     if leads_away(start.url, start.final_url):
         message = f"it now redirects, temporarily, out of its folder to {start.final_url}"
-        raise SourceError("diverted", f"{message}: if the site has moved there, sync with `force`", True)
+        raise SourceError(
+            "diverted", f"{message}: if the site has moved there, sync with `force`", True
+        )
 
 
 def _compile(globs: tuple[str, ...]) -> re.Pattern[str] | None:

@@ -42,7 +42,9 @@ class Reading:
     title: str = ""
     targets: list[str] = field(default_factory=list)  # links, as written
     base: str | None = None
-    only_leads_on: bool = False  # a frame set or a redirect stub, which a crawl needs although it has no text
+    only_leads_on: bool = (
+        False  # a frame set or a redirect stub, which a crawl needs although it has no text
+    )
     gate: str | None = None
     main: str = "document"
     reason: str = "this format has no page furniture"
@@ -56,7 +58,9 @@ class Writer:
         self.items: list[Block | Heading] = []
         self.introduced = False
         self._indents: list[str] = []
-        self._marks: list[str] = []  # as `_indents`, but with the bullets that no block has shown yet
+        self._marks: list[
+            str
+        ] = []  # as `_indents`, but with the bullets that no block has shown yet
         self._shown = 0  # how many of the open containers have a block already
         self._in_list = False
 
@@ -113,7 +117,9 @@ class Writer:
 
     def _framed(self, text: str, head: str, tail: str) -> None:
         # Never indented, even inside a list: code has to stay exactly as it was shown.
-        self.items.append(Block(text, "", "\n\n", INTRODUCED if self.introduced else self._shown, head, tail))
+        self.items.append(
+            Block(text, "", "\n\n", INTRODUCED if self.introduced else self._shown, head, tail)
+        )
         self.introduced = self._in_list = False
 
     def _nest(self, block: Block) -> None:
@@ -122,7 +128,9 @@ class Writer:
         if opens and (self._in_list or self._marks[-1] == ": "):
             block.glue = "\n"
         if "\n" in block.text:
-            block.text = block.text.replace("\n", "\n" + "".join(self._indents)[-_MAX_INDENT_CHARS:])
+            block.text = block.text.replace(
+                "\n", "\n" + "".join(self._indents)[-_MAX_INDENT_CHARS:]
+            )
         self._in_list = self._indents[-1].isspace()
         self._marks = self._indents.copy()
         self._shown = len(self._marks)

@@ -12,7 +12,9 @@ from deltasync.extract.blocks import INTRODUCED, Block
 
 _KEY_CHARS = 48  # only a block's opening is hashed, so that most edits inside it leave its boundary as it was
 _AIM = 0.7  # of the size: a longer run is cut, which leaves room for edits and for what must stay together
-_SCRAP = 0.02  # of the size squared: the least product of two neighbours' lengths that is worth a cut
+_SCRAP = (
+    0.02  # of the size squared: the least product of two neighbours' lengths that is worth a cut
+)
 
 # From coarse to fine. Each matches the glue between two pieces.
 _LINES = re.compile(r"(\n+)")
@@ -66,7 +68,10 @@ def _strengths(blocks: list[Block]) -> list[int]:
     strengths = [block.bond << 32 | crc32(block.text[:_KEY_CHARS].encode()) for block in blocks]
     if len(set(strengths)) == len(strengths):
         return strengths
-    return [strength << 32 | crc32(block.text.encode()) for strength, block in zip(strengths, blocks, strict=True)]
+    return [
+        strength << 32 | crc32(block.text.encode())
+        for strength, block in zip(strengths, blocks, strict=True)
+    ]
 
 
 def _split(block: Block, size: int) -> list[Block]:
@@ -78,11 +83,15 @@ def _split(block: Block, size: int) -> list[Block]:
     if room < size // 4:
         head, text, tail, room = "", head + text + tail, "", size - len(block.marker)
     pieces = _pieces(text, "", room, 0)
-    runs = [pieces[start:end] for start, end in _group(pieces, [p.glue + p.text for p in pieces], room)]
+    runs = [
+        pieces[start:end] for start, end in _group(pieces, [p.glue + p.text for p in pieces], room)
+    ]
     bodies = [run[0].text + "".join([piece.glue + piece.text for piece in run[1:]]) for run in runs]
     parts = [Block(bodies[0], block.marker, block.glue, block.bond, head, tail)]
     for run, body in zip(runs[1:], bodies[1:], strict=True):
-        parts.append(Block(body, "", "\n\n" if head else run[0].glue, block.bond % INTRODUCED, head, tail))
+        parts.append(
+            Block(body, "", "\n\n" if head else run[0].glue, block.bond % INTRODUCED, head, tail)
+        )
     return parts
 
 
@@ -91,7 +100,10 @@ def _pieces(text: str, glue: str, room: int, level: int) -> list[Block]:
     if len(text) <= room:
         return [Block(text, "", glue)]
     if level == len(_SEAMS):
-        return [Block(part, "", "" if n else glue, level + 1) for n, part in enumerate(_letters(text, room))]
+        return [
+            Block(part, "", "" if n else glue, level + 1)
+            for n, part in enumerate(_letters(text, room))
+        ]
     parts = [glue, *_SEAMS[level].split(text)]
     pieces = []
     for n in range(0, len(parts), 2):

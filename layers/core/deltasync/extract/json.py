@@ -33,14 +33,18 @@ def _lines(value: Any, path: str, depth: int, bond: int, room: int) -> Iterator[
     """A value that fits `room` is one line. A larger one is opened, and cuts prefer the shallowest boundaries."""
     text = dumps(value)
     if len(text) <= room or not value or not isinstance(value, dict | list):
-        yield Block(f"{path}: {text}" if path else text, glue="\n" if bond == depth else "\n\n", bond=bond)
+        yield Block(
+            f"{path}: {text}" if path else text, glue="\n" if bond == depth else "\n\n", bond=bond
+        )
         return
     if isinstance(value, dict):
         members = [(_member_path(path, key), value[key]) for key in sorted(value)]
     else:
         members = [(f"{path}[]", item) for item in value]
     for n, (inner, member) in enumerate(members):
-        yield from _lines(member, inner[-_MAX_PATH_CHARS:], depth + 1, depth + 1 if n else bond, room)
+        yield from _lines(
+            member, inner[-_MAX_PATH_CHARS:], depth + 1, depth + 1 if n else bond, room
+        )
 
 
 def _member_path(path: str, key: str) -> str:

@@ -26,7 +26,8 @@ def too_large(limit: int, unit: str) -> SourceError:
 
 def too_deep(limit: int) -> SourceError:
     return SourceError(
-        "too_deep", f"the document nests more than {limit} levels deep: mend its markup, or leave it out with `exclude`"
+        "too_deep",
+        f"the document nests more than {limit} levels deep: mend its markup, or leave it out with `exclude`",
     )
 
 
@@ -36,4 +37,7 @@ def check_lines(text: str) -> None:
     if text.count("\n") > MAX_LINES:
         raise too_large(MAX_LINES, "lines")
     if max(map(len, text.split("\n"))) > MAX_LINE_CHARS:
-        raise SourceError("line_too_long", f"one line or paragraph has over {MAX_LINE_CHARS:,} characters: {_MEND}")
+        raise SourceError(
+            "line_too_long",
+            f"one line or paragraph has over {MAX_LINE_CHARS:,} characters: {_MEND}",
+        )

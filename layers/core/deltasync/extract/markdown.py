@@ -75,7 +75,9 @@ class _Reader:
             elif token.type == "inline":
                 self._paragraph(token.content)
             elif token.type == "heading_open":
-                self._heading(int(token.tag[1]), next(tokens).content, nested=token.level + depth > 0)
+                self._heading(
+                    int(token.tag[1]), next(tokens).content, nested=token.level + depth > 0
+                )
             elif token.type == "table_open":
                 self._table(tokens)
             elif token.nesting:
@@ -132,7 +134,9 @@ class _Reader:
         slug = _NOT_IN_SLUG.sub("", words.strip().lower()).replace(" ", "-")
         seen = self._slugs[slug]
         self._slugs[slug] += 1
-        self.out.heading(level, text, explicit[1] if explicit else f"{slug}-{seen}" if seen else slug)
+        self.out.heading(
+            level, text, explicit[1] if explicit else f"{slug}-{seen}" if seen else slug
+        )
 
     def _plain(self, source: str) -> tuple[str, str]:
         """A heading without its emphasis and tags: once with link targets, and once without."""

@@ -56,7 +56,9 @@ def _compile(pattern: str) -> "regex.Pattern[str]":
     repeats = [(group, max(1, int(count))) for group, count in _REPEAT.findall(pattern)]
     longest = max((count for group, count in repeats if not group), default=1)
     if longest * prod(count for group, count in repeats if group) > _MAX_REPEATS:
-        raise ValueError(f"the mask `{pattern}` repeats over {_MAX_REPEATS:,} times: use + or * for a long run")
+        raise ValueError(
+            f"the mask `{pattern}` repeats over {_MAX_REPEATS:,} times: use + or * for a long run"
+        )
     try:
         return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, RecursionError, OverflowError, KeyError) as error:

@@ -34,9 +34,13 @@ def read_pdf(body: bytes) -> Reading:
         pdf = PdfReader(io.BytesIO(body))
         pages = _without_running_lines(_page_lines(pdf))
     except (FileNotDecryptedError, DependencyError):
-        raise SourceError("unreadable", "the PDF is encrypted: publish a copy without a password") from None
+        raise SourceError(
+            "unreadable", "the PDF is encrypted: publish a copy without a password"
+        ) from None
     if not any(pages):
-        raise SourceError("empty", "the PDF has no text: if it is a scan, publish a copy with a text layer")
+        raise SourceError(
+            "empty", "the PDF has no text: if it is a scan, publish a copy with a text layer"
+        )
     words = {word for page in pages for line in page for word in _WORD.findall(line.lower())}
     starts: defaultdict[int, list[Heading]] = defaultdict(list)
     for number, heading in _outline(pdf, pdf.outline, 1):
@@ -72,24 +76,40 @@ def _without_running_lines(pages: list[list[str]]) -> list[list[str]]:
     """Drops page numbers, headers and footers, which would land in other chunks whenever the text reflows."""
     seen: Counter[tuple[str, int | None]] = Counter()
     for number, page in enumerate(pages):
-        seen.update({key for line in page[:_EDGE_LINES] + page[-_EDGE_LINES:] for key in _running_keys(line, number)})
+        seen.update(
+            {
+                key
+                for line in page[:_EDGE_LINES] + page[-_EDGE_LINES:]
+                for key in _running_keys(line, number)
+            }
+        )
 
     def runs(line: str, number: int) -> bool:
         count = max(seen[key] for key in _running_keys(line, number))
         return count * 2 > len(pages) and count >= (2 if _PAGE_NUMBER.fullmatch(line) else 3)
 
     kept = [
-        [line for n, line in enumerate(page) if _EDGE_LINES <= n < len(page) - _EDGE_LINES or not runs(line, number)]
+        [
+            line
+            for n, line in enumerate(page)
+            if _EDGE_LINES <= n < len(page) - _EDGE_LINES or not runs(line, number)
+        ]
         for number, page in enumerate(pages)
     ]
     # A page that this would empty had content where others have margins.
-    return [new or [line for line in old if not line.isdigit()] for old, new in zip(pages, kept, strict=True)]
+    return [
+        new or [line for line in old if not line.isdigit()]
+        for old, new in zip(pages, kept, strict=True)
+    ]
 
 
 def _running_keys(line: str, number: int) -> list[tuple[str, int | None]]:
     """A running line is the same on every page, or the same but for one number that counts the pages."""
     counters = [m for m in _DIGITS.finditer(line[:200]) if len(m[0]) < 5]
-    return [(line, None), *((line[: m.start()] + line[m.end() :], int(m[0]) - number) for m in counters)]
+    return [
+        (line, None),
+        *((line[: m.start()] + line[m.end() :], int(m[0]) - number) for m in counters),
+    ]
 
 
 def _outline(pdf: PdfReader, entries: list[Any], level: int) -> Iterator[tuple[int, Heading]]:
@@ -138,4 +158,6 @@ def _write_paragraphs(out: Writer, lines: list[str], words: set[str]) -> None:
 
 def _unhyphenated(text: str, words: set[str]) -> str:
     """A hyphen at a line's end is the typesetter's if the document has the word without it elsewhere."""
-    return _BROKEN_WORD.sub(lambda m: m[1] + ("" if (m[1] + m[2]).lower() in words else "-") + m[2], text)
+    return _BROKEN_WORD.sub(
+        lambda m: m[1] + ("" if (m[1] + m[2]).lower() in words else "-") + m[2], text
+    )

@@ -10,7 +10,9 @@ from deltasync.extract.limits import MAX_HEADING_CHARS, MAX_LINES, check_lines
 from deltasync.extract.masks import Masks
 from deltasync.extract.model import Chunk
 
-_UNWANTED = "\0\u00ad\u200b\ufeff"  # NUL, and the invisible marks that only say where a line may break
+_UNWANTED = (
+    "\0\u00ad\u200b\ufeff"  # NUL, and the invisible marks that only say where a line may break
+)
 _NUMBERING = re.compile(r"(?:(?:[A-Z]\.)?\d{1,3}(?:\.\d{1,3})*[.)]?|[A-Z][.)]) (?=\w)")
 _GAPS = re.compile(r"(?<=\S)  +")
 
@@ -51,12 +53,16 @@ def to_chunks(items: list[Block | Heading], masks: Masks | None, size: int) -> l
     return chunks
 
 
-def _sections(items: list[Block | Heading], masks: Masks | None) -> Iterator[tuple[Heading | None, list[Block]]]:
+def _sections(
+    items: list[Block | Heading], masks: Masks | None
+) -> Iterator[tuple[Heading | None, list[Block]]]:
     heading: Heading | None = None
     blocks: list[Block] = []
     for item in items:
         if isinstance(item, Block):
-            ready = not masks and not item.head and item.text.isascii() and len(item.text) <= MAX_LINES
+            ready = (
+                not masks and not item.head and item.text.isascii() and len(item.text) <= MAX_LINES
+            )
             if ready or _prepare(item, masks):
                 blocks.append(item)
         elif text := _whole_label(item.text, masks):

@@ -25,11 +25,22 @@ _TEXT_TYPES = ("application/yaml", "application/x-yaml", "application/toml")
 _NOT_PROSE = ("text/css", "text/javascript", "text/xml", "text/event-stream")
 _SNIFF_BYTES = 4096
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
-_MAGIC = (b"PK\x03\x04", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"\xd0\xcf\x11\xe0")
-_PAGE = re.compile(
-    r"\s*+(?:<\?xml[^>]*+>\s*+|(?><!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S
+_MAGIC = (
+    b"PK\x03\x04",
+    b"\x1f\x8b",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF87a",
+    b"GIF89a",
+    b"\xd0\xcf\x11\xe0",
 )
-_TAG = re.compile(r"\s*<(?:p|div|h[1-6]|table|title|meta|main|article|section|ul)[\s>]", re.IGNORECASE)
+_PAGE = re.compile(
+    r"\s*+(?:<\?xml[^>]*+>\s*+|(?><!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
+    re.I | re.S,
+)
+_TAG = re.compile(
+    r"\s*<(?:p|div|h[1-6]|table|title|meta|main|article|section|ul)[\s>]", re.IGNORECASE
+)
 _MARKDOWN_START = re.compile(r"\s*(?:#{1,2} \S|---\r?\n[\w-]+:)")
 _MARKDOWN_SIGN = re.compile(r"^(?:#{2,3} \S|```|> \S)|\]\(\S", re.MULTILINE)
 
@@ -52,15 +63,24 @@ def _text_reader(media_type: str, by_extension: str | None, start: str) -> str:
     stated = "json" if media_type.endswith("+json") else _BY_TYPE.get(media_type)
     if stated == "html":
         # Servers call whatever they do not know HTML; but a repository's view of README.md really is.
-        if by_extension in ("markdown", "text", "json") and not (_PAGE.match(start) or _TAG.match(start)):
+        if by_extension in ("markdown", "text", "json") and not (
+            _PAGE.match(start) or _TAG.match(start)
+        ):
             return by_extension
         return "html"
     if stated:
         return stated
-    if _PAGE.match(start) and by_extension not in ("markdown", "text") and media_type != "application/pdf":
+    if (
+        _PAGE.match(start)
+        and by_extension not in ("markdown", "text")
+        and media_type != "application/pdf"
+    ):
         return "html"
     vague = media_type in _VAGUE_TYPES
-    if not (vague or media_type in _TEXT_TYPES or media_type.startswith("text/")) or media_type in _NOT_PROSE:
+    if (
+        not (vague or media_type in _TEXT_TYPES or media_type.startswith("text/"))
+        or media_type in _NOT_PROSE
+    ):
         raise _unsupported(media_type)
     if by_extension and by_extension != "text":
         return by_extension

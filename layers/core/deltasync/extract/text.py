@@ -14,12 +14,20 @@ _MIN_WRAP_CHARS = 20
 
 
 def read_text(text: str) -> Reading:
-    trimmed = "\n".join([line.rstrip() for line in text.removesuffix("\x1a").split("\n")]).strip("\n")
-    return Reading([Block(_reflow(paragraph)) for paragraph in _BLANK_LINES.split(trimmed) if paragraph])
+    trimmed = "\n".join([line.rstrip() for line in text.removesuffix("\x1a").split("\n")]).strip(
+        "\n"
+    )
+    return Reading(
+        [Block(_reflow(paragraph)) for paragraph in _BLANK_LINES.split(trimmed) if paragraph]
+    )
 
 
 def _reflow(paragraph: str) -> str:
-    parts = _ITEM.split(paragraph) if _STARTS_ITEM.match(paragraph) or ":\n" in paragraph else [paragraph]
+    parts = (
+        _ITEM.split(paragraph)
+        if _STARTS_ITEM.match(paragraph) or ":\n" in paragraph
+        else [paragraph]
+    )
     return "\n".join([_indent(part) + unwrap(part) if _is_prose(part) else part for part in parts])
 
 
@@ -35,7 +43,14 @@ def _is_prose(part: str) -> bool:
     if len(lines) == 1:
         return True
     width = max(map(len, lines))
-    if width < _MIN_WRAP_CHARS or all(map(_ENTRY.match, lines)) or (part.isascii() and " " not in part):
+    if (
+        width < _MIN_WRAP_CHARS
+        or all(map(_ENTRY.match, lines))
+        or (part.isascii() and " " not in part)
+    ):
         return False
-    full = sum(len(line) + len(after.lstrip().partition(" ")[0]) >= 0.7 * width for line, after in pairwise(lines))
+    full = sum(
+        len(line) + len(after.lstrip().partition(" ")[0]) >= 0.7 * width
+        for line, after in pairwise(lines)
+    )
     return full >= 0.9 * (len(lines) - 1)

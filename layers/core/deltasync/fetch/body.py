@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from deltasync.errors import SourceError
-from deltasync.fetch.types import KIB, MIB
+from deltasync.fetch.port import KIB, MIB
 
 _STEP_BYTES = 256 * KIB
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -20,11 +20,15 @@ def declared_bytes(headers: dict[str, str]) -> int | None:
     return int(length) if length.isdecimal() and len(length) <= 20 else None
 
 
-def read_body(chunks: Iterable[bytes], headers: dict[str, str], max_bytes: int, *, cut: bool = False) -> bytes:
+def read_body(
+    chunks: Iterable[bytes], headers: dict[str, str], max_bytes: int, *, cut: bool = False
+) -> bytes:
     """The decoded body. One of more than `max_bytes` is refused, or with `cut` is cut there."""
     if not cut and (declared_bytes(headers) or 0) > max_bytes:
         raise _too_large(max_bytes)
-    body = io.BytesIO()  # Unlike a join of pieces, this hands over its buffer without a second copy.
+    body = (
+        io.BytesIO()
+    )  # Unlike a join of pieces, this hands over its buffer without a second copy.
     for piece in _decoded(chunks, headers.get("content-encoding", ""), max_bytes):
         body.write(piece)
         if body.tell() > max_bytes:
@@ -44,7 +48,9 @@ def _decoded(chunks: Iterable[bytes], content_encoding: str, max_bytes: int) -> 
     words = [word.strip() for word in content_encoding.lower().split(",")]
     layers = sum(word in _INFLATABLE for word in words)
     if layers > _MAX_CODINGS or _UNREADABLE.intersection(words):
-        raise SourceError("bad_encoding", "the server used a Content-Encoding that was not asked for")
+        raise SourceError(
+            "bad_encoding", "the server used a Content-Encoding that was not asked for"
+        )
     for _ in range(layers):
         chunks = _inflated(iter(chunks), max_bytes)
     return chunks
@@ -62,12 +68,18 @@ def _inflated(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
                 yield piece
                 data = inflater.unconsumed_tail
                 if not (piece or data or inflater.eof) and not (data := next(source, b"")):
-                    raise SourceError("truncated", "the compressed response ended early", transient=True)
+                    raise SourceError(
+                        "truncated", "the compressed response ended early", transient=True
+                    )
             data = _filled(inflater.unused_data, source)
-            if not data.startswith(_GZIP_MAGIC):  # Another gzip member may follow; anything else is padding.
+            if not data.startswith(
+                _GZIP_MAGIC
+            ):  # Another gzip member may follow; anything else is padding.
                 break
     except zlib.error:
-        raise SourceError("bad_encoding", "the compressed response is damaged", transient=True) from None
+        raise SourceError(
+            "bad_encoding", "the compressed response is damaged", transient=True
+        ) from None
 
 
 def _capped(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
@@ -89,5 +101,7 @@ def _filled(data: bytes, source: Iterator[bytes]) -> bytes:
 
 def _window_bits(start: bytes) -> int:
     """Servers send `deflate` both with and without its zlib header."""
-    has_header = start.startswith(_GZIP_MAGIC) or (start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0)
+    has_header = start.startswith(_GZIP_MAGIC) or (
+        start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
+    )
     return zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from deltasync.clock import Clock
-from deltasync.errors import SourceError
-from deltasync.fetch import answers, robots
+from deltasync.errors import OutOfTime, SourceError
+from deltasync.fetch import responses as answers
+from deltasync.fetch import robots
 from deltasync.fetch.body import declared_bytes, read_body
+from deltasync.fetch.deadlines import Deadline, ResponseDeadline
 from deltasync.fetch.guard import AddressPolicy, hostname
 from deltasync.fetch.hosts import Host
-from deltasync.fetch.route import Route
+from deltasync.fetch.port import KIB, Fetched, FetchRequest, Limits
+from deltasync.fetch.redirects import RedirectChain
 from deltasync.fetch.secrets import Secrets
-from deltasync.fetch.timing import Allowance, Deadline
-from deltasync.fetch.types import KIB, Ask, Limits, OutOfTime, Response
-from deltasync.fetch.wire import Reply, Request, Resolver, Wire
+from deltasync.fetch.wire import RawResponse, Request, Resolver, Wire
 from deltasync.identity.urls import host_of, normalize, origin_of
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class _Attempt:
     throttled: bool = False
 
 
-class Fetcher:
+class HttpFetcher:
     """`deadline` is on `clock.monotonic`. `hosts` is what the previous batch's `export_hosts` gave."""
 
     def __init__(
@@ -66,7 +67,7 @@ class Fetcher:
     def __exit__(self, *_: object) -> None:
         self.cancel()
 
-    def get(self, ask: Ask) -> Response:
+    def get(self, ask: FetchRequest) -> Fetched:
         """Raises SourceError if the document cannot be had, and OutOfTime if another batch should try."""
         return self._fetch(ask, cut=False)
 
@@ -89,11 +90,13 @@ class Fetcher:
         with self._hosts_lock:
             if name not in self._hosts:
                 self._policy.check_host(hostname(name))
-                self._hosts[name] = Host(name, self._saved_hosts.get(name, {}), self._deadline, self._limits)
+                self._hosts[name] = Host(
+                    name, self._saved_hosts.get(name, {}), self._deadline, self._limits
+                )
             return self._hosts[name]
 
     def _rules(self, origin: str) -> robots.Robots:
-        ask = Ask(f"{origin}/robots.txt", max_bytes=robots.MAX_BYTES)
+        ask = FetchRequest(f"{origin}/robots.txt", max_bytes=robots.MAX_BYTES)
         host = self._host(ask.url)
         with host.robots_lock:
             if origin not in host.robots:
@@ -102,8 +105,8 @@ class Fetcher:
                 self._robots[origin] = robots.Robots(origin, host.robots[origin])
             return self._robots[origin]
 
-    def _fetch(self, ask: Ask, cut: bool) -> Response:
-        route = Route(ask, self._secrets)
+    def _fetch(self, ask: FetchRequest, cut: bool) -> Fetched:
+        route = RedirectChain(ask, self._secrets)
         # Tries are counted across batches, or a URL whose tries outlast every batch would be handed back for ever.
         spent = self._host(route.url).spent_attempts
         attempt = _Attempt(spent.pop(_key(ask), 0) if spent else 0)
@@ -113,51 +116,72 @@ class Fetcher:
                     return self._follow(route, attempt, cut)
                 except SourceError as error:
                     self._back_off_or_raise(error, attempt)
-                route, attempt = Route(ask, self._secrets), _Attempt(attempt.number + 1)
+                route, attempt = RedirectChain(ask, self._secrets), _Attempt(attempt.number + 1)
         except OutOfTime:
             if used := attempt.number + (attempt.host is not None):
                 spent[_key(ask)] = used
             raise
-        raise SourceError("timeout", "the host's pauses left no time to finish this URL", True, attempt.number)
+        raise SourceError(
+            "timeout", "the host's pauses left no time to finish this URL", True, attempt.number
+        )
 
     def _back_off_or_raise(self, error: SourceError, attempt: _Attempt) -> None:
         if self._deadline.cancelled:
             raise OutOfTime from None
         limits, host = self._limits, attempt.host
-        if host is None or error.reason.startswith(("host_down", "robots_")):  # Decided without asking anyone.
-            raise SourceError(error.reason, error.message, error.transient, attempt.number + 1) from None
+        if host is None or error.reason.startswith(
+            ("host_down", "robots_")
+        ):  # Decided without asking anyone.
+            raise SourceError(
+                error.reason, error.message, error.transient, attempt.number + 1
+            ) from None
         allowed = limits.throttled_attempts if attempt.throttled else limits.attempts
         if error.reason in ("timeout", "too_slow"):  # These cost a long wait each.
             allowed = min(allowed, 2 if error.reason == "timeout" else 1)
         if not (error.transient and attempt.number + 1 < allowed and host.worth_retrying):
             host.failed(error)
-            raise SourceError(error.reason, error.message, error.transient, attempt.number + 1) from None
-        self._deadline.sleep(self._clock.backoff_s(attempt.number, limits.backoff_base_s, limits.backoff_cap_s))
+            raise SourceError(
+                error.reason, error.message, error.transient, attempt.number + 1
+            ) from None
+        self._deadline.sleep(
+            self._clock.backoff_s(attempt.number, limits.backoff_base_s, limits.backoff_cap_s)
+        )
 
-    def _follow(self, route: Route, attempt: _Attempt, cut: bool) -> Response:
+    def _follow(self, route: RedirectChain, attempt: _Attempt, cut: bool) -> Fetched:
         while route.redirects <= self._limits.redirects:
             reply, body = self._exchange(route, attempt, cut)
             if reply.status not in answers.REDIRECTS:
                 return answers.response(route, reply, body, self._clock.now())
             route.follow(reply.headers["location"], reply.status in answers.PERMANENT_REDIRECTS)
-        raise SourceError("too_many_redirects", f"the URL redirects more than {self._limits.redirects} times")
+        raise SourceError(
+            "too_many_redirects", f"the URL redirects more than {self._limits.redirects} times"
+        )
 
-    def _exchange(self, route: Route, attempt: _Attempt, cut: bool) -> tuple[Reply, bytes]:
+    def _exchange(
+        self, route: RedirectChain, attempt: _Attempt, cut: bool
+    ) -> tuple[RawResponse, bytes]:
         host, gap_s, request = self._host(route.url), self._gap_s, route.request()
         if route.ask.robots:
-            gap_s = max(gap_s, self._rules(origin_of(route.url)).admit(route.url, self._limits.max_crawl_delay_s))
+            gap_s = max(
+                gap_s,
+                self._rules(origin_of(route.url)).admit(route.url, self._limits.max_crawl_delay_s),
+            )
         host.take_turn(gap_s)
         attempt.host = host
         try:
             return self._send(request, route, attempt, host, cut)
         except SourceError as error:
-            if error.reason == "address_refused":  # The host's other URLs need not wait their turn to hear the same.
+            if (
+                error.reason == "address_refused"
+            ):  # The host's other URLs need not wait their turn to hear the same.
                 host.refusal = error.message
             raise
 
-    def _send(self, request: Request, route: Route, attempt: _Attempt, host: Host, cut: bool) -> tuple[Reply, bytes]:
+    def _send(
+        self, request: Request, route: RedirectChain, attempt: _Attempt, host: Host, cut: bool
+    ) -> tuple[RawResponse, bytes]:
         body = b""
-        with self._wire.send(request, Allowance(self._deadline, self._limits)) as reply:
+        with self._wire.send(request, ResponseDeadline(self._deadline, self._limits)) as reply:
             error = answers.failure(reply, route.conditional)
             if error:
                 attempt.throttled = self._heed(reply, host, attempt.number, error.transient)
@@ -172,18 +196,27 @@ class Fetcher:
             raise error
         return reply, body
 
-    def _heed(self, reply: Reply, host: Host, attempt_number: int, transient: bool) -> bool:
+    def _heed(self, reply: RawResponse, host: Host, attempt_number: int, transient: bool) -> bool:
         """Pause the whole host if a failure asks for that, and say whether it did."""
-        pause_s = answers.retry_after_s(reply.headers, self._clock.now()) if transient or reply.status == 403 else None
+        pause_s = (
+            answers.retry_after_s(reply.headers, self._clock.now())
+            if transient or reply.status == 403
+            else None
+        )
         if pause_s is None and reply.status == 429:
-            pause_s = min(self._limits.backoff_base_s * 2.0**attempt_number, self._limits.backoff_cap_s)
+            pause_s = min(
+                self._limits.backoff_base_s * 2.0**attempt_number, self._limits.backoff_cap_s
+            )
         if pause_s:
             host.pause(pause_s)
         return bool(pause_s)
 
 
 def _open_wire(
-    transport: "httpx.BaseTransport | None", policy: AddressPolicy, resolver: Resolver | None, limits: Limits
+    transport: "httpx.BaseTransport | None",
+    policy: AddressPolicy,
+    resolver: Resolver | None,
+    limits: Limits,
 ) -> Wire:
     if transport is None:
         from deltasync.fetch.network import Network
@@ -194,11 +227,11 @@ def _open_wire(
     return TransportWire(transport, policy, resolver, limits)
 
 
-def _key(ask: Ask) -> str:
+def _key(ask: FetchRequest) -> str:
     return hashlib.sha256(ascii((ask.url, sorted(ask.params.items()))).encode()).hexdigest()[:16]
 
 
-def _drain(reply: Reply) -> None:
+def _drain(reply: RawResponse) -> None:
     """Read a short body that nobody wants, which lets the connection be used again."""
     length = 0 if reply.status == 304 else declared_bytes(reply.headers)
     if length is not None and length <= _MAX_DRAIN_BYTES:

@@ -20,20 +20,38 @@ def _networks(*ranges: str) -> tuple[Network, ...]:
 
 _NEVER = _networks(
     *("169.254.0.0/16", "fe80::/10"),  # link-local, where most clouds keep their metadata service
-    *("fd00:ec2::/32", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"),  # the other clouds' places
-    *("0.0.0.0/8", "::", "224.0.0.0/4", "ff00::/8", "255.255.255.255"),  # not the address of one host
+    *(
+        "fd00:ec2::/32",
+        "fd20:ce::254",
+        "100.100.100.200",
+        "168.63.129.16",
+        "192.0.0.192",
+    ),  # the other clouds' places
+    *(
+        "0.0.0.0/8",
+        "::",
+        "224.0.0.0/4",
+        "ff00::/8",
+        "255.255.255.255",
+    ),  # not the address of one host
     "2001::/32",  # Teredo, a tunnel to any IPv4 address
 )
 # `is_global` is wrong about these in some of the Python versions that we support.
 _NOT_PUBLIC = _networks("192.0.0.0/24", "192.88.99.0/24", "3fff::/20")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
-_ENDS_IN_IPV4 = _networks("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48")
+_ENDS_IN_IPV4 = _networks(
+    "::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48"
+)
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 
 
 def hostname(host: str) -> str:
     """A URL's host without its port, brackets or final dot."""
-    return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0].removesuffix(".")
+    return (
+        host[1 : host.index("]")]
+        if host.startswith("[")
+        else host.partition(":")[0].removesuffix(".")
+    )
 
 
 def literal(name: str) -> Address | None:
@@ -124,7 +142,9 @@ class AddressPolicy:
                 name = hostname(host_of(normalize(url)))
             except ValueError:
                 continue
-            if _NAME.fullmatch(name) or literal(name):  # A URL's host may hold `*`, which must not become a wildcard.
+            if _NAME.fullmatch(name) or literal(
+                name
+            ):  # A URL's host may hold `*`, which must not become a wildcard.
                 names[name] = None
         return replace(self, allow_private=tuple(names))
 
@@ -132,17 +152,23 @@ class AddressPolicy:
         """Comes before the DNS query, which would itself carry data to a host that is not on the list."""
         if self.only_hosts and not host_matches(name, self.only_hosts):
             raise SourceError(
-                "address_refused", f"{name} is not on this deployment's host list: add it to DELTASYNC_ONLY_HOSTS"
+                "address_refused",
+                f"{name} is not on this deployment's host list: add it to DELTASYNC_ONLY_HOSTS",
             )
 
     def admit(self, name: str, addresses: Iterable[Address]) -> list[Address]:
         """Those of a host's addresses that may be dialled; there is at least one."""
-        possible = [a for a in addresses if not any(_destination(a) in network for network in _NEVER)]
+        possible = [
+            a for a in addresses if not any(_destination(a) in network for network in _NEVER)
+        ]
         if not possible:
             raise SourceError(
-                "address_refused", f"{name} is a link-local, cloud metadata or reserved address, which is never fetched"
+                "address_refused",
+                f"{name} is a link-local, cloud metadata or reserved address, which is never fetched",
             )
-        admitted = [a for a in possible if is_public(a) or host_matches(name, self.allow_private, a)]
+        admitted = [
+            a for a in possible if is_public(a) or host_matches(name, self.allow_private, a)
+        ]
         if not admitted:
             raise SourceError(
                 "address_refused",

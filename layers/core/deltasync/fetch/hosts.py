@@ -4,9 +4,9 @@ import math
 import threading
 from typing import Any
 
-from deltasync.errors import SourceError
-from deltasync.fetch.timing import Deadline
-from deltasync.fetch.types import Limits, OutOfTime
+from deltasync.errors import OutOfTime, SourceError
+from deltasync.fetch.deadlines import Deadline
+from deltasync.fetch.port import Limits
 
 # Each URL that fails for good adds to the host's strikes, and any sound answer clears them. A failure weighs by how
 # much it says of the host and not of the page: it takes 3 URLs that cannot connect, 20 unavailable ones, or 50 others.
@@ -22,15 +22,26 @@ _EARLY_S = 0.002
 
 
 class Host:
-    def __init__(self, name: str, saved: dict[str, Any], deadline: Deadline, limits: Limits) -> None:
-        self._name, self._deadline, self._limits, self._clock = name, deadline, limits, deadline.clock
+    def __init__(
+        self, name: str, saved: dict[str, Any], deadline: Deadline, limits: Limits
+    ) -> None:
+        self._name, self._deadline, self._limits, self._clock = (
+            name,
+            deadline,
+            limits,
+            deadline.clock,
+        )
         self._turnstile, self._lock = threading.Lock(), threading.Lock()
         self._asked = False
         now_s = self._clock.monotonic()
         offset_s = now_s - self._clock.now()
         # The bounds keep another machine's wrong clock from stalling this one.
-        self._last_turn_s: float = min(saved.get("lastTurnAt", -math.inf) + offset_s, now_s + _EARLY_S)
-        self._pause_end_s: float = min(saved.get("pausedUntil", -math.inf) + offset_s, now_s + limits.max_pause_s)
+        self._last_turn_s: float = min(
+            saved.get("lastTurnAt", -math.inf) + offset_s, now_s + _EARLY_S
+        )
+        self._pause_end_s: float = min(
+            saved.get("pausedUntil", -math.inf) + offset_s, now_s + limits.max_pause_s
+        )
         self._paused_s: float = saved.get("pausedSecs", 0)
         self._strikes: int = saved.get("strikes", 0)
         self._down: str | None = saved.get("down")
@@ -66,9 +77,17 @@ class Host:
                 if self.refusal:
                     raise SourceError("address_refused", self.refusal)
                 if self._down:
-                    raise SourceError("host_down", f"{self._name} is left alone for this run: {self._down}", True, 0)
+                    raise SourceError(
+                        "host_down",
+                        f"{self._name} is left alone for this run: {self._down}",
+                        True,
+                        0,
+                    )
                 self._deadline.check()
-                now_s, due_s = self._clock.monotonic(), max(self._last_turn_s + gap_s, self._pause_end_s)
+                now_s, due_s = (
+                    self._clock.monotonic(),
+                    max(self._last_turn_s + gap_s, self._pause_end_s),
+                )
                 if due_s - now_s <= _EARLY_S:
                     self._last_turn_s, self._asked = max(due_s, now_s), True
                     return
@@ -85,9 +104,8 @@ class Host:
             added_s = max(0.0, now_s + seconds - max(self._pause_end_s, now_s))
             self._paused_s += added_s
             if self._paused_s > self._limits.max_pause_s + 1:
-                self._down = (
-                    f"it asked for a pause of {self._paused_s:.0f} s, and {self._limits.max_pause_s:g} s is the limit"
-                )
+                asked = f"it asked for a pause of {self._paused_s:.0f} s"
+                self._down = f"{asked}, and {self._limits.max_pause_s:g} s is the limit"
             else:
                 self._pause_end_s = max(self._pause_end_s, now_s + seconds)
 

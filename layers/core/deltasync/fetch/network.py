@@ -17,10 +17,10 @@ import httpcore
 
 from deltasync.errors import SourceError
 from deltasync.fetch import wire
+from deltasync.fetch.deadlines import ResponseDeadline
 from deltasync.fetch.guard import Address, AddressPolicy
+from deltasync.fetch.port import Limits
 from deltasync.fetch.sockets import Stream, tls_context
-from deltasync.fetch.timing import Allowance
-from deltasync.fetch.types import Limits
 from deltasync.identity.urls import origin_of
 
 _MAX_IDLE_CONNECTIONS = 64
@@ -39,20 +39,28 @@ class _Connection(NamedTuple):
 
 
 class Network:
-    def __init__(self, policy: AddressPolicy, resolver: wire.Resolver | None, limits: Limits) -> None:
-        self._policy, self._resolver, self._limits = policy, resolver or wire.system_resolver, limits
+    def __init__(
+        self, policy: AddressPolicy, resolver: wire.Resolver | None, limits: Limits
+    ) -> None:
+        self._policy, self._resolver, self._limits = (
+            policy,
+            resolver or wire.system_resolver,
+            limits,
+        )
         self._lock = threading.Lock()
         self._idle: list[_Connection] = []
         self._streams: set[Stream] = set()
         self._closed = False
 
     @contextmanager
-    def send(self, request: wire.Request, allowance: Allowance) -> Iterator[wire.Reply]:
+    def send(
+        self, request: wire.Request, allowance: ResponseDeadline
+    ) -> Iterator[wire.RawResponse]:
         connection, token = None, _secret_in_flight.set(request.carries_secret)
         try:
             connection, response = self._start(request, allowance)
             try:
-                yield wire.Reply(response.status, response.headers, response.iter_stream())
+                yield wire.RawResponse(response.status, response.headers, response.iter_stream())
             finally:
                 response.close()
                 self._release(connection)
@@ -72,7 +80,9 @@ class Network:
         for connection in idle:
             self._discard(connection.stream)
 
-    def _start(self, request: wire.Request, allowance: Allowance) -> tuple[_Connection, httpcore.Response]:
+    def _start(
+        self, request: wire.Request, allowance: ResponseDeadline
+    ) -> tuple[_Connection, httpcore.Response]:
         origin = origin_of(request.url)
         url = httpcore.URL(
             scheme=b"https" if request.tls else b"http",
@@ -94,7 +104,9 @@ class Network:
         connection = _Connection(key, stream, httpcore.HTTP11Connection(url.origin, stream))
         return connection, self._ask(connection, outgoing, allowance)
 
-    def _ask(self, connection: _Connection, request: httpcore.Request, allowance: Allowance) -> httpcore.Response:
+    def _ask(
+        self, connection: _Connection, request: httpcore.Request, allowance: ResponseDeadline
+    ) -> httpcore.Response:
         connection.stream.allowance = allowance
         try:
             return connection.http.handle_request(request)
@@ -104,7 +116,9 @@ class Network:
 
     def _reuse(self, key: tuple[str, bool]) -> _Connection | None:
         with self._lock:
-            index = next((i for i in reversed(range(len(self._idle))) if self._idle[i].key == key), None)
+            index = next(
+                (i for i in reversed(range(len(self._idle))) if self._idle[i].key == key), None
+            )
             if index is None:
                 return None
             connection = self._idle.pop(index)
@@ -127,16 +141,22 @@ class Network:
             self._streams.discard(stream)
         stream.close()
 
-    def _dial(self, request: wire.Request, allowance: Allowance) -> Stream:
-        addresses = _alternating(wire.admitted_addresses(request, self._policy, self._resolver))[:_MAX_ADDRESSES]
+    def _dial(self, request: wire.Request, allowance: ResponseDeadline) -> Stream:
+        addresses = _alternating(wire.admitted_addresses(request, self._policy, self._resolver))[
+            :_MAX_ADDRESSES
+        ]
         for address in addresses:
             try:
-                return self._open(address, request, allowance, self._limits.connect_s / len(addresses))
+                return self._open(
+                    address, request, allowance, self._limits.connect_s / len(addresses)
+                )
             except OSError as error:
                 failure = _dial_failure(request, error)
         raise failure
 
-    def _open(self, address: Address, request: wire.Request, allowance: Allowance, timeout_s: float) -> Stream:
+    def _open(
+        self, address: Address, request: wire.Request, allowance: ResponseDeadline, timeout_s: float
+    ) -> Stream:
         context = _trusted() if request.tls else None
         stream = Stream(address, allowance, self._limits.silence_s)
         with self._lock:
@@ -155,14 +175,18 @@ def _trusted() -> ssl.SSLContext:
     try:
         return tls_context()
     except OSError:
-        raise SourceError("tls", "the trusted certificates could not be read: check SSL_CERT_FILE") from None
+        raise SourceError(
+            "tls", "the trusted certificates could not be read: check SSL_CERT_FILE"
+        ) from None
 
 
 def _alternating(addresses: list[Address]) -> list[Address]:
     """IPv4 and IPv6 by turns, so that a family with no route does not use up every try."""
     first = [address for address in addresses if address.version == addresses[0].version]
     other = [address for address in addresses if address not in first]
-    return [address for address in chain.from_iterable(zip_longest(first, other)) if address is not None]
+    return [
+        address for address in chain.from_iterable(zip_longest(first, other)) if address is not None
+    ]
 
 
 def _dial_failure(request: wire.Request, error: OSError) -> SourceError:
@@ -172,8 +196,14 @@ def _dial_failure(request: wire.Request, error: OSError) -> SourceError:
         mend = "for a private authority, set SSL_CERT_FILE"
         return SourceError("tls", f"the certificate of {name} is not trusted ({cause}): {mend}")
     if isinstance(error, ssl.SSLError):
-        return SourceError("tls", f"the TLS handshake with {name} failed ({error.reason or 'cut short'})", True)
-    message = f"could not connect to {name} on port {request.port} ({error.strerror or 'timed out'})"
-    if any(variable.lower() in ("http_proxy", "https_proxy", "all_proxy") for variable in os.environ):
+        return SourceError(
+            "tls", f"the TLS handshake with {name} failed ({error.reason or 'cut short'})", True
+        )
+    message = (
+        f"could not connect to {name} on port {request.port} ({error.strerror or 'timed out'})"
+    )
+    if any(
+        variable.lower() in ("http_proxy", "https_proxy", "all_proxy") for variable in os.environ
+    ):
         message += "; the environment's proxy is not used, since it would bypass the address guard"
     return SourceError("connect", message, transient=True)

@@ -30,7 +30,9 @@ class Scrubber:
     def learn(self, secret: str) -> None:
         if secret and secret not in self._patterns:
             pattern = "".join(map(_spellings, secret))
-            self._patterns[secret] = pattern if len(secret) >= _MIN_CHARS else rf"(?<==){pattern}(?![\w.%-])"
+            self._patterns[secret] = (
+                pattern if len(secret) >= _MIN_CHARS else rf"(?<==){pattern}(?![\w.%-])"
+            )
             # Longest first, or a secret that holds another would be left in part.
             self._patterns = dict(sorted(self._patterns.items(), key=lambda item: -len(item[0])))
 
@@ -62,5 +64,7 @@ def without_params(url: str, names: frozenset[str]) -> str:
     if not names:
         return url
     address, _, query = url.partition("?")
-    kept = "&".join(pair for pair in query.split("&") if unquote(pair.partition("=")[0]) not in names)
+    kept = "&".join(
+        pair for pair in query.split("&") if unquote(pair.partition("=")[0]) not in names
+    )
     return f"{address}?{kept}" if kept else address

@@ -35,7 +35,10 @@ def check_binding(name: str, host: str, bound_hosts: str, setting: str) -> None:
             raise SourceError("secret_unbound", str(error)) from None
         if host_matches(target, entries) and (not with_port or with_port[2] == (port or "443")):
             return
-    raise SourceError("secret_unbound", f"secret {name} may not go to {host}: the operator can add it to {setting}")
+    raise SourceError(
+        "secret_unbound",
+        f"secret {name} may not go to {host}: the operator can add it to {setting}",
+    )
 
 
 class EnvSecrets:
@@ -47,6 +50,8 @@ class EnvSecrets:
     def reveal(self, name: str, host: str) -> str:
         variable = "DELTASYNC_SECRET_" + re.sub(r"\W", "_", name).upper()
         if not (value := self._environ.get(variable)):
-            raise SourceError("secret_unknown", f"there is no secret {name}: set {variable} and {variable}_HOSTS")
+            raise SourceError(
+                "secret_unknown", f"there is no secret {name}: set {variable} and {variable}_HOSTS"
+            )
         check_binding(name, host, self._environ.get(f"{variable}_HOSTS", ""), f"{variable}_HOSTS")
         return value

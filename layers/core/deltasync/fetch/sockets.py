@@ -10,8 +10,8 @@ from functools import cache
 
 import httpcore
 
+from deltasync.fetch.deadlines import ResponseDeadline
 from deltasync.fetch.guard import Address
-from deltasync.fetch.timing import Allowance
 
 _tls_lock = threading.Lock()
 
@@ -20,7 +20,9 @@ _tls_lock = threading.Lock()
 def _tls_context(cafile: str | None, capath: str | None) -> ssl.SSLContext:
     import certifi
 
-    context = ssl.create_default_context(cafile=cafile if cafile or capath else certifi.where(), capath=capath)
+    context = ssl.create_default_context(
+        cafile=cafile if cafile or capath else certifi.where(), capath=capath
+    )
     context.set_alpn_protocols(["http/1.1"])
     return context
 
@@ -28,13 +30,15 @@ def _tls_context(cafile: str | None, capath: str | None) -> ssl.SSLContext:
 def tls_context() -> ssl.SSLContext:
     """Loading the authorities is slow, so it happens once, at the first https request."""
     with _tls_lock:
-        return _tls_context(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+        return _tls_context(
+            os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+        )
 
 
 class Stream(httpcore.NetworkStream):
     """httpcore times each read alone, which a server that drips its headers would never trip."""
 
-    def __init__(self, address: Address, allowance: Allowance, silence_s: float) -> None:
+    def __init__(self, address: Address, allowance: ResponseDeadline, silence_s: float) -> None:
         self._address, self._silence_s = address, silence_s
         self._socket = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
         self.allowance = allowance
@@ -45,7 +49,9 @@ class Stream(httpcore.NetworkStream):
         self._socket.connect((str(self._address), port))
 
     def secure(self, context: ssl.SSLContext, name: str, timeout_s: float) -> None:
-        self._socket = secured = context.wrap_socket(self._socket, server_hostname=name, do_handshake_on_connect=False)
+        self._socket = secured = context.wrap_socket(
+            self._socket, server_hostname=name, do_handshake_on_connect=False
+        )
         secured.settimeout(min(timeout_s, self.allowance.left_s()))
         secured.do_handshake()
 
@@ -67,7 +73,9 @@ class Stream(httpcore.NetworkStream):
             self._socket.sendall(buffer)
 
     def _wait_at_most(self, seconds: float) -> None:
-        if self._socket.gettimeout() != seconds:  # Setting it is a system call, and hands over the GIL.
+        if (
+            self._socket.gettimeout() != seconds
+        ):  # Setting it is a system call, and hands over the GIL.
             self._socket.settimeout(seconds)
 
     def has_input(self) -> bool:

@@ -37,7 +37,10 @@ def sort_keys(keys: Any) -> list[str]:
 def _prepare(value: Any) -> Any:
     """Order the keys and spell the numbers. orjson already escapes strings as the RFC asks."""
     if isinstance(value, dict):
-        return {key: item if type(item := value[key]) is str else _prepare(item) for key in sort_keys(value)}
+        return {
+            key: item if type(item := value[key]) is str else _prepare(item)
+            for key in sort_keys(value)
+        }
     if isinstance(value, list | tuple):
         return [item if type(item) is str else _prepare(item) for item in value]
     if isinstance(value, float):

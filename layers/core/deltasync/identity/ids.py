@@ -17,7 +17,9 @@ def chunk_id(source_url: str, section_path: str, content_hash: str) -> str:
 
 
 def section_path(headings: Sequence[str]) -> str:
-    return " > ".join(h.replace("\\", "\\\\").replace(">", "\\>").replace("#", "\\#") for h in headings)
+    return " > ".join(
+        h.replace("\\", "\\\\").replace(">", "\\>").replace("#", "\\#") for h in headings
+    )
 
 
 def identify(chunks: Iterable[tuple[Sequence[str], str]]) -> list[tuple[str, str]]:
@@ -27,7 +29,9 @@ def identify(chunks: Iterable[tuple[Sequence[str], str]]) -> list[tuple[str, str
     for headings, text in chunks:
         identity = path, digest = section_path(headings), content_hash(text)
         seen[identity] += 1
-        identities.append(identity if seen[identity] == 1 else (f"{path} #{seen[identity]}", digest))
+        identities.append(
+            identity if seen[identity] == 1 else (f"{path} #{seen[identity]}", digest)
+        )
     return identities
 
 

@@ -25,7 +25,10 @@ def new_run_id(stream: str, clock: Clock) -> str:
 
 
 def started_ms(run_id: str) -> int:
-    return round(datetime.strptime(run_id.split("-")[1], "%Y%m%dT%H%M%S%f").replace(tzinfo=UTC).timestamp() * 1000)
+    return round(
+        datetime.strptime(run_id.split("-")[1], "%Y%m%dT%H%M%S%f").replace(tzinfo=UTC).timestamp()
+        * 1000
+    )
 
 
 def stream_of(run_id: str) -> str:

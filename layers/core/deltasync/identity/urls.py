@@ -26,7 +26,9 @@ def normalize(url: str, base: str | None = None) -> str:
     if not href.startswith(("http://", "https://")):
         raise ValueError("only http:// and https:// URLs can be fetched")
     if "@" in host_of(href):
-        raise ValueError("a URL cannot hold a user name or password: send them in `headers`, as a secret reference")
+        raise ValueError(
+            "a URL cannot hold a user name or password: send them in `headers`, as a secret reference"
+        )
     if len(href) > MAX_URL_CHARS:
         raise ValueError(f"a URL can have at most {MAX_URL_CHARS} characters")
     address, _, query = href.partition("#")[0].partition("?")

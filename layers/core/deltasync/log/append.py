@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from deltasync.identity.ids import chunk_id
-from deltasync.log import index
+from deltasync.log import table_keys as index
 from deltasync.log.head import FORMAT
 from deltasync.log.lease import Lease
 from deltasync.log.objects import Kind, LineWriter, Objects, Writer
@@ -22,17 +22,26 @@ class Appender:
         self.cursor = lease.run.base_cursor + 1
         self.counts: Counter[str] = Counter()
         self.rows = 0
-        self._run, self._state, self._into, self._object_bytes = lease.run, state, into, object_bytes
+        self._run, self._state, self._into, self._object_bytes = (
+            lease.run,
+            state,
+            into,
+            object_bytes,
+        )
         self._parts = LineWriter(self._writer("log"), object_bytes)
         self._arrived: defaultdict[int, int] = defaultdict(int)  # bit masks of lines, by part
-        self._retired: defaultdict[tuple[int, int], int] = defaultdict(int)  # likewise, by cursor and part
+        self._retired: defaultdict[tuple[int, int], int] = defaultdict(
+            int
+        )  # likewise, by cursor and part
         # One string an entry, not a tuple: a commit of a million rows keeps two million of these.
         self._chunks: list[str] = []
         self._history: list[str] = []
         self._subject: str | None = None
         self._subject_seq = 0
 
-    def arrive(self, event: str, source: str, url: str, path: str, digest: str, body: Mapping[str, Any]) -> str:
+    def arrive(
+        self, event: str, source: str, url: str, path: str, digest: str, body: Mapping[str, Any]
+    ) -> str:
         """Add a live row, and return its place. A record's `body` has the key `record`."""
         identity = chunk_id(url, path, digest)
         self._chunks.append(f"{index.chunk_key(identity)}{self.rows:0{_SEQ_DIGITS}d}")
@@ -40,20 +49,31 @@ class Appender:
         self._arrived[part] |= 1 << line
         return f"{self.cursor}.{part}.{line}"
 
-    def leave(self, event: str, source: str, url: str, path: str, digest: str, place: str, **body: Any) -> None:
+    def leave(
+        self, event: str, source: str, url: str, path: str, digest: str, place: str, **body: Any
+    ) -> None:
         """Add the tombstone of the chunk that arrived at `place`."""
         cursor, part, line = Place.parse(place)
         self._retired[cursor, part] |= 1 << line
-        self._add(event, chunk_id(url, path, digest), source, url, path, digest, {"since": cursor, **body})
+        self._add(
+            event, chunk_id(url, path, digest), source, url, path, digest, {"since": cursor, **body}
+        )
 
-    def write_table(self, table: Table, changes: Iterable[Entry], count: int, kind: Kind = "state") -> list[Segment]:
+    def write_table(
+        self, table: Table, changes: Iterable[Entry], count: int, kind: Kind = "state"
+    ) -> list[Segment]:
         return table.updated(changes, count, self._writer(kind), self._object_bytes)
 
-    def finish(self, documents: Mapping[str, Any], sources: Mapping[str, Any]) -> tuple[str | None, str | None]:
+    def finish(
+        self, documents: Mapping[str, Any], sources: Mapping[str, Any]
+    ) -> tuple[str | None, str | None]:
         """Takes the state entries that changed (None deletes). Returns the manifest, if any, and the state."""
         state, manifest = self._state, None
         root = dict(state.root)
-        for name, table, changes in (("documents", state.documents, documents), ("sources", state.sources, sources)):
+        for name, table, changes in (
+            ("documents", state.documents, documents),
+            ("sources", state.sources, sources),
+        ):
             entries = ((key, changes[key] and to_value(changes[key])) for key in sorted(changes))
             root[name] = self.write_table(table, entries, len(changes))
         if self.rows:
@@ -62,7 +82,9 @@ class Appender:
             live = sorted(self._live_changes(parts))
             # Of kind `log`, not `state`: a snapshot at this cursor needs it for as long as the manifest is kept.
             root["live"] = self.write_table(state.live, live, len(live), "log")
-            root["index"] = self.write_table(state.index, self._index(), len(self._chunks) + len(self._history))
+            root["index"] = self.write_table(
+                state.index, self._index(), len(self._chunks) + len(self._history)
+            )
             about = {"format": FORMAT, "cursor": self.cursor, "runId": self._run.run_id}
             manifest = self._writer("log").json(about | {"parts": parts, "live": root["live"]})
         return manifest, state.ref if root == state.root else self._writer("state").json(root)
@@ -71,7 +93,14 @@ class Appender:
         return Writer(self._into, self._run.run_id, kind)
 
     def _add(
-        self, event: str, identity: str, source: str, url: str, path: str, digest: str, body: Mapping[str, Any]
+        self,
+        event: str,
+        identity: str,
+        source: str,
+        url: str,
+        path: str,
+        digest: str,
+        body: Mapping[str, Any],
     ) -> tuple[int, int]:
         subject = path if "record" in body else url
         if subject != self._subject:
@@ -79,12 +108,20 @@ class Appender:
             self._subject, self._subject_seq = subject, self.rows
         self.counts[event] += 1
         self.rows += 1
-        row = {"event": event, "chunkId": identity, "source": source, "sourceUrl": url, "sectionPath": path}
+        row = {
+            "event": event,
+            "chunkId": identity,
+            "source": source,
+            "sourceUrl": url,
+            "sectionPath": path,
+        }
         return self._parts.add({**row, "contentHash": digest, **body})
 
     def _end_subject(self) -> None:
         if self._subject is not None:
-            key = index.history_prefix(self._subject) + index.position(self.cursor, self._subject_seq)
+            key = index.history_prefix(self._subject) + index.position(
+                self.cursor, self._subject_seq
+            )
             self._history.append(f"{key} {self.rows - self._subject_seq}")
 
     def _live_changes(self, parts: list[tuple[str, int]]) -> Iterator[Entry]:
@@ -95,7 +132,10 @@ class Appender:
         first_seq = 0
         for part, (ref, count) in enumerate(parts):
             if part in self._arrived:
-                yield index.live_key(self.cursor, part), [ref, first_seq, f"{self._arrived[part]:x}"]
+                yield (
+                    index.live_key(self.cursor, part),
+                    [ref, first_seq, f"{self._arrived[part]:x}"],
+                )
             first_seq += count
 
     def _index(self) -> Iterator[Entry]:

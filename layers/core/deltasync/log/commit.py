@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from deltasync.errors import Fenced, StoreDamaged, StoreUnavailable
+from deltasync.errors import ConditionFailed, Fenced, StoreDamaged, StoreUnavailable
 from deltasync.log.head import HEAD
-from deltasync.log.items import known, scan
 from deltasync.log.lease import RELEASE, Lease
 from deltasync.log.runs import load_run, receipt_of
 from deltasync.model.result import Result
-from deltasync.storage.ports import ConditionFailed, Store, Write
+from deltasync.storage.ports import Store, Write, known_fields, scan
 
 COMMIT = "commit#"
 
@@ -49,13 +48,15 @@ class Commit:
             head["checked_ms"] = now_ms
         if self.manifest:
             cursor, counts = run.base_cursor + 1, json.dumps(self.result.counts)
-            record = CommitRecord(cursor, self.manifest, run.run_id, run.epoch or 0, now_ms, self.rows, counts)
+            record = CommitRecord(
+                cursor, self.manifest, run.run_id, run.epoch or 0, now_ms, self.rows, counts
+            )
             head |= {"cursor": cursor, "committed_ms": now_ms}
             writes.append(Write(commit_key(cursor), vars(record), {"cursor": None}))
         return [Write(HEAD, head, self.requirements()), *writes]
 
 
-def apply(store: Store, commit: Commit) -> Result:
+def commit_transaction(store: Store, commit: Commit) -> Result:
     """Returns the run's receipt, which may be another step's: a twin's commit, an abort or a theft."""
     run = commit.lease.run
     receipt = receipt_of(store, commit.result)
@@ -67,7 +68,9 @@ def apply(store: Store, commit: Commit) -> Result:
             return result
         if isinstance(error, StoreUnavailable):
             raise
-        raise Fenced(f"{run.run_id} cannot commit: the lease or the state is no longer the one it began with") from None
+        raise Fenced(
+            f"{run.run_id} cannot commit: the lease or the state is no longer the one it began with"
+        ) from None
     return Result.model_validate_json(str(receipt["receipt"]))
 
 
@@ -80,7 +83,7 @@ def read_commit(store: Store, stream: str, cursor: int) -> CommitRecord:
     item = store.log.get(stream, commit_key(cursor))
     if item is None:
         raise _missing(stream, cursor)
-    return CommitRecord(**known(CommitRecord, item))
+    return CommitRecord(**known_fields(CommitRecord, item))
 
 
 def read_commits(store: Store, stream: str, after: int, until: int) -> Iterator[CommitRecord]:
@@ -90,8 +93,10 @@ def read_commits(store: Store, stream: str, after: int, until: int) -> Iterator[
         key, item = next(items, (None, {}))
         if key != commit_key(cursor):
             raise _missing(stream, cursor)
-        yield CommitRecord(**known(CommitRecord, item))
+        yield CommitRecord(**known_fields(CommitRecord, item))
 
 
 def _missing(stream: str, cursor: int) -> StoreDamaged:
-    return StoreDamaged(f"the commit record {cursor} of the stream {stream!r} is missing: restore it from a backup")
+    return StoreDamaged(
+        f"the commit record {cursor} of the stream {stream!r} is missing: restore it from a backup"
+    )

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from deltasync.errors import NewerFormat
-from deltasync.log.items import known, scan
 from deltasync.model.request import ZOMBIE_AFTER_S
 from deltasync.model.result import Health
-from deltasync.storage.ports import Store
+from deltasync.storage.ports import Store, known_fields, scan
 
 FORMAT = 1
 HEAD = "head"
@@ -45,7 +44,7 @@ def read_head(store: Store, stream: str) -> Head:
         raise NewerFormat(
             f"the stream {stream!r} has format {item['format']}, and this release reads up to {FORMAT}: upgrade it"
         )
-    return Head(**known(Head, item))
+    return Head(**known_fields(Head, item))
 
 
 def streams(store: Store) -> list[str]:

@@ -7,11 +7,11 @@ and no receipt holds the lease, and a run with a receipt can never hold it again
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from deltasync.errors import Fenced
+from deltasync.errors import ConditionFailed, Fenced
 from deltasync.log.head import FORMAT, HEAD, STREAMS, Head
 from deltasync.log.runs import Run, receipt_of
 from deltasync.model.result import Result
-from deltasync.storage.ports import ConditionFailed, Store, Write
+from deltasync.storage.ports import Store, Write
 
 RELEASE: dict[str, str | int | None] = {"holder": None, "heartbeat_ms": None}
 
@@ -42,20 +42,31 @@ def acquire(store: Store, head: Head, run: Run) -> Lease:
         take |= {"format": FORMAT, "cursor": 0, "epoch": 1}
     else:
         free |= {"epoch": head.epoch, "cursor": head.cursor, "state": head.state}
-    pin = run.write({"epoch": head.epoch, "base_cursor": head.cursor, "base_state": head.state}, epoch=None)
+    pin = run.write(
+        {"epoch": head.epoch, "base_cursor": head.cursor, "base_state": head.state}, epoch=None
+    )
     store.log.transact(run.stream, [Write(HEAD, take, free), pin])
     return Lease(replace(run, epoch=head.epoch, base_cursor=head.cursor, base_state=head.state))
 
 
-def beat(store: Store, lease: Lease) -> None:
+def heartbeat(store: Store, lease: Lease) -> None:
     """The condition leaves out the last heartbeat, so one that was applied and reported as failed costs nothing."""
     try:
-        store.log.transact(lease.run.stream, [Write(HEAD, {"heartbeat_ms": store.clock.now_ms()}, lease.fence)])
+        store.log.transact(
+            lease.run.stream, [Write(HEAD, {"heartbeat_ms": store.clock.now_ms()}, lease.fence)]
+        )
     except ConditionFailed:
         raise Fenced(f"{lease.run.run_id} no longer holds the lease") from None
 
 
-def close(store: Store, run: Run, head: Head, result: Result, also: Sequence[Write] = (), steal: bool = False) -> None:
+def end_run(
+    store: Store,
+    run: Run,
+    head: Head,
+    result: Result,
+    also: Sequence[Write] = (),
+    steal: bool = False,
+) -> None:
     """End a run without a commit, and free the lease if it has it. Raises ConditionFailed if the run moved on.
 
     `head` was read after the run took the lease. With `steal`, the run was seen there to be silent: the epoch rises

@@ -8,14 +8,10 @@ from typing import Any, Literal
 import orjson
 import zstandard
 
-from deltasync.errors import StoreDamaged
+from deltasync.errors import MissingObject, StoreDamaged
 from deltasync.storage.ports import ObjectStore
 
 Kind = Literal["log", "state", "stage", "note"]
-
-
-class MissingObject(StoreDamaged):
-    """Damage, unless the pointer was stale and the collector has been by."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,9 @@ class Objects:
         if data is None:
             raise MissingObject(f"the object {self.key(ref)} is missing: restore it from a backup")
         if sha256(data).hexdigest() != digest_of(ref):
-            raise StoreDamaged(f"the object {self.key(ref)} does not match its hash: restore it from a backup")
+            raise StoreDamaged(
+                f"the object {self.key(ref)} does not match its hash: restore it from a backup"
+            )
         return data
 
     def read(self, ref: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from deltasync.log import index
+from deltasync.log import table_keys as index
 from deltasync.log.commit import CommitRecord
 from deltasync.log.objects import digest_of
 from deltasync.log.state import Place, State
@@ -29,7 +29,12 @@ class Stored(NamedTuple):
             row["record"] = json.loads(record_of(row))
         if "changes" in row:
             row["changes"] = json.loads(row["changes"])
-        row.update(cursor=commit.cursor, seq=self.seq, manifestId=digest_of(commit.manifest), runId=commit.run_id)
+        row.update(
+            cursor=commit.cursor,
+            seq=self.seq,
+            manifestId=digest_of(commit.manifest),
+            runId=commit.run_id,
+        )
         row["deleted"] = row["event"] in DELETIONS
         return Row.model_validate(row)
 

@@ -5,9 +5,9 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, NamedTuple
 
-from deltasync.log.items import known
 from deltasync.log.objects import Objects
 from deltasync.log.table import Segment, Table
+from deltasync.storage.ports import known_fields
 
 TABLES = ("documents", "sources", "live", "index")
 
@@ -28,9 +28,13 @@ class Place(NamedTuple):
 class DocumentState:
     """A page, under its URL. `seen` and `chunks` only ever change together."""
 
-    owners: list[str] = field(default_factory=list)  # the sources that list it; it belongs to the first
+    owners: list[str] = field(
+        default_factory=list
+    )  # the sources that list it; it belongs to the first
     aliases: list[str] = field(default_factory=list)  # URLs that redirect here for good
-    seen: dict[str, Any] = field(default_factory=dict)  # etag, last_modified, reading, body, gate, links
+    seen: dict[str, Any] = field(
+        default_factory=dict
+    )  # etag, last_modified, reading, body, gate, links
     hint: str | None = None  # the sitemap's lastmod, while it may stand in for a fetch
     chunks: list[list[str]] = field(default_factory=list)  # section path, content hash, place
 
@@ -42,7 +46,9 @@ class SourceState:
     url: str = ""
     config: str | None = None  # None once forgotten
     configured_ms: int = 0
-    reading: dict[str, Any] = field(default_factory=dict)  # the options that its pages are read with
+    reading: dict[str, Any] = field(
+        default_factory=dict
+    )  # the options that its pages are read with
     method: str | None = None  # how its pages were last found
     listing: str | None = None  # and in which listing
     at_home: bool = False  # its URL then led to no other folder or host
@@ -50,7 +56,9 @@ class SourceState:
     sole: str | None = None  # its document's URL if it has just one, which saves a scan
     found: bool = False  # it has had a document at some time
     records: int = 0
-    tables: dict[str, list[Segment]] = field(default_factory=dict)  # by URL: section path -> "hash place"
+    tables: dict[str, list[Segment]] = field(
+        default_factory=dict
+    )  # by URL: section path -> "hash place"
     seen: dict[str, Any] = field(default_factory=dict)  # the validators of its record files
     changed_ms: int | None = None
     changed_cursor: int | None = None
@@ -62,8 +70,12 @@ class SourceState:
 class State:
     def __init__(self, objects: Objects, ref: str | None) -> None:
         self.objects, self.ref = objects, ref
-        self.root: dict[str, list[Segment]] = objects.json(ref) if ref else {name: [] for name in TABLES}
-        self.documents, self.sources, self.live, self.index = (Table(objects, self.root[name]) for name in TABLES)
+        self.root: dict[str, list[Segment]] = (
+            objects.json(ref) if ref else {name: [] for name in TABLES}
+        )
+        self.documents, self.sources, self.live, self.index = (
+            Table(objects, self.root[name]) for name in TABLES
+        )
 
     def document(self, url: str) -> DocumentState | None:
         value = self.documents.get(url)
@@ -88,19 +100,26 @@ class State:
 
 
 def document_from(value: dict[str, Any]) -> DocumentState:
-    return DocumentState(**known(DocumentState, value))
+    return DocumentState(**known_fields(DocumentState, value))
 
 
 def source_from(value: dict[str, Any]) -> SourceState:
-    return SourceState(**known(SourceState, value))
+    return SourceState(**known_fields(SourceState, value))
 
 
 def to_value(entry: Any) -> dict[str, Any]:
     """A dataclass as it is stored: without the fields that have their default."""
     shape: type = type(entry)
-    return {name: value for name, default in _defaults(shape) if (value := getattr(entry, name)) != default}
+    return {
+        name: value
+        for name, default in _defaults(shape)
+        if (value := getattr(entry, name)) != default
+    }
 
 
 @cache
 def _defaults(shape: Any) -> list[tuple[str, Any]]:
-    return [(f.name, f.default if f.default_factory is MISSING else f.default_factory()) for f in fields(shape)]
+    return [
+        (f.name, f.default if f.default_factory is MISSING else f.default_factory())
+        for f in fields(shape)
+    ]

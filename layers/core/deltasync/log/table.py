@@ -54,7 +54,11 @@ class Table:
 
     def items(self, start: str = "") -> Iterator[Entry]:
         """Entries from the key `start` on, in order, with one block of each segment in memory."""
-        return (entry for entry in _newest([self._scan(s, start) for s in self.segments]) if entry[1] is not None)
+        return (
+            entry
+            for entry in _newest([self._scan(s, start) for s in self.segments])
+            if entry[1] is not None
+        )
 
     def load(self) -> dict[str, Any]:
         """All entries, in no particular order. Faster than `items`."""
@@ -70,7 +74,9 @@ class Table:
         for segment in self.segments:
             yield from {segment["ref"], *(ref for _, ref in self._blocks(segment))}
 
-    def updated(self, changes: Iterable[Entry], count: int, writer: Writer, block_bytes: int) -> list[Segment]:
+    def updated(
+        self, changes: Iterable[Entry], count: int, writer: Writer, block_bytes: int
+    ) -> list[Segment]:
         """Write `count` changes, which are in key order, and return the segments of the table that results."""
         kept, merged = list(self.segments), [iter(changes)]
         while count and kept and kept[-1]["entries"] <= 2 * count:
@@ -114,4 +120,10 @@ def _write_segment(entries: Iterator[Entry], writer: Writer, block_bytes: int) -
         index.append((first[0], writer.write(bytes(block + b"]"))))
     if not index:
         return []
-    return [Segment(ref=writer.json(index) if len(index) > 1 else index[0][1], blocks=len(index), entries=count)]
+    return [
+        Segment(
+            ref=writer.json(index) if len(index) > 1 else index[0][1],
+            blocks=len(index),
+            entries=count,
+        )
+    ]

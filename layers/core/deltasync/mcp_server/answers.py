@@ -5,10 +5,10 @@ from bisect import bisect_right
 from typing import Any
 
 from deltasync.errors import DeltaSyncError, InvalidRequest
+from deltasync.model.escape import visible
 from deltasync.model.result import Result
 from deltasync.model.row import Row
 from deltasync.model.status import SourceStatus
-from deltasync.model.visible import visible
 
 Answer = dict[str, Any]
 
@@ -54,12 +54,17 @@ def clip(text: str, max_bytes: int) -> str:
     """The longest start of the text that fits once it is encoded."""
     if len(text) <= max_bytes and size_bytes(text) <= max_bytes:
         return text
-    return text[: bisect_right(range(1, max_bytes), max_bytes, key=lambda chars: size_bytes(text[:chars]))]
+    return text[
+        : bisect_right(range(1, max_bytes), max_bytes, key=lambda chars: size_bytes(text[:chars]))
+    ]
 
 
 def untrusted(**fields: str | None) -> Answer:
     given = {name: text for name, text in fields.items() if text}
-    shown = {name: clip(text, PREVIEW_BYTES if name == "text" else FIELD_BYTES) for name, text in given.items()}
+    shown = {
+        name: clip(text, PREVIEW_BYTES if name == "text" else FIELD_BYTES)
+        for name, text in given.items()
+    }
     clipped = [name for name in given if shown[name] != given[name]]
     return ({"untrusted": shown} if shown else {}) | ({"clipped": clipped} if clipped else {})
 
@@ -70,36 +75,68 @@ def field_of(row: Row, name: str) -> str:
 
 
 def of_row(row: Row, *, text: bool) -> Answer:
-    facts = {"cursor": row.cursor, "event": row.event, "chunkId": row.chunk_id, "deleted": row.deleted}
+    facts = {
+        "cursor": row.cursor,
+        "event": row.event,
+        "chunkId": row.chunk_id,
+        "deleted": row.deleted,
+    }
     body = {"text": row.text, "changes": field_of(row, "changes")} if text else {}
     place = {"sourceUrl": row.source_url, "sectionPath": row.section_path}
     return facts | ({"replaces": row.replaces} if row.replaces else {}) | untrusted(**place, **body)
 
 
 def of_source(source: SourceStatus) -> Answer:
-    facts = source.model_dump(include={"documents", "records", "last_check", "last_change", "failing"})
+    facts = source.model_dump(
+        include={"documents", "records", "last_check", "last_change", "failing"}
+    )
     error = source.last_error.message if source.failing and source.last_error else None
     return facts | untrusted(name=source.name, url=source.url, error=error, held=source.held)
 
 
 def of_result(result: Result, offset: int = 0) -> Answer:
-    kept = {"run_id", "outcome", "cursor", "manifest_id", "counts", "cost_usd", "needed_usd", "dry_run"}
-    answer = result.model_dump(mode="json", include=kept | {"failure_count", "held_count"}, exclude_none=True)
+    kept = {
+        "run_id",
+        "outcome",
+        "cursor",
+        "manifest_id",
+        "counts",
+        "cost_usd",
+        "needed_usd",
+        "dry_run",
+    }
+    answer = result.model_dump(
+        mode="json", include=kept | {"failure_count", "held_count"}, exclude_none=True
+    )
     end = offset + LISTED
     lists = {
-        "failures": [untrusted(url=f.url, reason=f.reason, message=f.message) for f in result.failures[offset:end]],
+        "failures": [
+            untrusted(url=f.url, reason=f.reason, message=f.message)
+            for f in result.failures[offset:end]
+        ],
         "held": [
             {"reason": h.reason, "count": h.count} | untrusted(source=h.source, message=h.message)
             for h in result.held[offset:end]
         ],
         "nextOffset": end < max(result.failure_count, result.held_count) and end,
-        "todo": not (result.dry_run and result.outcome == "committed") and _AFTER_OUTCOME.get(result.outcome),
+        "todo": not (result.dry_run and result.outcome == "committed")
+        and _AFTER_OUTCOME.get(result.outcome),
     }
-    return answer | {name: value for name, value in lists.items() if value} | untrusted(message=result.message)
+    return (
+        answer
+        | {name: value for name, value in lists.items() if value}
+        | untrusted(message=result.message)
+    )
 
 
 def of_error(error: DeltaSyncError) -> Answer:
     if isinstance(error, Refused):
         return {"error": error.code, "todo": str(error)}
-    todo = _AFTER_ERROR.get(error.code, "Stop, and tell the user: the operator must look at the server.")
-    return {"error": error.code, "todo": todo, "untrusted": {"message": clip(str(error), 5 * FIELD_BYTES)}}
+    todo = _AFTER_ERROR.get(
+        error.code, "Stop, and tell the user: the operator must look at the server."
+    )
+    return {
+        "error": error.code,
+        "todo": todo,
+        "untrusted": {"message": clip(str(error), 5 * FIELD_BYTES)},
+    }

@@ -4,11 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from deltasync.model.base import Money
-from deltasync.model.feed import Cursor
+from deltasync.model.base import Input, Money
+from deltasync.model.queries import Cursor
 from deltasync.model.row import Event
 from deltasync.model.source import Source
-from deltasync.model.strict import Input
 
 MAX_SOURCES = 1000
 
@@ -23,27 +22,43 @@ class Waiting(Input):
 
 class Sync(Waiting):
     sources: tuple[Source, ...] = Field(
-        min_length=1, max_length=MAX_SOURCES, description='A page is {"url": …}; a site adds "discover": "auto".'
+        min_length=1,
+        max_length=MAX_SOURCES,
+        description='A page is {"url": …}; a site adds "discover": "auto".',
     )
     max_cost_usd: Money = Field(description='The ceiling on this run, such as "0.50".')
-    on_budget: Literal["abort", "commit"] = Field("abort", description="`commit` takes the pages that fit.")
+    on_budget: Literal["abort", "commit"] = Field(
+        "abort", description="`commit` takes the pages that fit."
+    )
     dry_run: bool = Field(False, description="Report counts and cost, and commit nothing.")
-    idempotency_key: str | None = Field(None, description="The same key and arguments give the same run.")
-    requests_per_second: float | None = Field(None, description="For each host; by default the operator's bound.")
-    force: bool = Field(False, description="Apply what a guard holds back, if the operator allows it.")
+    idempotency_key: str | None = Field(
+        None, description="The same key and arguments give the same run."
+    )
+    requests_per_second: float | None = Field(
+        None, description="For each host; by default the operator's bound."
+    )
+    force: bool = Field(
+        False, description="Apply what a guard holds back, if the operator allows it."
+    )
 
 
 class Forget(Waiting):
-    sources: tuple[str, ...] = Field(min_length=1, max_length=MAX_SOURCES, description="Names or URLs.")
+    sources: tuple[str, ...] = Field(
+        min_length=1, max_length=MAX_SOURCES, description="Names or URLs."
+    )
 
 
 class RunStatus(Waiting):
     run_id: str
-    offset: int = Field(0, ge=0, description="The `nextOffset` of the answer before, for more failures and holds.")
+    offset: int = Field(
+        0, ge=0, description="The `nextOffset` of the answer before, for more failures and holds."
+    )
 
 
 class Paged(Input):
-    next: str | None = Field(None, description="The `next` of the page before. It carries the other arguments.")
+    next: str | None = Field(
+        None, description="The `next` of the page before. It carries the other arguments."
+    )
 
 
 class Rows(Paged):
@@ -52,15 +67,21 @@ class Rows(Paged):
 
 class Changes(Rows):
     after: Cursor = Field(0, description="The last cursor that you have.")
-    manifest_id: str | None = Field(None, description="That cursor's manifest, by which a rebuilt stream is noticed.")
-    source: str | None = Field(None, max_length=2048, description="Only rows of the source with this name.")
+    manifest_id: str | None = Field(
+        None, description="That cursor's manifest, by which a rebuilt stream is noticed."
+    )
+    source: str | None = Field(
+        None, max_length=2048, description="Only rows of the source with this name."
+    )
     event: tuple[Event, ...] = Field((), max_length=6, description="Only rows with these events.")
     net: bool = Field(False, description="Leave out what came and went in between.")
 
 
 class Snapshot(Rows):
     at: Cursor | None = Field(None, description="By default the head.")
-    source: str | None = Field(None, max_length=2048, description="Only rows of the source with this name.")
+    source: str | None = Field(
+        None, max_length=2048, description="Only rows of the source with this name."
+    )
 
 
 class Reconcile(Rows):
@@ -68,10 +89,14 @@ class Reconcile(Rows):
 
 
 class Sources(Paged):
-    troubled: bool = Field(False, description="Only those that fail or are held. Give it on every page.")
+    troubled: bool = Field(
+        False, description="Only those that fail or are held. Give it on every page."
+    )
 
 
 class Chunk(Input):
     chunk_id: str
-    field: Literal["text", "record", "changes", "title", "sectionPath", "sourceUrl", "source"] = "text"
+    field: Literal["text", "record", "changes", "title", "sectionPath", "sourceUrl", "source"] = (
+        "text"
+    )
     offset: int = Field(0, ge=0, description="The `nextOffset` of the answer before.")

@@ -17,14 +17,15 @@ from deltasync import __version__
 from deltasync.errors import DeltaSyncError
 from deltasync.mcp_server import answers, arguments
 from deltasync.mcp_server.answers import Answer, Refused
-from deltasync.mcp_server.reading import Reading
+from deltasync.mcp_server.read_tools import Reading
 from deltasync.mcp_server.stdin import standard_input
-from deltasync.mcp_server.writing import Writing
-from deltasync.model.strict import Input
+from deltasync.mcp_server.sync_tools import Writing
+from deltasync.model.base import Input
 
 INSTRUCTIONS = (
     "A log of what changed in watched pages and records. Keep only the cursor, and call `changes` with it, following "
-    "`next` until it is null. Upsert rows on chunkId, in order; deleted means gone. " + answers.NOTICE
+    "`next` until it is null. Upsert rows on chunkId, in order; deleted means gone. "
+    + answers.NOTICE
 )
 _DESCRIPTIONS = {
     "health": "How fresh the stream is: its last cursor, and the seconds since the last change (staleness_s) and "
@@ -72,14 +73,24 @@ def build(reading: Reading, writing: Writing | None) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in tools.items()])
 
-    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: object, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         given = params.arguments or {}
-        answer = await anyio.to_thread.run_sync(_call, tools, params.name, given, abandon_on_cancel=True)
+        answer = await anyio.to_thread.run_sync(
+            _call, tools, params.name, given, abandon_on_cancel=True
+        )
         text = answers.encode({"notice": answers.NOTICE} | answer)
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error="error" in answer)
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)], is_error="error" in answer
+        )
 
     return Server(
-        "deltasync", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+        "deltasync",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
     )
 
 
@@ -107,7 +118,9 @@ def serve_stdio(server: Server[Any]) -> None:
 
 def _tools(reading: Reading, writing: Writing | None) -> dict[str, _Tool]:
     tools = {
-        "health": _Tool(arguments.Nothing, lambda _: reading.health() | (writing.budget() if writing else {})),
+        "health": _Tool(
+            arguments.Nothing, lambda _: reading.health() | (writing.budget() if writing else {})
+        ),
         "changes": _Tool(arguments.Changes, reading.changes),
         "snapshot": _Tool(arguments.Snapshot, reading.snapshot),
         "reconcile": _Tool(arguments.Reconcile, reading.reconcile),
@@ -134,7 +147,9 @@ def _describe(name: str, tool: _Tool) -> types.Tool:
 def _call(tools: dict[str, _Tool], name: str, given: dict[str, Any]) -> Answer:
     try:
         if name not in tools:
-            raise Refused(f"This server offers only {', '.join(tools)}. If you need more, tell the user.")
+            raise Refused(
+                f"This server offers only {', '.join(tools)}. If you need more, tell the user."
+            )
         return tools[name].run(tools[name].takes.parse(given))
     except DeltaSyncError as error:
         return answers.of_error(error)

@@ -22,12 +22,18 @@ class RememberedEmbeddings(Embeddings):
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         hashes = [sha256(text.encode()).hexdigest() for text in texts]
         known = self._recall(hashes)
-        if unseen := {digest: text for digest, text in zip(hashes, texts, strict=True) if digest not in known}:
+        if unseen := {
+            digest: text for digest, text in zip(hashes, texts, strict=True) if digest not in known
+        }:
             vectors = self._embedder.embed_documents(list(unseen.values()))
-            fresh = {key: struct.pack(f"<{len(v)}d", *v) for key, v in zip(unseen, vectors, strict=True)}
+            fresh = {
+                key: struct.pack(f"<{len(v)}d", *v) for key, v in zip(unseen, vectors, strict=True)
+            }
             self._remember(fresh)
             known |= fresh
-        return [list(struct.unpack(f"<{len(known[digest]) // 8}d", known[digest])) for digest in hashes]
+        return [
+            list(struct.unpack(f"<{len(known[digest]) // 8}d", known[digest])) for digest in hashes
+        ]
 
     def embed_query(self, text: str) -> list[float]:
         return self._embedder.embed_query(text)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
-from deltasync.client.backend import Reads
+from deltasync.client.backend import StreamQueries
 from deltasync.clock import Clock
 from deltasync.errors import CursorGap, InvalidRequest, StoreUnavailable
-from deltasync.mirror.table import Mark, Table, Target
-from deltasync.model.feed import PAGE_BYTES, ChangesQuery, Page, RowQuery, SnapshotQuery
+from deltasync.mirror.table import MirrorTable, SavedCursor, Target
+from deltasync.model.queries import PAGE_BYTES, ChangesQuery, Page, RowQuery, SnapshotQuery
 
 Q = TypeVar("Q", bound=RowQuery)
-COMMITS_A_TRANSACTION = 100
+COMMITS_PER_TRANSACTION = 100
 _LONGEST_PAUSE_S = 60.0
 
 
 @dataclass
-class Progress:
+class MirrorProgress:
     """The cursor that a mirror has reached, and the rows that this call applied."""
 
     cursor: int = 0
@@ -24,9 +24,9 @@ class Progress:
     removed: int = 0
 
 
-def catch_up(feed: Reads, target: Target, *, rebuild: bool = False) -> Progress:
+def catch_up(feed: StreamQueries, target: Target, *, rebuild: bool = False) -> MirrorProgress:
     """Bring the target at least to the head as it is now."""
-    progress, goal = Progress(), feed.health().last_cursor
+    progress, goal = MirrorProgress(), feed.health().last_cursor
     while True:
         with target() as table:
             # The cursor is read under the table's lock, so a second mirror goes on from where the first one got to.
@@ -43,7 +43,12 @@ def catch_up(feed: Reads, target: Target, *, rebuild: bool = False) -> Progress:
 
 
 def follow(
-    update: Callable[[bool], object], *, rebuild: bool, poll_s: float, warn: Callable[[str], None], clock: Clock
+    update: Callable[[bool], object],
+    *,
+    rebuild: bool,
+    poll_s: float,
+    warn: Callable[[str], None],
+    clock: Clock,
 ) -> NoReturn:
     """Call `update(rebuild)` for ever, through outages. A rebuild is done once."""
     failures = 0
@@ -59,7 +64,9 @@ def follow(
             clock.sleep(poll_s)
 
 
-def _load(feed: Reads, table: Table, old: Mark | None, progress: Progress) -> Mark:
+def _load(
+    feed: StreamQueries, table: MirrorTable, old: SavedCursor | None, progress: MirrorProgress
+) -> SavedCursor:
     if old is None:
         table.create()
     elif old.cursor and not feed.health().last_cursor:
@@ -71,12 +78,16 @@ def _load(feed: Reads, table: Table, old: Mark | None, progress: Progress) -> Ma
     for page in _pages(feed.snapshot, SnapshotQuery(max_bytes=PAGE_BYTES)):
         table.insert(page.rows)
         progress.added += len(page.rows)
-    return Mark(page.cursor, page.manifest_id)
+    return SavedCursor(page.cursor, page.manifest_id)
 
 
-def _advance(feed: Reads, table: Table, mark: Mark, goal: int, progress: Progress) -> Mark:
-    until = max(mark.cursor, min(goal, mark.cursor + COMMITS_A_TRANSACTION))
-    query = ChangesQuery(after=mark.cursor, manifest_id=mark.manifest_id, until=until, max_bytes=PAGE_BYTES)
+def _advance(
+    feed: StreamQueries, table: MirrorTable, mark: SavedCursor, goal: int, progress: MirrorProgress
+) -> SavedCursor:
+    until = max(mark.cursor, min(goal, mark.cursor + COMMITS_PER_TRANSACTION))
+    query = ChangesQuery(
+        after=mark.cursor, manifest_id=mark.manifest_id, until=until, max_bytes=PAGE_BYTES
+    )
     try:
         for page in _pages(feed.changes, query):
             if last := {row.chunk_id: row for row in page.rows}:
@@ -90,7 +101,7 @@ def _advance(feed: Reads, table: Table, mark: Mark, goal: int, progress: Progres
             f"the mirror {table.name!r} is at cursor {mark.cursor} of another stream, or this one was rebuilt or "
             "restored: check --store and --stream, or load the mirror afresh with --rebuild"
         ) from None
-    return Mark(page.cursor, page.manifest_id)
+    return SavedCursor(page.cursor, page.manifest_id)
 
 
 def _pages(read: Callable[[Q], Page], query: Q) -> Iterator[Page]:

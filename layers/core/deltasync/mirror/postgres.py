@@ -7,25 +7,31 @@ from contextlib import contextmanager
 from typing import Any
 
 from deltasync.errors import InvalidRequest, StoreUnavailable
-from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, Table, values_of
+from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, MirrorTable, values_of
 from deltasync.model.row import Row
 
 try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 except ImportError:
-    raise InvalidRequest("a PostgreSQL mirror needs the `postgres` extra: pip install 'psycopg[binary]'") from None
+    raise InvalidRequest(
+        "a PostgreSQL mirror needs the `postgres` extra: pip install 'psycopg[binary]'"
+    ) from None
 
 # A tsvector holds 1 MB, which these lengths cannot reach even at four bytes a character and with words indexed twice.
 _SEARCH = " || ".join(
     f"setweight(to_tsvector('english', left(coalesce({column}, ''), {chars})), '{weight}')"
-    for column, chars, weight in (("section_path", 2000, "A"), ("title", 2000, "B"), ("text", 50_000, "D"))
+    for column, chars, weight in (
+        ("section_path", 2000, "A"),
+        ("title", 2000, "B"),
+        ("text", 50_000, "D"),
+    )
 )
 _JSON_ESCAPE = re.compile(r"\\u0000|(\\\\)")
 _TIMEOUTS = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 
 
-class PostgresTable(Table):
+class PostgresTable(MirrorTable):
     placeholder = "%s"
 
     def __init__(self, db: psycopg.Connection[Any], name: str) -> None:
@@ -38,7 +44,9 @@ class PostgresTable(Table):
 
     def lock(self, name: str) -> None:
         self.run(
-            "SELECT pg_advisory_xact_lock(hashtext(%s), hashtext(concat(current_schema(), %s::text)))", MARKS, name
+            "SELECT pg_advisory_xact_lock(hashtext(%s), hashtext(concat(current_schema(), %s::text)))",
+            MARKS,
+            name,
         )
 
     def columns_of(self, name: str) -> set[str]:
@@ -51,7 +59,9 @@ class PostgresTable(Table):
 
     def create(self) -> None:
         if not self.columns_of(MARKS):
-            self.lock(MARKS)  # IF NOT EXISTS fails where the mirrors of two tables come to it at once
+            self.lock(
+                MARKS
+            )  # IF NOT EXISTS fails where the mirrors of two tables come to it at once
             self.run(
                 f"CREATE TABLE IF NOT EXISTS {MARKS} (table_name text PRIMARY KEY,"
                 " schema_version integer NOT NULL, cursor bigint NOT NULL, manifest_id text)"
@@ -65,13 +75,20 @@ class PostgresTable(Table):
         self.run(f"CREATE INDEX ON {self.quoted} USING gin (search)")
 
     def clear(self) -> None:
-        self.run(f"DELETE FROM {self.quoted}")  # TRUNCATE would block readers until the rebuild ends
+        self.run(
+            f"DELETE FROM {self.quoted}"
+        )  # TRUNCATE would block readers until the rebuild ends
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
-        self.run(f"DELETE FROM {self.quoted.replace('%', '%%')} WHERE chunk_id = ANY(%s)", list(chunk_ids))
+        self.run(
+            f"DELETE FROM {self.quoted.replace('%', '%%')} WHERE chunk_id = ANY(%s)",
+            list(chunk_ids),
+        )
 
     def insert(self, rows: Sequence[Row]) -> None:
-        with self._db.cursor().copy(f"COPY {self.quoted} ({', '.join(COLUMNS)}) FROM STDIN") as copy:
+        with self._db.cursor().copy(
+            f"COPY {self.quoted} ({', '.join(COLUMNS)}) FROM STDIN"
+        ) as copy:
             for row in rows:
                 copy.write_row([_without_nul(*field) for field in values_of(row).items()])
 
@@ -82,7 +99,9 @@ def writing(url: str, name: str) -> Iterator[PostgresTable]:
     try:
         with psycopg.connect(**settings) as db:
             if db.info.parameter_status("server_encoding") != "UTF8":
-                raise InvalidRequest("the database cannot hold all text: use one that was created with ENCODING 'UTF8'")
+                raise InvalidRequest(
+                    "the database cannot hold all text: use one that was created with ENCODING 'UTF8'"
+                )
             # At a stricter level, the snapshot would be from before the wait for the lock.
             db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             table = PostgresTable(db, name)
@@ -108,7 +127,10 @@ def _settings(url: str) -> dict[str, Any]:
             "the PostgreSQL URL cannot be read: write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and "
             "percent-encode any @, /, % or & within a part; or give the password as PGPASSWORD"
         ) from None
-    usual = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"), "fallback_application_name": "deltasync"}
+    usual = {
+        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
+        "fallback_application_name": "deltasync",
+    }
     return {**_TIMEOUTS, **usual, **given, "client_encoding": "UTF8"}
 
 

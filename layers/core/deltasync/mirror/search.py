@@ -15,8 +15,19 @@ _MAX_TERMS = 64
 _MAX_TERM_CHARS = 500
 _TERM = re.compile(r'["“„]([^"“”]+)["“”]|(\S+)')
 _UNSPELLABLE = re.compile(r"[\x00\ud800-\udfff]")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # Thai, Lao, and CJK
-_FIELDS = ("chunk_id", "source", "source_url", "anchor", "title", "section_path", "headings", "text")
+_UNSPACED = re.compile(
+    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+)  # Thai, Lao, and CJK
+_FIELDS = (
+    "chunk_id",
+    "source",
+    "source_url",
+    "anchor",
+    "title",
+    "section_path",
+    "headings",
+    "text",
+)
 _SELECTED = ", ".join(f"c.{field}" for field in _FIELDS)
 
 
@@ -41,7 +52,9 @@ def search(path: Path, name: str, words: str, limit: int) -> list[Hit]:
         db.execute("BEGIN")  # all queries see one cursor
         table = SqliteTable(db, check_name(name))
         if table.mark() is None:
-            raise NotFound(f"{path} has no mirror {name!r}: check --table, or make it with `deltasync mirror`")
+            raise NotFound(
+                f"{path} has no mirror {name!r}: check --table, or make it with `deltasync mirror`"
+            )
         if not terms:
             return []
         found = _ranked(table, terms, " AND ", limit)
@@ -57,7 +70,9 @@ def link(url: str, anchor: str | None) -> str:
 
 def _terms(words: str) -> list[str]:
     terms = (phrase or word for phrase, word in _TERM.findall(_UNSPELLABLE.sub(" ", words)))
-    return list(dict.fromkeys(term[:_MAX_TERM_CHARS] for term in terms if re.search(r"[^\W_]", term)))[:_MAX_TERMS]
+    return list(
+        dict.fromkeys(term[:_MAX_TERM_CHARS] for term in terms if re.search(r"[^\W_]", term))
+    )[:_MAX_TERMS]
 
 
 def _ranked(table: SqliteTable, terms: list[str], operator: str, limit: int) -> list[Any]:
@@ -86,4 +101,10 @@ def _containing(table: SqliteTable, terms: list[str], limit: int) -> list[Any]:
 def _hit(*row: Any) -> Hit:
     fields = dict(zip((*_FIELDS, "snippet", "score"), row, strict=True))
     fields["url"] = link(fields.pop("source_url"), fields.pop("anchor"))
-    return Hit(**fields | {"headings": json.loads(fields["headings"]), "snippet": " ".join(fields["snippet"].split())})
+    return Hit(
+        **fields
+        | {
+            "headings": json.loads(fields["headings"]),
+            "snippet": " ".join(fields["snippet"].split()),
+        }
+    )

@@ -9,14 +9,21 @@ from typing import Any
 
 from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest, StoreDamaged, StoreUnavailable
-from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, Table, quote, values_of
+from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, MirrorTable, quote, values_of
 from deltasync.model.row import Row
 
 _INDEXED = "title, section_path, text"
-_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PROTOCOL", "SQLITE_CANTOPEN")
+_PASSING = (
+    "SQLITE_BUSY",
+    "SQLITE_LOCKED",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_PROTOCOL",
+    "SQLITE_CANTOPEN",
+)
 
 
-class SqliteTable(Table):
+class SqliteTable(MirrorTable):
     placeholder = "?"
 
     def __init__(self, db: sqlite3.Connection, name: str) -> None:
@@ -54,9 +61,13 @@ class SqliteTable(Table):
         self.run(f"DELETE FROM {self.quoted}")
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
-        chosen, ids = f"FROM {self.quoted} WHERE chunk_id IN (SELECT value FROM json_each(?))", json.dumps(chunk_ids)
+        chosen, ids = (
+            f"FROM {self.quoted} WHERE chunk_id IN (SELECT value FROM json_each(?))",
+            json.dumps(chunk_ids),
+        )
         self.run(
-            f"INSERT INTO {self.fts} ({self.fts}, rowid, {_INDEXED}) SELECT 'delete', id, {_INDEXED} {chosen}", ids
+            f"INSERT INTO {self.fts} ({self.fts}, rowid, {_INDEXED}) SELECT 'delete', id, {_INDEXED} {chosen}",
+            ids,
         )
         self.run(f"DELETE {chosen}", ids)
 
@@ -67,7 +78,8 @@ class SqliteTable(Table):
             (tuple(values_of(row).values()) for row in rows),
         )
         self.run(
-            f"INSERT INTO {self.fts} (rowid, {_INDEXED}) SELECT id, {_INDEXED} FROM {self.quoted} WHERE id > ?", last_id
+            f"INSERT INTO {self.fts} (rowid, {_INDEXED}) SELECT id, {_INDEXED} FROM {self.quoted} WHERE id > ?",
+            last_id,
         )
 
 
@@ -95,8 +107,12 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
         if kind.startswith(_PASSING):
             raise StoreUnavailable(f"{path} cannot be used now: {error}") from None
         if kind.startswith("SQLITE_CORRUPT"):
-            raise StoreDamaged(f"{path} is damaged ({error}): move it away, and mirror again") from None
-        raise InvalidRequest(f"{path} cannot hold this mirror ({error}): choose another file or --table") from None
+            raise StoreDamaged(
+                f"{path} is damaged ({error}): move it away, and mirror again"
+            ) from None
+        raise InvalidRequest(
+            f"{path} cannot hold this mirror ({error}): choose another file or --table"
+        ) from None
 
 
 @contextmanager

@@ -30,14 +30,14 @@ _MAX_NAME_BYTES = 63  # PostgreSQL would cut a longer name short, and so confuse
 _RESERVED = ("sqlite_", "pg_", MARKS)
 
 
-class Mark(NamedTuple):
+class SavedCursor(NamedTuple):
     """The cursor that a table is equal to, and the manifest that ties it to one log."""
 
     cursor: int
     manifest_id: str | None
 
 
-class Table(ABC):
+class MirrorTable(ABC):
     """A mirror's table, inside one transaction."""
 
     placeholder: ClassVar[str]
@@ -65,23 +65,27 @@ class Table(ABC):
     @abstractmethod
     def insert(self, rows: Sequence[Row]) -> None: ...
 
-    def mark(self) -> Mark | None:
+    def mark(self) -> SavedCursor | None:
         """None if the table is yet to be made. Raises if it is not this release's to touch."""
         saved, columns = self.saved(), self.columns_of(self.name)
         if saved and saved[0] > SCHEMA_VERSION:
-            raise NewerFormat(f"the mirror {self.name!r} was written by a later release: upgrade deltasync")
+            raise NewerFormat(
+                f"the mirror {self.name!r} was written by a later release: upgrade deltasync"
+            )
         if not columns:
             return None
         if not saved or not columns.issuperset(COLUMNS):
-            raise InvalidRequest(f"the table {self.name!r} exists and is not a mirror: choose another --table")
-        return Mark(*saved[1:])
+            raise InvalidRequest(
+                f"the table {self.name!r} exists and is not a mirror: choose another --table"
+            )
+        return SavedCursor(*saved[1:])
 
     def saved(self) -> tuple[int, int, str | None] | None:
         """The schema version, cursor and manifest. They outlast a table that its user drops."""
         query = f"SELECT schema_version, cursor, manifest_id FROM {MARKS} WHERE table_name = {self.placeholder}"
         return next(iter(self.run(query, self.name)), None) if self.columns_of(MARKS) else None
 
-    def save(self, mark: Mark) -> None:
+    def save(self, mark: SavedCursor) -> None:
         self.run(
             f"INSERT INTO {MARKS} (table_name, schema_version, cursor, manifest_id)"
             f" VALUES ({', '.join([self.placeholder] * 4)})"
@@ -93,7 +97,7 @@ class Table(ABC):
 
 
 # Begins a transaction that shuts out other mirrors of the table, and commits it unless an error leaves the block.
-Target = Callable[[], AbstractContextManager[Table]]
+Target = Callable[[], AbstractContextManager[MirrorTable]]
 
 
 def values_of(row: Row) -> dict[str, Any]:
@@ -110,7 +114,11 @@ def quote(name: str) -> str:
 
 
 def check_name(name: str) -> str:
-    if not name.isprintable() or not 0 < len(name.encode()) <= _MAX_NAME_BYTES or name.lower().startswith(_RESERVED):
+    if (
+        not name.isprintable()
+        or not 0 < len(name.encode()) <= _MAX_NAME_BYTES
+        or name.lower().startswith(_RESERVED)
+    ):
         raise InvalidRequest(
             f"table: a name has 1 to {_MAX_NAME_BYTES} bytes of printable text, and starts with none of "
             f"{', '.join(_RESERVED)}"

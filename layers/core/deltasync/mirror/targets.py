@@ -8,9 +8,11 @@ from pathlib import Path
 from deltasync.errors import InvalidRequest
 from deltasync.mirror import sqlite
 from deltasync.mirror.table import Target, check_name
-from deltasync.storage.local import LOG_FILE
+from deltasync.storage.local.store import LOG_FILE
 
-_CONNECTION_STRING = re.compile(r"://|^postgres\w*:|:[^\\/]*@|\b(password|pwd|host|dbname|user)\s*=", re.IGNORECASE)
+_CONNECTION_STRING = re.compile(
+    r"://|^postgres\w*:|:[^\\/]*@|\b(password|pwd|host|dbname|user)\s*=", re.IGNORECASE
+)
 
 
 def target_for(place: str, table: str) -> Target:
@@ -18,9 +20,13 @@ def target_for(place: str, table: str) -> Target:
         from deltasync.mirror import postgres  # loads psycopg
 
         return partial(postgres.writing, place, check_name(table))
-    path = sqlite_path(place, "the target is the path of a SQLite file, or a URL that starts with postgresql://")
+    path = sqlite_path(
+        place, "the target is the path of a SQLite file, or a URL that starts with postgresql://"
+    )
     if path.name == LOG_FILE and os.path.isdir(path.parent / "streams"):  # noqa: PTH112 - never raises
-        raise InvalidRequest(f"{path} is a store's own log: name a new file for the mirror, such as docs.db")
+        raise InvalidRequest(
+            f"{path} is a store's own log: name a new file for the mirror, such as docs.db"
+        )
     return partial(sqlite.writing, path, check_name(table))
 
 

@@ -50,21 +50,32 @@ class VectorMirror(Generic[S]):
     """
 
     def __init__(
-        self, folder: str | os.PathLike[str], embedder: Embeddings, open_store: Callable[[Embeddings], S], *, model: str
+        self,
+        folder: str | os.PathLike[str],
+        embedder: Embeddings,
+        open_store: Callable[[Embeddings], S],
+        *,
+        model: str,
     ) -> None:
         if not model:
-            raise InvalidRequest("model: name the embedder's model, with any setting that changes its vectors")
+            raise InvalidRequest(
+                "model: name the embedder's model, with any setting that changes its vectors"
+            )
         home = Path(folder).expanduser().absolute()
         home.mkdir(parents=True, exist_ok=True)
         self._path, self._model = home / "chunks.db", model
         self._embeddings = RememberedEmbeddings(embedder, model, home / "vectors.db")
         self.store = open_store(self._embeddings)
         if self.store.embeddings is embedder:
-            raise InvalidRequest("open_store: give the store the embedder that this function is called with")
+            raise InvalidRequest(
+                "open_store: give the store the embedder that this function is called with"
+            )
 
     def update(self, client: Client, *, rebuild: bool = False) -> int:
         """Bring the store to the stream's head, and return that cursor. `rebuild` writes every chunk again."""
-        progress = loop.catch_up(feed_of(client), lambda: self._ledger(adopt_model=rebuild), rebuild=rebuild)
+        progress = loop.catch_up(
+            feed_of(client), lambda: self._ledger(adopt_model=rebuild), rebuild=rebuild
+        )
         while self._deliver_batch():
             pass
         return progress.cursor
@@ -72,14 +83,18 @@ class VectorMirror(Generic[S]):
     def follow(self, client: Client, *, poll_s: float = 5.0) -> NoReturn:
         """Update for ever. Failures of the stream's store, the vector store and the embedder are logged and retried."""
         warn = logging.getLogger("deltasync.mirror").warning
-        loop.follow(lambda _: self.update(client), rebuild=False, poll_s=poll_s, warn=warn, clock=Clock())
+        loop.follow(
+            lambda _: self.update(client), rebuild=False, poll_s=poll_s, warn=warn, clock=Clock()
+        )
 
     @contextmanager
     def _ledger(self, *, adopt_model: bool = False) -> Iterator[sqlite.SqliteTable]:
         with sqlite.writing(self._path, "chunks", _Ledger) as ledger:
             known = ledger.run("SELECT model FROM embedder")[0][0] if ledger.mark() else None
             if known not in (None, self._model) and not adopt_model:
-                raise InvalidRequest(f"the store holds vectors of the model {known!r}: update it with rebuild=True")
+                raise InvalidRequest(
+                    f"the store holds vectors of the model {known!r}: update it with rebuild=True"
+                )
             yield ledger
             if known != self._model:
                 ledger.run("UPDATE embedder SET model = ?", self._model)
@@ -98,7 +113,9 @@ class VectorMirror(Generic[S]):
             except (DeltaSyncError, NotImplementedError):
                 raise
             except Exception as error:  # each store and embedder has errors of its own
-                raise StoreUnavailable(f"the vector store or the embedder failed: {error!r}") from error
+                raise StoreUnavailable(
+                    f"the vector store or the embedder failed: {error!r}"
+                ) from error
             for chunk_id, *_ in owed:
                 ledger.run("DELETE FROM owed WHERE chunk_id = ?", chunk_id)
         return bool(owed)
@@ -107,8 +124,12 @@ class VectorMirror(Generic[S]):
         live = [chunk for chunk in owed if chunk[-1]]  # embedders refuse empty text
         if live:
             texts, ids = [chunk[-1] for chunk in live], [_uuid(chunk[0]) for chunk in live]
-            self._embeddings.embed_documents(texts)  # first, so that a failing embedder takes nothing from the store
-            self._delete(ids)  # after a kill they may be there, and not every store overwrites an id
+            self._embeddings.embed_documents(
+                texts
+            )  # first, so that a failing embedder takes nothing from the store
+            self._delete(
+                ids
+            )  # after a kill they may be there, and not every store overwrites an id
             self.store.add_texts(texts, [_metadata(chunk) for chunk in live], ids=ids)
         if gone := [_uuid(chunk[0]) for chunk in owed if not chunk[-1]]:
             self._delete(gone)
@@ -117,7 +138,9 @@ class VectorMirror(Generic[S]):
         try:
             self.store.delete(ids)
         except ValueError:  # some stores refuse ids that they do not have
-            if present := [_uuid(document.metadata["chunk_id"]) for document in self.store.get_by_ids(ids)]:
+            if present := [
+                _uuid(document.metadata["chunk_id"]) for document in self.store.get_by_ids(ids)
+            ]:
                 self.store.delete(present)
 
 
@@ -135,5 +158,8 @@ def _uuid(chunk_id: str) -> str:
 
 def _metadata(chunk: tuple[Any, ...]) -> dict[str, str]:
     """Flat, and all strings, which every store can hold."""
-    fields = {name: (value or "").replace("\0", "\ufffd") for name, value in zip(_METADATA, chunk, strict=False)}
+    fields = {
+        name: (value or "").replace("\0", "\ufffd")
+        for name, value in zip(_METADATA, chunk, strict=False)
+    }
     return fields | {"url": link(fields["source_url"], fields["anchor"])}

@@ -1,15 +1,36 @@
-"""What all contracts share: JSON spelling, and money."""
+"""What all contracts share: JSON spelling, money, and strict input."""
 
+import difflib
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from deltasync.errors import InvalidRequest
+
+MAX_PROBLEMS = 10
+MAX_TEXT_CHARS = 100_000
+MAX_NUMBER = 10**12
 
 
 class Model(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel, populate_by_name=True, serialize_by_alias=True, frozen=True, defer_build=True
+        alias_generator=to_camel,
+        populate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        defer_build=True,
     )
 
     def to_json(self) -> dict[str, Any]:
@@ -32,6 +53,60 @@ Money = Annotated[
     Field(ge=0, lt=10**12, decimal_places=12, allow_inf_nan=False),
     BeforeValidator(_exact),
     PlainSerializer(_plain, return_type=str, when_used="json"),
-    WithJsonSchema({"anyOf": [{"type": "string", "pattern": _DIGITS}, {"type": "number", "minimum": 0}]}, "validation"),
+    WithJsonSchema(
+        {"anyOf": [{"type": "string", "pattern": _DIGITS}, {"type": "number", "minimum": 0}]},
+        "validation",
+    ),
 ]
 Cost = Annotated[Decimal, PlainSerializer(_plain, return_type=str, when_used="json")]
+
+
+class Input(Model):
+    """Refuses what it does not know, in words that name the field and the fix."""
+
+    # A bound on strings also makes pydantic decode them, which refuses lone surrogates.
+    model_config = ConfigDict(extra="forbid", str_max_length=MAX_TEXT_CHARS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for name in data:
+                if name not in known and name not in cls.model_fields:
+                    raise ValueError(f"unknown field {name!r}: {_suggest(str(name), known)}")
+        return data
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """Validate JSON-like data. Raises InvalidRequest."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidRequest("; ".join(map(_describe, error.errors()[:MAX_PROBLEMS]))) from None
+
+    def as_given(self) -> dict[str, Any]:
+        """The JSON form without defaults, so that equal meanings compare equal when fields are added later."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def _suggest(name: str, known: list[str]) -> str:
+    folded = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), folded, n=1, cutoff=0.5)
+    return (
+        f"did you mean {folded[nearest[0]]!r}?" if nearest else f"the fields are {', '.join(known)}"
+    )
+
+
+def _describe(problem: ErrorDetails) -> str:
+    place = "".join(
+        f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]
+    ).lstrip(".")
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "tuple_type":
+        message = "must be a list, even of one item"
+    elif problem["type"] == "string_unicode":
+        message = "must be valid Unicode: check the encoding that it was written in"
+    elif problem["type"] == "model_type":
+        message = "must be an object with named fields"
+    return f"{place or 'request'}: {message}"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from deltasync.model.strict import Input
+from deltasync.model.base import Input
 
 GROUP_FIELD = "rows"
 
@@ -31,24 +31,48 @@ class Records(Input):
     status: tuple[Name, ...] = Field((), description="Fields whose change is a STATUS_CHANGE.")
     columns: tuple[Name, ...] = Field((), description="The column names of a file with no header.")
     member: Name | None = Field(None, description="The file inside a ZIP, in any letter case.")
-    mode: Literal["snapshot", "window"] = Field("snapshot", description="In a window, absence is not removal.")
-    format: Literal["json", "jsonl", "csv", "xml"] | None = Field(None, description="By default the content tells.")
-    delimiter: str | None = Field(None, description="The character between cells. By default the header tells.")
-    encoding: Name | None = Field(None, description="The text's encoding, unless it has a byte order mark.")
-    short_rows: Literal["fail", "pad"] = Field("fail", description="What becomes of a row with too few cells.")
-    duplicates: Literal["fail", "group"] = Field("fail", description="What becomes of records with one key.")
+    mode: Literal["snapshot", "window"] = Field(
+        "snapshot", description="In a window, absence is not removal."
+    )
+    format: Literal["json", "jsonl", "csv", "xml"] | None = Field(
+        None, description="By default the content tells."
+    )
+    delimiter: str | None = Field(
+        None, description="The character between cells. By default the header tells."
+    )
+    encoding: Name | None = Field(
+        None, description="The text's encoding, unless it has a byte order mark."
+    )
+    short_rows: Literal["fail", "pad"] = Field(
+        "fail", description="What becomes of a row with too few cells."
+    )
+    duplicates: Literal["fail", "group"] = Field(
+        "fail", description="What becomes of records with one key."
+    )
     nulls: tuple[str, ...] = Field((), description="Texts that stand for null.")
-    split: dict[Name, Name] = Field({}, description="Fields that hold a packed list, each with its separator.")
-    lists: tuple[Name, ...] = Field((), description="Fields that are arrays even when they have one value.")
-    join: tuple[Join, ...] = Field((), description="Other members of the ZIP, to be put under their records.")
-    total: Name | None = Field(None, description="The dotted path of the number of records that there should be.")
-    not_found: Literal["fail", "empty"] = Field("fail", description="Whether a 404 means that nothing matches.")
+    split: dict[Name, Name] = Field(
+        {}, description="Fields that hold a packed list, each with its separator."
+    )
+    lists: tuple[Name, ...] = Field(
+        (), description="Fields that are arrays even when they have one value."
+    )
+    join: tuple[Join, ...] = Field(
+        (), description="Other members of the ZIP, to be put under their records."
+    )
+    total: Name | None = Field(
+        None, description="The dotted path of the number of records that there should be."
+    )
+    not_found: Literal["fail", "empty"] = Field(
+        "fail", description="Whether a 404 means that nothing matches."
+    )
 
     @field_validator("delimiter")
     @classmethod
     def _check_delimiter(cls, delimiter: str | None) -> str | None:
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
-            raise ValueError('must be one character other than a quote or a line break; a tab is "\\t", double-quoted')
+            raise ValueError(
+                'must be one character other than a quote or a line break; a tab is "\\t", double-quoted'
+            )
         return delimiter
 
     @field_validator("encoding")
@@ -57,33 +81,55 @@ class Records(Input):
         try:
             io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
         except LookupError:
-            raise ValueError(f"{encoding!r} is not a text encoding: try utf-8, cp1252 or shift_jis") from None
+            raise ValueError(
+                f"{encoding!r} is not a text encoding: try utf-8, cp1252 or shift_jis"
+            ) from None
         return encoding
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
-        for option, names in (("key", self.key), ("columns", self.columns), ("join", [j.into for j in self.join])):
+        for option, names in (
+            ("key", self.key),
+            ("columns", self.columns),
+            ("join", [j.into for j in self.join]),
+        ):
             if len(set(names)) < len(names):
                 raise ValueError(f"`{option}` names a field twice: give each once")
         for option in ("key", "status", "watch"):
             if both := set(self.ignore).intersection(getattr(self, option)):
-                raise ValueError(f"{min(both)!r} is in both `{option}` and `ignore`: take it out of one")
-        if both := set(self.key).intersection([*self.split, *self.lists, *(join.into for join in self.join)]):
-            raise ValueError(f"{min(both)!r} is part of `key`, so `split`, `lists` and `join` cannot make it an array")
+                raise ValueError(
+                    f"{min(both)!r} is in both `{option}` and `ignore`: take it out of one"
+                )
+        if both := set(self.key).intersection(
+            [*self.split, *self.lists, *(join.into for join in self.join)]
+        ):
+            raise ValueError(
+                f"{min(both)!r} is part of `key`, so `split`, `lists` and `join` cannot make it an array"
+            )
         if self.columns and (absent := set(self.key).difference(self.columns)):
-            raise ValueError(f"`key` names {min(absent)!r}, which is not in `columns`: spell them alike")
+            raise ValueError(
+                f"`key` names {min(absent)!r}, which is not in `columns`: spell them alike"
+            )
         if self.duplicates == "group" and GROUP_FIELD in self.key:
-            raise ValueError(f"a group keeps its records in {GROUP_FIELD!r}, so `key` cannot have that name")
+            raise ValueError(
+                f"a group keeps its records in {GROUP_FIELD!r}, so `key` cannot have that name"
+            )
         return self
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
         fields = type(self).model_fields
-        delimited = next((fields[n].alias for n in _FOR_DELIMITED if getattr(self, n) != fields[n].default), None)
+        delimited = next(
+            (fields[n].alias for n in _FOR_DELIMITED if getattr(self, n) != fields[n].default), None
+        )
         if delimited and self.format not in (None, "csv"):
-            raise ValueError(f"`{delimited}` is for delimited text: take it out, or change `format`")
+            raise ValueError(
+                f"`{delimited}` is for delimited text: take it out, or change `format`"
+            )
         if (delimited or self.format == "csv") and (self.path or self.total):
-            raise ValueError("`path` and `total` are for JSON and XML: delimited text needs neither")
+            raise ValueError(
+                "`path` and `total` are for JSON and XML: delimited text needs neither"
+            )
         if self.join and not self.member:
             raise ValueError("`join` needs `member`: name the file that has the records themselves")
         return self
@@ -92,11 +138,21 @@ class Records(Input):
 class Paginate(Input):
     type: Literal["link", "url", "token", "offset", "page"]
     next: Name | None = Field(None, description="The dotted path of the next page's URL or token.")
-    param: Name | None = Field(None, description="The query parameter that takes the token, offset or page number.")
-    start: int | None = Field(None, ge=0, le=10**15, description="The first offset (0) or page number (1).")
-    size: int | None = Field(None, ge=1, description="How many records a full page has. A shorter one is the last.")
-    more: Name | None = Field(None, description="The dotted path of a flag that is false on the last page.")
-    last: Name | None = Field(None, description="The dotted path of a flag that is true on the last page.")
+    param: Name | None = Field(
+        None, description="The query parameter that takes the token, offset or page number."
+    )
+    start: int | None = Field(
+        None, ge=0, le=10**15, description="The first offset (0) or page number (1)."
+    )
+    size: int | None = Field(
+        None, ge=1, description="How many records a full page has. A shorter one is the last."
+    )
+    more: Name | None = Field(
+        None, description="The dotted path of a flag that is false on the last page."
+    )
+    last: Name | None = Field(
+        None, description="The dotted path of a flag that is true on the last page."
+    )
     max_pages: int = Field(10_000, ge=1, le=100_000, description="A listing with more pages fails.")
 
     @model_validator(mode="after")
@@ -107,7 +163,9 @@ class Paginate(Input):
                 about = str(type(self).model_fields[name].description)
                 raise ValueError(f"the type {self.type!r} needs `{name}`. {about}")
             if given and name not in _USABLE[self.type]:
-                raise ValueError(f"the type {self.type!r} has no use for `{name}`: take it out, or change `type`")
+                raise ValueError(
+                    f"the type {self.type!r} has no use for `{name}`: take it out, or change `type`"
+                )
         if self.more and self.last:
             raise ValueError("`more` and `last` are two ways to say the same: keep one")
         return self

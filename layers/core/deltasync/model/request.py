@@ -4,51 +4,85 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    Field,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import STREAM_PATTERN, check_stream
-from deltasync.model.base import Money
+from deltasync.model.base import MAX_NUMBER, Input, Money
 from deltasync.model.source import Source, Url
-from deltasync.model.strict import MAX_NUMBER, Input
 
 ZOMBIE_AFTER_S = 90
 MAX_HEARTBEAT_S = 30
 
-Stream = Annotated[str, AfterValidator(check_stream), WithJsonSchema({"type": "string", "pattern": STREAM_PATTERN})]
+Stream = Annotated[
+    str, AfterValidator(check_stream), WithJsonSchema({"type": "string", "pattern": STREAM_PATTERN})
+]
 
 
 class Guards(Input):
     min_removals: int = Field(
-        10, ge=1, le=MAX_NUMBER, description="Removals are held from this many on, if also over the share."
+        10,
+        ge=1,
+        le=MAX_NUMBER,
+        description="Removals are held from this many on, if also over the share.",
     )
-    removal_share: float = Field(0.25, ge=0, le=1, description="The share of a source that may go in one run.")
+    removal_share: float = Field(
+        0.25, ge=0, le=1, description="The share of a source that may go in one run."
+    )
     min_identical: int = Field(
-        10, ge=2, le=MAX_NUMBER, description="Changes are held when this many pages become identical."
+        10,
+        ge=2,
+        le=MAX_NUMBER,
+        description="Changes are held when this many pages become identical.",
     )
 
 
 class Request(Input):
     op: Literal["sync", "reconcile", "health", "status", "forget"] = "sync"
     stream: Stream = "default"
-    sources: tuple[Source, ...] = Field((), max_length=200_000, description="URLs, or source objects.")
-    max_cost_usd: Money | None = Field(None, description="The hard ceiling on a sync's cost. Required for `sync`.")
+    sources: tuple[Source, ...] = Field(
+        (), max_length=200_000, description="URLs, or source objects."
+    )
+    max_cost_usd: Money | None = Field(
+        None, description="The hard ceiling on a sync's cost. Required for `sync`."
+    )
     base_cost_usd: Money = Decimal("0.01")
     cost_per_chunk_usd: Money = Decimal("0.0005")
     on_budget: Literal["abort", "commit"] = "abort"
     chunk_size_chars: int = Field(2000, ge=100, le=100_000)
-    heartbeat_interval_secs: float = Field(15, ge=0.1, json_schema_extra={"maximum": MAX_HEARTBEAT_S})
-    requests_per_second: float = Field(5, ge=0.01, le=1_000_000, description="For each host, over all workers.")
+    heartbeat_interval_secs: float = Field(
+        15, ge=0.1, json_schema_extra={"maximum": MAX_HEARTBEAT_S}
+    )
+    requests_per_second: float = Field(
+        5, ge=0.01, le=1_000_000, description="For each host, over all workers."
+    )
     idempotency_key: str | None = Field(None, min_length=1, max_length=512)
     dry_run: bool = Field(False, description="Report without committing.")
     force: bool = Field(False, description="Apply what a guard would hold back.")
     guards: Guards = Field(default_factory=Guards)
-    only: tuple[Url, ...] = Field((), description="Check just these pages of the one site in `sources`.")
-    resume: str | None = Field(None, description="A failed run of this same request, whose work is taken over.")
-    as_of: AwareDatetime | None = Field(None, description="Skip sources forgotten or reconfigured after this time.")
-    from_cursor: int | None = Field(None, ge=0, lt=10**12, description="`reconcile`: the first manifest to deliver.")
+    only: tuple[Url, ...] = Field(
+        (), description="Check just these pages of the one site in `sources`."
+    )
+    resume: str | None = Field(
+        None, description="A failed run of this same request, whose work is taken over."
+    )
+    as_of: AwareDatetime | None = Field(
+        None, description="Skip sources forgotten or reconfigured after this time."
+    )
+    from_cursor: int | None = Field(
+        None, ge=0, lt=10**12, description="`reconcile`: the first manifest to deliver."
+    )
     run_id: str | None = Field(None, description="`status`: the run to report on.")
-    next: str | None = Field(None, description="`reconcile`, `status`: the `next` of the page before.")
+    next: str | None = Field(
+        None, description="`reconcile`, `status`: the `next` of the page before."
+    )
 
     @property
     def work(self) -> str:
@@ -60,7 +94,11 @@ class Request(Input):
     @classmethod
     def _names_to_forget(cls, data: Any) -> Any:
         """`forget` takes sources by name alone. Such a source gets a URL that nothing reads."""
-        if isinstance(data, dict) and data.get("op") == "forget" and isinstance(data.get("sources"), list | tuple):
+        if (
+            isinstance(data, dict)
+            and data.get("op") == "forget"
+            and isinstance(data.get("sources"), list | tuple)
+        ):
             return data | {"sources": [_by_name(source) for source in data["sources"]]}
         return data
 
@@ -68,7 +106,9 @@ class Request(Input):
     @classmethod
     def _check_heartbeat(cls, interval_s: float) -> float:
         if not interval_s <= MAX_HEARTBEAT_S:
-            raise ValueError(f"must be at most {MAX_HEARTBEAT_S}: a run silent for {ZOMBIE_AFTER_S} s loses its lease")
+            raise ValueError(
+                f"must be at most {MAX_HEARTBEAT_S}: a run silent for {ZOMBIE_AFTER_S} s loses its lease"
+            )
         return interval_s
 
     @field_validator("as_of")
@@ -86,7 +126,9 @@ class Request(Input):
             if (
                 first := named.setdefault(source.label, source)
             ) is not source and first.as_given() != source.as_given():
-                raise ValueError(f"two different sources are named {source.label!r}: give each its own `name`")
+                raise ValueError(
+                    f"two different sources are named {source.label!r}: give each its own `name`"
+                )
         return tuple(named.values())
 
     @model_validator(mode="after")
@@ -96,7 +138,9 @@ class Request(Input):
         if self.op == "sync" and self.max_cost_usd is None:
             raise ValueError('`maxCostUsd` is required for sync: give a ceiling such as "1.00"')
         if self.op == "reconcile" and self.from_cursor is None and self.next is None:
-            raise ValueError("`fromCursor` is required for reconcile: give the first cursor to deliver again")
+            raise ValueError(
+                "`fromCursor` is required for reconcile: give the first cursor to deliver again"
+            )
         if self.op == "status" and not self.run_id:
             raise ValueError("`runId` is required for status")
         if self.only and (len(self.sources) != 1 or not self.sources[0].discover):
@@ -107,4 +151,8 @@ class Request(Input):
 def _by_name(source: Any) -> Any:
     if isinstance(source, str) and not source.lower().startswith(("http://", "https://")):
         source = {"name": source}
-    return {"url": "http://forget.invalid/"} | source if isinstance(source, dict) and "name" in source else source
+    return (
+        {"url": "http://forget.invalid/"} | source
+        if isinstance(source, dict) and "name" in source
+        else source
+    )

@@ -40,14 +40,20 @@ class Result(Model):
     epoch: int | None = None
     counts: dict[str, int] = Field(default_factory=dict)
     cost_usd: Cost = Decimal(0)
-    needed_usd: Cost | None = Field(None, description="A lower bound on the ceiling that all changes need.")
-    dry_run: bool = Field(False, description="If so, `counts` and `costUsd` are what a commit would have had.")
+    needed_usd: Cost | None = Field(
+        None, description="A lower bound on the ceiling that all changes need."
+    )
+    dry_run: bool = Field(
+        False, description="If so, `counts` and `costUsd` are what a commit would have had."
+    )
     message: str | None = Field(None, description="Why a run was not done.")
     failures: list[Failure] = Field(default_factory=list)
     held: list[Hold] = Field(default_factory=list)
     failure_count: int = 0
     held_count: int = 0
-    next: str | None = Field(None, description="Pass it to `status` for more of `failures` and `held`.")
+    next: str | None = Field(
+        None, description="Pass it to `status` for more of `failures` and `held`."
+    )
     discovered: list[Discovery] = Field(default_factory=list)
     started_at: str | None = None
     finished_at: str | None = None
@@ -59,4 +65,6 @@ class Health(Model):
     status: Literal["ok", "recovering"]
     staleness_s: int = Field(description="Seconds since the last manifest; -1 if there is none.")
     last_cursor: int
-    checked_s: int = Field(description="Seconds since the last run that checked its sources; -1 if there is none.")
+    checked_s: int = Field(
+        description="Seconds since the last run that checked its sources; -1 if there is none."
+    )

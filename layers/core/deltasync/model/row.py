@@ -18,7 +18,9 @@ class FieldChange(Model):
     before: Any
     after: Any
     missing: Literal["before", "after"] | None = Field(
-        None, exclude_if=_absent, description="Where both sides show null: the side on which the field is not there."
+        None,
+        exclude_if=_absent,
+        description="Where both sides show null: the side on which the field is not there.",
     )
 
 

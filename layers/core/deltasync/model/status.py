@@ -18,7 +18,9 @@ class SourceStatus(Model):
     method: str | None = Field(description="How a site's pages were last found.")
     documents: int
     records: int
-    last_check: str | None = Field(description="The start of the last run that tried it, replays aside.")
+    last_check: str | None = Field(
+        description="The start of the last run that tried it, replays aside."
+    )
     last_change: str | None
     last_change_cursor: int | None
     last_error: LastError | None = Field(description="It stays after the source has recovered.")

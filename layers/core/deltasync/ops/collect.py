@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from deltasync.errors import NotFound
+from deltasync.errors import ConditionFailed, NotFound
 from deltasync.identity.runs import started_ms, stream_of
-from deltasync.log.checks import shadowed_notes
 from deltasync.log.commit import read_commits
-from deltasync.log.letters import Letters
+from deltasync.log.dead_letters import DeadLetters
+from deltasync.log.last_checked import shadowed_notes
 from deltasync.log.objects import digest_of
-from deltasync.log.reader import Reader
+from deltasync.log.read.reader import Reader
 from deltasync.log.runs import Run, load_run
-from deltasync.storage.ports import ConditionFailed, Store
+from deltasync.storage.ports import Store
 
 UNRECORDED_MS = 86_400_000  # a request is staged just before its run is recorded
 NOTES_KEPT_MS = 7 * 86_400_000
-KEYS_A_CALL = 1000
+KEYS_PER_CALL = 1000
 
 
 class Collection(NamedTuple):
@@ -27,7 +27,9 @@ class Collection(NamedTuple):
     finished: bool  # False if the deadline came first; the next collection goes on
 
 
-def collect(store: Store, stream: str, dry_run: bool = False, deadline: float | None = None) -> Collection:
+def collect(
+    store: Store, stream: str, dry_run: bool = False, deadline: float | None = None
+) -> Collection:
     """Safe beside live runs, readers and other collectors. `deadline` is on `clock.monotonic`."""
     reader = Reader(store, stream)
     collector = _Collector(reader, deadline)
@@ -35,8 +37,8 @@ def collect(store: Store, stream: str, dry_run: bool = False, deadline: float | 
     notes = list(shadowed_notes(store, stream, store.clock.now_ms() - NOTES_KEPT_MS))
     if not dry_run:
         keys = [reader.objects.key(ref) for ref in garbage]
-        for start in range(0, len(keys), KEYS_A_CALL):
-            store.objects.delete(keys[start : start + KEYS_A_CALL])
+        for start in range(0, len(keys), KEYS_PER_CALL):
+            store.objects.delete(keys[start : start + KEYS_PER_CALL])
         for write in notes:
             with suppress(ConditionFailed):  # a run has renewed it
                 store.log.transact(stream, [write])
@@ -57,13 +59,14 @@ class _Collector:
         """
         ended = dict(self._of_ended_runs())
         needed = self._reader.from_state(lambda state: set(state.refs()))
-        letters = Letters(self._store, self._reader.stream).all()
+        letters = DeadLetters(self._store, self._reader.stream).all()
         needed |= {letter.request_ref for letter in letters if letter.request_ref}
         resumable = {f"stage/{letter.run_id}" for letter in letters if letter.crash}
         return {
             ref: size_bytes
             for ref, (size_bytes, request) in ended.items()
-            if ref not in needed and (ref.rpartition("/")[0] not in resumable or digest_of(ref) == request)
+            if ref not in needed
+            and (ref.rpartition("/")[0] not in resumable or digest_of(ref) == request)
         }
 
     def _of_ended_runs(self) -> Iterator[tuple[str, tuple[int, str | None]]]:
@@ -79,15 +82,25 @@ class _Collector:
             except NotFound:
                 run = None
             request = run.request if run else None
-            yield from ((ref, (size, request)) for ref, size in sizes.items() if self._is_spent(ref, run_id, run))
+            yield from (
+                (ref, (size, request))
+                for ref, size in sizes.items()
+                if self._is_spent(ref, run_id, run)
+            )
 
     def _is_spent(self, ref: str, run_id: str, run: Run | None) -> bool:
         kind = ref.partition("/")[0]
         if run is None:
             # Only staged objects: a log that was restored to an earlier time has lost the records of real commits.
-            return kind == "stage" and self._store.clock.now_ms() - started_ms(run_id) > UNRECORDED_MS
+            return (
+                kind == "stage" and self._store.clock.now_ms() - started_ms(run_id) > UNRECORDED_MS
+            )
         result = run.result
-        return result is not None and ref != run.report and (kind != "log" or result.outcome != "committed")
+        return (
+            result is not None
+            and ref != run.report
+            and (kind != "log" or result.outcome != "committed")
+        )
 
     def _objects_by_run(self, published: set[str]) -> dict[str, dict[str, int]]:
         """Whatever is not named like an object of this stream is someone else's, and is left alone."""
@@ -96,7 +109,9 @@ class _Collector:
         for key, size_bytes in self._store.objects.list(prefix):
             with suppress(ValueError, NotFound):
                 kind, run_id, _ = key.removeprefix(prefix).split("/")
-                ours = kind in ("stage", "state", "note") or (kind == "log" and run_id not in published)
+                ours = kind in ("stage", "state", "note") or (
+                    kind == "log" and run_id not in published
+                )
                 if ours and stream_of(run_id) == self._reader.stream:
                     by_run[run_id][key.removeprefix(prefix)] = size_bytes
         return by_run

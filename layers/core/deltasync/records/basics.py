@@ -5,7 +5,7 @@ from typing import Any
 from deltasync.errors import SourceError
 
 Record = dict[str, Any]
-Placed = tuple[str, Record]  # where it stands, such as "line 7"
+LocatedRecord = tuple[str, Record]  # where it stands, such as "line 7"
 
 MAX_RECORD_CHARS = 16 << 20
 MAX_DEPTH = 100
@@ -50,10 +50,15 @@ def not_records(message: str) -> SourceError:
 
 
 def truncated(what: str) -> SourceError:
-    return SourceError("truncated", f"the file is truncated: {what}. Try again, or tell its publisher", transient=True)
+    return SourceError(
+        "truncated",
+        f"the file is truncated: {what}. Try again, or tell its publisher",
+        transient=True,
+    )
 
 
 def too_long(place: str) -> SourceError:
     return SourceError(
-        "too_large", f"{place} is longer than {MAX_RECORD_CHARS:,} characters: check `path` and `format`"
+        "too_large",
+        f"{place} is longer than {MAX_RECORD_CHARS:,} characters: check `path` and `format`",
     )

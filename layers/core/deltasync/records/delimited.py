@@ -9,8 +9,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from deltasync.model.records import Records
-from deltasync.records.basics import MAX_RECORD_CHARS, Placed, malformed, not_records, shown, too_long, truncated
-from deltasync.records.layout import MAX_NAMES, Layout, fold
+from deltasync.records.basics import (
+    MAX_RECORD_CHARS,
+    LocatedRecord,
+    malformed,
+    not_records,
+    shown,
+    too_long,
+    truncated,
+)
+from deltasync.records.column_memory import MAX_NAMES, ColumnMemory, fold
 from deltasync.records.text import Text
 
 DELIMITERS = ",;\t|~^\x1f"
@@ -28,13 +36,17 @@ class _Start(NamedTuple):
     line: int  # the lines before the header, or before the first row if there is none
 
 
-def read_delimited(text: Text, options: Records, layout: Layout) -> Iterator[Placed]:
+def read_delimited(text: Text, options: Records, layout: ColumnMemory) -> Iterator[LocatedRecord]:
     lines = text.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
     if _SEPARATOR_HINT.fullmatch(lines[0]):
         lines[0] = ""
-    rows = _Rows(text, _first_row(lines, options) if options.columns else _header_row(lines, options))
+    rows = _Rows(
+        text, _first_row(lines, options) if options.columns else _header_row(lines, options)
+    )
     numbered = iter(rows)
-    header = list(options.columns) or [" ".join(cell.strip("\ufeff").split()) for cell in next(numbered)[1]]
+    header = list(options.columns) or [
+        " ".join(cell.strip("\ufeff").split()) for cell in next(numbered)[1]
+    ]
     names = _checked(layout.name_columns(header, options), layout.respell(options))
     rows.width, named = len(names), all(names)
     places = [names.index(name) for name in layout.respell(options).key]
@@ -52,7 +64,9 @@ def read_delimited(text: Text, options: Records, layout: Layout) -> Iterator[Pla
         first, record = False, dict(zip(names, cells, strict=True))
         if not named:
             del record[""]
-            record |= {f"column {n + 1}": cell for n, cell in enumerate(cells) if cell and not names[n]}
+            record |= {
+                f"column {n + 1}": cell for n, cell in enumerate(cells) if cell and not names[n]
+            }
         yield f"line {line}", record
 
 
@@ -68,12 +82,16 @@ def _splits(lines: list[str], options: Records) -> Iterator[tuple[_Start, list[s
 def _header_row(lines: list[str], options: Records) -> _Start:
     """The first widest line that names the whole key: a title above it may name the key too, but little else."""
     key = set(map(fold, options.key))
-    found = [(_width(cells), at) for at, cells in _splits(lines, options) if key <= set(map(fold, cells))]
+    found = [
+        (_width(cells), at) for at, cells in _splits(lines, options) if key <= set(map(fold, cells))
+    ]
     if found:
         return max(found, key=lambda pair: pair[0])[1]
     start = shown(next((line for line in lines if line.strip()), ""))
     mend = "check `key` and `delimiter`, or give `columns` if the file has no header"
-    raise not_records(f"no header names {', '.join(options.key)}; the text starts with {start}: {mend}")
+    raise not_records(
+        f"no header names {', '.join(options.key)}; the text starts with {start}: {mend}"
+    )
 
 
 def _width(cells: list[str]) -> int:
@@ -84,19 +102,25 @@ def _width(cells: list[str]) -> int:
 def _first_row(lines: list[str], options: Records) -> _Start:
     """Only a line of one cell can be a title here: any other may be a record, which must not be passed over."""
     width, splits = len(options.columns), list(_splits(lines, options))
-    fitting = [at for at, cells in splits if len(cells) >= width and any(cells) and not any(cells[width:])]
+    fitting = [
+        at for at, cells in splits if len(cells) >= width and any(cells) and not any(cells[width:])
+    ]
     if fitting:
         ((delimiter, _),) = Counter(at.delimiter for at in fitting).most_common(1)
         several = [at for at, cells in splits if sum(map(bool, cells)) > 1]
         return min(at for at in fitting + several if at.delimiter == delimiter)
-    raise not_records(f"no line has the {width} cells of `columns`; the text starts with {shown(lines[0])}")
+    raise not_records(
+        f"no line has the {width} cells of `columns`; the text starts with {shown(lines[0])}"
+    )
 
 
 def _checked(names: list[str], options: Records) -> list[str]:
     if len(names) > MAX_NAMES:
         raise malformed(f"the header has more than {MAX_NAMES:,} columns: check `delimiter`")
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise malformed(f"the header has two columns called {shown(twice[0])}: name them all in `columns`")
+        raise malformed(
+            f"the header has two columns called {shown(twice[0])}: name them all in `columns`"
+        )
     joined = tuple(f"{join.into}." for join in options.join)
     for name in (*options.key, *options.watch, *options.status):
         if name not in names and not f"{name}.".startswith(joined):
@@ -104,7 +128,9 @@ def _checked(names: list[str], options: Records) -> list[str]:
     return names
 
 
-def _fitted(cells: list[str], names: list[str], line: int, unfinished: bool, options: Records) -> list[str]:
+def _fitted(
+    cells: list[str], names: list[str], line: int, unfinished: bool, options: Records
+) -> list[str]:
     width = len(names)
     count = f"line {line} has {len(cells)} of {width} cells"
     if any(cells[width:]):
@@ -114,7 +140,9 @@ def _fitted(cells: list[str], names: list[str], line: int, unfinished: bool, opt
     if any(names[len(cells) :]) and unfinished:
         raise truncated(count)
     if any(names[len(cells) :]) and options.short_rows == "fail":
-        raise malformed(f'{count}, {shown(cells)}: if the file leaves out empty last cells, set shortRows: "pad"')
+        raise malformed(
+            f'{count}, {shown(cells)}: if the file leaves out empty last cells, set shortRows: "pad"'
+        )
     return cells[:width] + [""] * (width - len(cells))
 
 

@@ -7,16 +7,18 @@ from itertools import chain
 
 from deltasync.errors import SourceError
 from deltasync.model.records import GROUP_FIELD, Records
-from deltasync.records.basics import Placed, Record, malformed
+from deltasync.records.basics import LocatedRecord, Record, malformed
+from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.keys import canonical_text, key_of
-from deltasync.records.layout import Layout
 from deltasync.records.shaping import Shaper
 
 # Place, section path and text; and the whole record, unless the text is all of it. Few are ever needed as JSON.
 Entry = tuple[str, str, str, Record | None]
 
 
-def entries(records: Iterable[Placed], options: Records, layout: Layout) -> Iterator[Entry]:
+def entries(
+    records: Iterable[LocatedRecord], options: Records, layout: ColumnMemory
+) -> Iterator[Entry]:
     records = iter(records)
     if (first := next(records, None)) is None:
         return iter(())
@@ -34,12 +36,15 @@ def whole_text(entry: Entry) -> str | None:
         raise _unspellable(place, error) from None
 
 
-def _single(records: Iterable[Placed], options: Records, shaper: Shaper) -> Iterator[Entry]:
+def _single(records: Iterable[LocatedRecord], options: Records, shaper: Shaper) -> Iterator[Entry]:
     key, reshapes, selects = options.key, shaper.reshapes, shaper.selects
     for place, record in records:
         try:
             whole = shaper.whole(record) if reshapes else record
-            path, text = key_of(whole, key, place), canonical_text(shaper.watched(whole) if selects else whole)
+            path, text = (
+                key_of(whole, key, place),
+                canonical_text(shaper.watched(whole) if selects else whole),
+            )
         except (ValueError, RecursionError) as error:
             raise _unspellable(place, error) from None
         yield place, path, text, whole if selects else None
@@ -63,4 +68,6 @@ def _grouped(single: Iterable[Entry], options: Records) -> Iterator[Entry]:
 
 
 def _unspellable(place: str, error: Exception) -> SourceError:
-    return malformed(f"{place} cannot be kept: {'it is nested too deeply' if type(error) is RecursionError else error}")
+    return malformed(
+        f"{place} cannot be kept: {'it is nested too deeply' if type(error) is RecursionError else error}"
+    )

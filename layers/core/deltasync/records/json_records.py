@@ -4,7 +4,14 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from deltasync.model.records import Records
-from deltasync.records.basics import ERROR_FIELDS, Placed, ancestors, not_records, pick, shown
+from deltasync.records.basics import (
+    ERROR_FIELDS,
+    LocatedRecord,
+    ancestors,
+    not_records,
+    pick,
+    shown,
+)
 from deltasync.records.json_scan import Scanner
 from deltasync.records.text import Text
 
@@ -17,7 +24,9 @@ _FAILED = ("false", "error", "fail", "failed", "failure")
 class JsonReader:
     """Puts what it finds on the way to the `wanted` paths in `envelope`."""
 
-    def __init__(self, text: Text, options: Records, wanted: Collection[str], envelope: dict[str, Any]) -> None:
+    def __init__(
+        self, text: Text, options: Records, wanted: Collection[str], envelope: dict[str, Any]
+    ) -> None:
         self._scan, self._options, self._envelope = Scanner(text.open()), options, envelope
         self._head, self._path = text.head, options.path or ""
         self._above = {"", *ancestors(self._path)}
@@ -25,7 +34,7 @@ class JsonReader:
         self._passed: list[str] = []
         self._found, self._count = False, 0
 
-    def __iter__(self) -> Iterator[Placed]:
+    def __iter__(self) -> Iterator[LocatedRecord]:
         in_lines = self._options.format == "jsonl"
         while self._scan.peek():
             if not self._path and self._scan.peek() == "{" and (in_lines or self._found):
@@ -40,10 +49,14 @@ class JsonReader:
 
     def _error(self) -> Any:
         """What the envelope says of a failure, if anything."""
-        failed = {name: said for name in _OUTCOMES if str(said := self._envelope.get(name)).lower() in _FAILED}
+        failed = {
+            name: said
+            for name in _OUTCOMES
+            if str(said := self._envelope.get(name)).lower() in _FAILED
+        }
         return next(filter(None, map(self._envelope.get, _MESSAGES)), failed)
 
-    def _walk(self, here: str) -> Iterator[Placed]:
+    def _walk(self, here: str) -> Iterator[LocatedRecord]:
         if here == self._path:
             self._found = True
             yield from self._collection()
@@ -67,7 +80,7 @@ class JsonReader:
         else:
             self._scan.skip()
 
-    def _collection(self) -> Iterator[Placed]:
+    def _collection(self) -> Iterator[LocatedRecord]:
         start = self._scan.peek()
         if start == "[":
             yield from (self._record() for _ in self._scan.children())
@@ -81,7 +94,7 @@ class JsonReader:
     def _is_record(self, value: Any) -> bool:
         return any(isinstance(pick(value, name), str | int | float) for name in self._options.key)
 
-    def _record(self, name: str | None = None) -> Placed:
+    def _record(self, name: str | None = None) -> LocatedRecord:
         """`name` is the record's in an object keyed by id."""
         self._count += 1
         if self._scan.peek() == "[" and name is not None:
@@ -92,7 +105,9 @@ class JsonReader:
         place, record = f"record {self._count} (line {self._scan.line()})", self._scan.value()
         if not isinstance(record, dict) or (name in ERROR_FIELDS and not self._is_record(record)):
             found = shown(record if name is None else {name: record})
-            raise not_records(f"{place} is {found}, not a record with {', '.join(self._options.key)}: check `path`")
+            raise not_records(
+                f"{place} is {found}, not a record with {', '.join(self._options.key)}: check `path`"
+            )
         if name is not None and len(key := self._options.key) == 1 and pick(record, key[0]) is None:
             record[key[0]] = name
         return place, record

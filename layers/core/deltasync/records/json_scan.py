@@ -9,8 +9,12 @@ from deltasync.errors import SourceError
 from deltasync.records.basics import MAX_RECORD_CHARS, malformed, shown, too_long, truncated
 
 STEP_CHARS = 1 << 18
-_MARGIN_CHARS = 16  # a token that is cut off by the buffer's end seems to end, or to be wrong, within this much
-_SPACE = re.compile(r"[ \t\n\x1a\x1e\ufeff]*")  # with the marks that DOS, RFC 7464 and joined files leave
+_MARGIN_CHARS = (
+    16  # a token that is cut off by the buffer's end seems to end, or to be wrong, within this much
+)
+_SPACE = re.compile(
+    r"[ \t\n\x1a\x1e\ufeff]*"
+)  # with the marks that DOS, RFC 7464 and joined files leave
 
 
 def _refuse(name: str) -> NoReturn:
@@ -102,14 +106,21 @@ class Scanner:
         except RecursionError:
             raise malformed(f"the value at line {self.line()} is nested too deeply") from None
         except ValueError as error:
-            raise malformed(f"the value at line {self.line()} cannot be read: {shown(str(error))}") from None
+            raise malformed(
+                f"the value at line {self.line()} cannot be read: {shown(str(error))}"
+            ) from None
         return found if self._ended or found[1] < safe else None
 
     def _fill(self) -> None:
         """At least doubles what is unread, so that a long value is decoded only a few times."""
         self.line()
         more = self._stream.read(max(STEP_CHARS, len(self._buffer) - self._at))
-        self._buffer, self._at, self._counted, self._ended = self._buffer[self._at :] + more, 0, 0, not more
+        self._buffer, self._at, self._counted, self._ended = (
+            self._buffer[self._at :] + more,
+            0,
+            0,
+            not more,
+        )
 
     def _unexpected(self, expected: str) -> SourceError:
         rest = self._buffer[self._at : self._at + 40]

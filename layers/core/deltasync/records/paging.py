@@ -18,7 +18,7 @@ _PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-class Page(NamedTuple):
+class ApiPage(NamedTuple):
     url: str  # where it came from
     link_header: str | None
     records: int
@@ -35,7 +35,9 @@ class Position:
     records: int = 0
     total: int | None = None
     had_full_page: bool = False
-    marks: list[str] = field(default_factory=list)  # short hashes of the URLs and the contents so far
+    marks: list[str] = field(
+        default_factory=list
+    )  # short hashes of the URLs and the contents so far
 
 
 class Pager:
@@ -50,48 +52,68 @@ class Pager:
         """The source's own parameters, less those to which paging has given another value."""
         in_url = _query(self.at.url or "") if self.at.pages or self.counted else {}
         return {
-            name: value for name, value in self._source.params.items() if SECRET_MARK in value or name not in in_url
+            name: value
+            for name, value in self._source.params.items()
+            if SECRET_MARK in value or name not in in_url
         }
 
-    def turn(self, page: Page) -> None:
+    def turn(self, page: ApiPage) -> None:
         """Take in the page that `at.url` gave, and move on."""
         at, rules = self.at, self._rules
         if page.records and self._repeats(page.digest):
             mend = "check `paginate`; if the server repeats its last page, give `total`, `more` or `size`"
             raise SourceError("page_loop", f"it has the same records as an earlier page: {mend}")
         if page.total is not None and page.records and at.total not in (None, page.total):
-            raise _incomplete(f"the declared total went from {at.total:,} to {page.total:,} while the list was read")
+            raise _incomplete(
+                f"the declared total went from {at.total:,} to {page.total:,} while the list was read"
+            )
         self._repeats(str(at.url))
         at.total = page.total if at.total is None else at.total
         at.pages, at.records = at.pages + 1, at.records + page.records
         at.had_full_page |= page.records == rules.size
         more = self._flag(page)
-        at.url = None if more is False else self._count_on(page, more) if self.counted else self._follow(page)
+        at.url = (
+            None
+            if more is False
+            else self._count_on(page, more)
+            if self.counted
+            else self._follow(page)
+        )
         if more and at.url is None:
             raise _incomplete("it says that there is more, but gives no way on: check `next`")
         if at.url and _mark(at.url) in self._marks:
-            raise SourceError("page_loop", f"it repeats the token or URL of an earlier page, {at.url}")
+            raise SourceError(
+                "page_loop", f"it repeats the token or URL of an earlier page, {at.url}"
+            )
         if at.url and at.pages >= rules.max_pages:
             raise SourceError(
-                "too_many_pages", f"the list goes on past {at.pages:,} pages: raise `maxPages` in `paginate`"
+                "too_many_pages",
+                f"the list goes on past {at.pages:,} pages: raise `maxPages` in `paginate`",
             )
 
-    def end(self, status: int) -> None:
+    def end(self, answer: str) -> None:
         """Take in an answer whose status alone says that there are no records."""
         if self.at.pages and (self._rules.more or self._rules.last):
-            raise _incomplete(f"the server answered {status}, though the page before said that there is more")
+            raise _incomplete(f"{answer}, though the page before said that there is more")
         self.at.url = None
 
-    def doubt(self) -> str | None:
+    def page_zero_url(self) -> str | None:
         """The URL of page 0, before the first page of a listing that was only assumed to count from 1."""
-        told = self._rules.start is not None or self._param in _query(self._source.url) | self._source.params
-        return self._with(0) if self._rules.type == "page" and not told and not self.at.pages else None
+        told = (
+            self._rules.start is not None
+            or self._param in _query(self._source.url) | self._source.params
+        )
+        return (
+            self._with(0) if self._rules.type == "page" and not told and not self.at.pages else None
+        )
 
     def _start(self) -> Position:
         if not self.counted:
             return Position(self._source.url)
         given = (_query(self._source.url) | self._source.params).get(self._param, "")
-        usual = int(given) if re.fullmatch(r"[0-9]{1,15}", given) else int(self._rules.type == "page")
+        usual = (
+            int(given) if re.fullmatch(r"[0-9]{1,15}", given) else int(self._rules.type == "page")
+        )
         number = usual if self._rules.start is None else self._rules.start
         return Position(self._with(number), number)
 
@@ -102,29 +124,40 @@ class Pager:
         self.at.marks.append(mark)
         return False
 
-    def _flag(self, page: Page) -> bool | None:
+    def _flag(self, page: ApiPage) -> bool | None:
         """Whether there is more, if the source has a flag for that. One that is missing must not end the list."""
         if not (path := self._rules.more or self._rules.last):
             return None
         if (flag := _FLAGS.get(str(page.values[path]).lower())) is None:
-            raise SourceError("bad_paging", f"the flag at {path!r} is {shown(page.values[path])}, not true or false")
+            raise SourceError(
+                "bad_paging",
+                f"the flag at {path!r} is {shown(page.values[path])}, not true or false",
+            )
         return flag == bool(self._rules.more)
 
-    def _count_on(self, page: Page, more: bool | None) -> str | None:
+    def _count_on(self, page: ApiPage, more: bool | None) -> str | None:
         at, rules = self.at, self._rules
         # Before a full page has come, a short one may only show that the server gives fewer than were asked for.
         short = at.had_full_page and page.records < (rules.size or 0)
-        if not more and (not page.records or (short if at.total is None else at.records >= at.total)):
+        if not more and (
+            not page.records or (short if at.total is None else at.records >= at.total)
+        ):
             return None
         at.number += page.records if rules.type == "offset" else 1
         return self._with(at.number)
 
-    def _follow(self, page: Page) -> str | None:
-        target = page.values[self._rules.next] if self._rules.next else _next_link(page.link_header or "")
+    def _follow(self, page: ApiPage) -> str | None:
+        target = (
+            page.values[self._rules.next]
+            if self._rules.next
+            else _next_link(page.link_header or "")
+        )
         if target is None or target is False or target == "":
             return None
         if type(target) not in (str, int) or len(str(target)) > urls.MAX_URL_CHARS:
-            raise SourceError("bad_paging", f"`next` leads to {shown(target)}: name the URL or token in it")
+            raise SourceError(
+                "bad_paging", f"`next` leads to {shown(target)}: name the URL or token in it"
+            )
         if self._rules.type == "token":
             return self._with(target)
         try:
@@ -133,11 +166,17 @@ class Pager:
             raise SourceError("bad_paging", f"the next page is {shown(target)}: {error}") from None
         # The fetcher adds secrets itself. An echo of one is either masked, and so useless, or must not be kept.
         secret = {name for name, value in self._source.params.items() if SECRET_MARK in value}
-        return without_params(url, frozenset(secret | {n for n, value in _query(url).items() if PLACEHOLDER in value}))
+        return without_params(
+            url, frozenset(secret | {n for n, value in _query(url).items() if PLACEHOLDER in value})
+        )
 
     def _with(self, value: object) -> str:
         url = without_params(self._source.url, frozenset([self._param]))
-        return url + ("&" if "?" in url else "?") + urlencode({self._param: value}, quote_via=quote, errors="replace")
+        return (
+            url
+            + ("&" if "?" in url else "?")
+            + urlencode({self._param: value}, quote_via=quote, errors="replace")
+        )
 
 
 def check_total(options: Records, declared: int | None, count: int) -> None:
@@ -153,7 +192,11 @@ def _incomplete(message: str) -> SourceError:
 
 def _next_link(header: str) -> str | None:
     for target, parameters in _LINK.findall(header):
-        relations = (quoted or bare for name, quoted, bare in _PARAMETER.findall(parameters) if name.lower() == "rel")
+        relations = (
+            quoted or bare
+            for name, quoted, bare in _PARAMETER.findall(parameters)
+            if name.lower() == "rel"
+        )
         if "next" in next(relations, "").lower().split():
             return str(target).strip()
     return None

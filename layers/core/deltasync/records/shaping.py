@@ -23,7 +23,10 @@ class Shaper:
         self._counts = dict.fromkeys(options.ignore, False)
         self._counts |= dict.fromkeys([*options.watch, *options.key, *options.status], True)
         self._divided = set(ancestors(*self._counts))
-        self.reshapes, self.selects = bool(reshaped or self._nulls), bool(options.watch or options.ignore)
+        self.reshapes, self.selects = (
+            bool(reshaped or self._nulls),
+            bool(options.watch or options.ignore),
+        )
 
     def whole(self, record: Record) -> Record:
         shaped: Record = self._reshape(self._nulled(record) if self._nulls else record, "")
@@ -46,7 +49,10 @@ class Shaper:
             return [self._reshape(item, prefix) for item in value]
         if not isinstance(value, dict):
             return value
-        return {n: self._field(item, prefix + n) if prefix + n in self._reshaped else item for n, item in value.items()}
+        return {
+            n: self._field(item, prefix + n) if prefix + n in self._reshaped else item
+            for n, item in value.items()
+        }
 
     def _field(self, value: Any, path: str) -> Any:
         if path in self._split and isinstance(value, str):
@@ -57,7 +63,11 @@ class Shaper:
         if path not in self._unordered:
             return value
         # Naming an object, such as XML's <programList>, stands for the arrays directly in it.
-        return {name: _sorted(item) for name, item in value.items()} if isinstance(value, dict) else _sorted(value)
+        return (
+            {name: _sorted(item) for name, item in value.items()}
+            if isinstance(value, dict)
+            else _sorted(value)
+        )
 
     def _select(self, value: Any, prefix: str, counts: bool) -> Any:
         """The longest path that reaches a field decides. An object that is left with nothing is left out."""

@@ -19,7 +19,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _UNMARKED = ((rb"(?:[^\0]\0){2}", "utf-16-le"), (rb"(?:\0[^\0]){2}", "utf-16-be"))
-_LABEL = re.compile(r"""(?:charset|\A\s*<\?xml[^>]*encoding)\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE | re.ASCII)
+_LABEL = re.compile(
+    r"""(?:charset|\A\s*<\?xml[^>]*encoding)\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE | re.ASCII
+)
 
 
 class Text:
@@ -29,7 +31,9 @@ class Text:
         self._opener = opener
         start = opener().read(200)
         certain = next((name for mark, name in _MARKS if start.startswith(mark)), encoding)
-        certain = certain or next((name for pattern, name in _UNMARKED if re.match(pattern, start)), None)
+        certain = certain or next(
+            (name for pattern, name in _UNMARKED if re.match(pattern, start)), None
+        )
         self._encoding = certain or "utf-8"
         fault = self._fault()
         if fault and not certain and (other := _labelled(start, content_type) or self._legacy()):
@@ -46,7 +50,9 @@ class Text:
         decoder, stream, line = codecs.getincrementaldecoder(self._encoding)(), self._opener(), 1
         try:
             while data := stream.read(_STEP_BYTES):
-                line += decoder.decode(data).encode().count(b"\n")  # Some codecs let lone surrogates through.
+                line += (
+                    decoder.decode(data).encode().count(b"\n")
+                )  # Some codecs let lone surrogates through.
         except UnicodeError as error:
             line += data.count(b"\n", 0, getattr(error, "start", 0))
             mend = "set `encoding` to the one that the file is in"

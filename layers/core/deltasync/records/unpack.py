@@ -29,7 +29,9 @@ def unpack(body: bytes, member: str | None) -> Opener:
     if body.startswith(_ZIP):
         opener = partial(_bounded, _member(body, member), max_bytes)
     elif member:
-        raise not_records(f"`member` needs a ZIP file, and this starts with {shown(body[:80].decode('latin-1'))}")
+        raise not_records(
+            f"`member` needs a ZIP file, and this starts with {shown(body[:80].decode('latin-1'))}"
+        )
     for _ in range(_MAX_LAYERS):
         if opener().read(len(_GZIP)) != _GZIP:
             break
@@ -49,10 +51,14 @@ def _member(body: bytes, wanted: str | None) -> Opener:
         raise truncated("the ZIP has no readable list of members at its end") from None
     entry = _choose([entry for entry in archive.infolist() if _is_data(entry.filename)], wanted)
     if entry.flag_bits & 1:
-        raise not_records(f"{shown(entry.filename)} is encrypted: use a ZIP file without a password")
+        raise not_records(
+            f"{shown(entry.filename)} is encrypted: use a ZIP file without a password"
+        )
     # zipfile expands bzip2 and LZMA without a bound on each step.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise not_records(f"{shown(entry.filename)} is not packed with Deflate, the one method that is read")
+        raise not_records(
+            f"{shown(entry.filename)} is not packed with Deflate, the one method that is read"
+        )
     return partial(archive.open, entry)
 
 
@@ -65,14 +71,19 @@ def _choose(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfile.ZipIn
     """By its whole name if that tells it apart; else in any letter case; else in any folder."""
     names = [entry.filename.replace("\\", "/") for entry in entries]
     if wanted is None and "[Content_Types].xml" in names:
-        raise not_records("this is an Office document, such as an Excel workbook: use its CSV export")
+        raise not_records(
+            "this is an Office document, such as an Excel workbook: use its CSV export"
+        )
     tests: list[Callable[[str], bool]] = [
         lambda name: wanted in (None, name),
         lambda name: name.casefold() == str(wanted).casefold(),
         lambda name: name.casefold().endswith(f"/{wanted}".casefold()),
     ]
     for test in tests:
-        if len(found := [entry for entry, name in zip(entries, names, strict=True) if test(name)]) == 1:
+        if (
+            len(found := [entry for entry, name in zip(entries, names, strict=True) if test(name)])
+            == 1
+        ):
             return found[0]
     lack = f"no single member called {wanted!r}" if wanted else f"{len(names)} members"
     raise not_records(f"the ZIP has {lack}: set `member` to one of {shown(names)}")
@@ -106,6 +117,8 @@ class _Bounded(io.RawIOBase):
         self._read_bytes += len(data)
         if self._read_bytes > self._max_bytes:
             limit = f"{self._max_bytes >> 20:,} MiB, the limit for its size"
-            raise SourceError("too_large", f"the file unpacks to more than {limit}: use an uncompressed one")
+            raise SourceError(
+                "too_large", f"the file unpacks to more than {limit}: use an uncompressed one"
+            )
         buffer[: len(data)] = data
         return len(data)

@@ -9,8 +9,8 @@ from xml.parsers import expat
 from deltasync.errors import SourceError
 from deltasync.model.records import Records
 from deltasync.records import basics
-from deltasync.records.basics import Placed, Record, ancestors, malformed, not_records, shown
-from deltasync.records.layout import Layout
+from deltasync.records.basics import LocatedRecord, Record, ancestors, malformed, not_records, shown
+from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.text import Text
 
 _STEP_CHARS = 1 << 18
@@ -36,12 +36,23 @@ class XmlReader:
     """Puts the text of the `wanted` elements and attributes in `envelope`."""
 
     def __init__(
-        self, text: Text, options: Records, wanted: Collection[str], envelope: dict[str, Any], layout: Layout
+        self,
+        text: Text,
+        options: Records,
+        wanted: Collection[str],
+        envelope: dict[str, Any],
+        layout: ColumnMemory,
     ) -> None:
-        self._text, self._options, self._wanted, self._envelope, self._layout = text, options, wanted, envelope, layout
+        self._text, self._options, self._wanted, self._envelope, self._layout = (
+            text,
+            options,
+            wanted,
+            envelope,
+            layout,
+        )
         self._above = ancestors(options.path or "")
         self._open: list[_Element] = []
-        self._ready: list[Placed] = []
+        self._ready: list[LocatedRecord] = []
         self._record_depth: int | None = None
         self._place, self._count, self._reached = "", 0, False
         self._elsewhere: str | None = None  # an element off the path that has the key
@@ -51,7 +62,7 @@ class XmlReader:
         parser.CharacterDataHandler = self._characters
         parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
 
-    def __iter__(self) -> Iterator[Placed]:
+    def __iter__(self) -> Iterator[LocatedRecord]:
         stream, pending_chars = self._text.open(), 0
         text = stream.read(_STEP_CHARS).lstrip()
         while text:
@@ -66,7 +77,11 @@ class XmlReader:
         self._parse("", final=True)
         yield from self._ready
         if not self._count and (self._elsewhere or not self._reached):
-            mend = f"try {shown(self._elsewhere)}" if self._elsewhere else f"the XML is {shown(self._text.head)}"
+            mend = (
+                f"try {shown(self._elsewhere)}"
+                if self._elsewhere
+                else f"the XML is {shown(self._text.head)}"
+            )
             raise not_records(f"there are no records at the `path` {self._options.path!r}: {mend}")
 
     def _parse(self, text: str, final: bool) -> None:
@@ -79,9 +94,13 @@ class XmlReader:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if len(self._open) >= basics.MAX_DEPTH:
-            raise malformed(f"the XML is nested over {basics.MAX_DEPTH} deep at line {self._parser.CurrentLineNumber}")
+            raise malformed(
+                f"the XML is nested over {basics.MAX_DEPTH} deep at line {self._parser.CurrentLineNumber}"
+            )
         name, above = tag.rpartition(":")[2], self._open[-1].path if self._open else ""
-        element = _Element(name, f"{above}.{name}" if above else name, _fields(attributes) if attributes else {})
+        element = _Element(
+            name, f"{above}.{name}" if above else name, _fields(attributes) if attributes else {}
+        )
         if self._record_depth is None:
             self._start_outside(element, above)
         self._open.append(element)
@@ -95,7 +114,9 @@ class XmlReader:
             self._record_depth, element.path = len(self._open), ""
             return
         self._envelope |= {
-            at: v for name, v in element.fields.items() if (at := f"{element.path}.{name}") in self._wanted
+            at: v
+            for name, v in element.fields.items()
+            if (at := f"{element.path}.{name}") in self._wanted
         }
         holder = element.path if key in element.fields else above if element.name == key else None
         if path and holder and holder not in self._above:
@@ -137,7 +158,9 @@ class XmlReader:
 
 def _fields(attributes: dict[str, str]) -> Record:
     """Namespace declarations and schema hints are how a file is written, not what it says."""
-    kept = (name for name in attributes if name != "xmlns" and not name.startswith(("xmlns:", "xsi:")))
+    kept = (
+        name for name in attributes if name != "xmlns" and not name.startswith(("xmlns:", "xsi:"))
+    )
     return {f"@{name.rpartition(':')[2]}": attributes[name] for name in kept}
 
 
@@ -151,8 +174,17 @@ def _is_item(value: Any) -> bool:
 @lru_cache(4096)
 def _is_plural(parent: str, child: str) -> bool:
     parent, child = (name.lower().replace("_", "").replace("-", "") for name in (parent, child))
-    return parent in (f"{child}s", f"{child}es", f"{child[:-1]}ies", f"{child}list", f"{child}slist")
+    return parent in (
+        f"{child}s",
+        f"{child}es",
+        f"{child[:-1]}ies",
+        f"{child}list",
+        f"{child}slist",
+    )
 
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
-    raise SourceError("xml_entities", f"the XML has the entity {shown(name)}, and none is expanded: publish it without")
+    raise SourceError(
+        "xml_entities",
+        f"the XML has the entity {shown(name)}, and none is expanded: publish it without",
+    )

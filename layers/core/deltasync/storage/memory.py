@@ -4,8 +4,8 @@ import threading
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
 
-from deltasync.storage.limits import check_transaction
-from deltasync.storage.ports import ConditionFailed, Item, ObjectInfo, Write
+from deltasync.errors import ConditionFailed
+from deltasync.storage.ports import Item, ObjectInfo, Write, check_transaction
 
 
 class MemoryLog:
@@ -20,7 +20,13 @@ class MemoryLog:
         return None if item is None else dict(item)
 
     def query(
-        self, partition: str, prefix: str, *, after: str | None = None, limit: int, reverse: bool = False
+        self,
+        partition: str,
+        prefix: str,
+        *,
+        after: str | None = None,
+        limit: int,
+        reverse: bool = False,
     ) -> list[tuple[str, Item]]:
         with self._lock:
             low = bisect_left(self._order, (partition, prefix))
@@ -30,7 +36,9 @@ class MemoryLog:
             elif after is not None:
                 low = max(low, bisect_right(self._order, (partition, after)))
             places = range(low, high)[:: -1 if reverse else 1][:limit]
-            return [(self._order[place][1], dict(self._items[self._order[place]])) for place in places]
+            return [
+                (self._order[place][1], dict(self._items[self._order[place]])) for place in places
+            ]
 
     def transact(self, partition: str, writes: Sequence[Write]) -> None:
         check_transaction(writes)
@@ -66,7 +74,13 @@ class MemoryObjects:
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
         with self._lock:
-            return iter(sorted(ObjectInfo(k, len(data)) for k, data in self._blobs.items() if k.startswith(prefix)))
+            return iter(
+                sorted(
+                    ObjectInfo(k, len(data))
+                    for k, data in self._blobs.items()
+                    if k.startswith(prefix)
+                )
+            )
 
     def delete(self, keys: Sequence[str]) -> None:
         with self._lock:

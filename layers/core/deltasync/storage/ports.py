@@ -4,20 +4,16 @@ A call that raises StoreUnavailable may or may not have taken effect.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Protocol
 
 from deltasync.clock import Clock
 
+MAX_WRITES = 100
+PAGE_ITEMS = 200
+
 Item = dict[str, Any]
 """A flat item, whose values are `str` or `int`."""
-
-
-class ConditionFailed(Exception):
-    """A requirement did not hold, and this try wrote nothing.
-
-    An earlier try of the same call may have been applied, so the caller must read to learn what happened.
-    """
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,11 @@ class Write:
             return None
         if not self.update:
             return item
-        return {name: value for name, value in {**(item or {}), **self.update}.items() if value is not None}
+        return {
+            name: value
+            for name, value in {**(item or {}), **self.update}.items()
+            if value is not None
+        }
 
 
 class CommitLog(Protocol):
@@ -50,7 +50,13 @@ class CommitLog(Protocol):
     def get(self, partition: str, key: str) -> Item | None: ...
 
     def query(
-        self, partition: str, prefix: str, *, after: str | None = None, limit: int, reverse: bool = False
+        self,
+        partition: str,
+        prefix: str,
+        *,
+        after: str | None = None,
+        limit: int,
+        reverse: bool = False,
     ) -> list[tuple[str, Item]]:
         """Items whose keys have the prefix, in order, past the key `after`. Fewer than `limit` means no more."""
 
@@ -90,3 +96,32 @@ class Store:
     objects: ObjectStore
     queue: LetterQueue | None = None
     clock: Clock = field(default_factory=Clock)
+
+
+def scan(
+    store: Store, partition: str, prefix: str, after: str | None = None, reverse: bool = False
+) -> Iterator[tuple[str, Item]]:
+    """All items with a prefix. Pages start small, since most callers want only the first few."""
+    limit = 8
+    while True:
+        page = store.log.query(partition, prefix, after=after, limit=limit, reverse=reverse)
+        yield from page
+        if len(page) < limit:
+            return
+        after, limit = page[-1][0], min(PAGE_ITEMS, limit * 5)
+
+
+def known_fields(shape: Any, item: Item) -> Item:
+    """The attributes that a dataclass has fields for. A later release may add others within the same format."""
+    return {field.name: item[field.name] for field in fields(shape) if field.name in item}
+
+
+def check_transaction(writes: Sequence[Write]) -> None:
+    """Hold every back end to DynamoDB's limits, so that what works embedded also works deployed.
+
+    Raises ValueError: only a fault in the calling code can break these rules.
+    """
+    if len(writes) > MAX_WRITES:
+        raise ValueError(f"a transaction takes at most {MAX_WRITES} writes, not {len(writes)}")
+    if len({write.key for write in writes}) < len(writes):
+        raise ValueError("a transaction takes one write an item")

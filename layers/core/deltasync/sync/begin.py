@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 
-from deltasync.errors import StoreUnavailable
+from deltasync.errors import ConditionFailed, StoreUnavailable
 from deltasync.log.head import read_head
-from deltasync.log.lease import acquire, close
+from deltasync.log.lease import acquire, end_run
 from deltasync.log.runs import load_run
-from deltasync.storage.ports import ConditionFailed
-from deltasync.sync.ending import MAX_RACES, evict
+from deltasync.sync.abort import MAX_RACES, evict
 from deltasync.sync.env import Env
 from deltasync.sync.submit import is_abandoned
 
@@ -30,6 +29,11 @@ def begin(env: Env, run_id: str) -> bool:
                 evict(env, holder, head)
             else:
                 message = f"{holder.run_id} is at work on this stream: try again when it has ended"
-                close(env.store, run, head, run.describe(outcome="busy", cursor=head.cursor, message=message))
+                end_run(
+                    env.store,
+                    run,
+                    head,
+                    run.describe(outcome="busy", cursor=head.cursor, message=message),
+                )
                 return False
     raise StoreUnavailable(f"the lease kept changing hands while {run_id} asked for it: try again")

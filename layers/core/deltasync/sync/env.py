@@ -21,7 +21,9 @@ class Progress(NamedTuple):
 class Sizes:
     """How work is cut up. The defaults keep a run within the payload and history limits of Step Functions."""
 
-    first_batch_pages: int = 200  # small, so that a small ceiling is found out early; it then grows fourfold a wave
+    first_batch_pages: int = (
+        200  # small, so that a small ceiling is found out early; it then grows fourfold a wave
+    )
     batch_pages: int = 2500
     wave_batches: int = 8
     max_waves: int = 550  # a crawl to the greatest depth, and then 100,000 pages of one host
@@ -77,7 +79,9 @@ class Env:
     secrets: Secrets = field(default_factory=lambda: EnvSecrets({}))
     sizes: Sizes = field(default_factory=Sizes)
     cost_cap_usd: Decimal | None = None  # the operator's cap on any one run
-    scratch: ObjectStore | None = None  # for what steps hand to each other; the default is the store's own objects
+    scratch: ObjectStore | None = (
+        None  # for what steps hand to each other; the default is the store's own objects
+    )
     presence: Presence = field(default_factory=Presence)
     readers: Executor | None = None  # other cores on which to extract
     on_progress: Callable[[Progress], None] = lambda progress: None

@@ -6,11 +6,11 @@ from deltasync import extract
 from deltasync.identity.ids import fingerprint
 from deltasync.log.state import DocumentState
 from deltasync.model.source import Source
-from deltasync.sync.job import Job
+from deltasync.sync.leased_run import LeasedRun
 
 
 class Readings:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LeasedRun) -> None:
         self._job = job
         self._known: dict[extract.ReadOptions, str] = {}
 
@@ -23,12 +23,20 @@ class Readings:
         if name in self._job.positions:
             return self.of_source(self._job.request.sources[self._job.positions[name]])
         known = self._job.state.source(name)
-        options = {key: tuple(v) if isinstance(v, list) else v for key, v in known.reading.items()} if known else None
+        options = (
+            {key: tuple(v) if isinstance(v, list) else v for key, v in known.reading.items()}
+            if known
+            else None
+        )
         return None if options is None else extract.ReadOptions(**options)  # type: ignore[arg-type]
 
     def for_page(self, source: Source, document: DocumentState | None) -> extract.ReadOptions:
         """A page that belongs to a source outside the request is read that source's way, or the two would flap."""
-        absent_owner = document and document.owners[0] not in self._job.positions and self.of_owner(document.owners[0])
+        absent_owner = (
+            document
+            and document.owners[0] not in self._job.positions
+            and self.of_owner(document.owners[0])
+        )
         return absent_owner or self.of_source(source)
 
     def digest(self, options: extract.ReadOptions) -> str:
@@ -39,5 +47,9 @@ class Readings:
     @staticmethod
     def stored(options: extract.ReadOptions) -> dict[str, Any]:
         default = extract.ReadOptions()
-        chosen = {key: value for key, value in vars(options).items() if value != getattr(default, key)}
-        return {key: list(value) if isinstance(value, tuple) else value for key, value in chosen.items()}
+        chosen = {
+            key: value for key, value in vars(options).items() if value != getattr(default, key)
+        }
+        return {
+            key: list(value) if isinstance(value, tuple) else value for key, value in chosen.items()
+        }

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from deltasync import extract
-from deltasync.errors import InvalidRequest, KeyConflict, StoreUnavailable
+from deltasync.errors import ConditionFailed, InvalidRequest, KeyConflict, StoreUnavailable
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import Head, read_head
@@ -11,11 +11,11 @@ from deltasync.log.runs import RUN, Run, load_run
 from deltasync.log.state import to_value
 from deltasync.model.request import ZOMBIE_AFTER_S, Request
 from deltasync.model.result import Result
-from deltasync.storage.ports import ConditionFailed, Write
-from deltasync.sync.ending import MAX_RACES, evict
+from deltasync.storage.ports import Write
+from deltasync.sync.abort import MAX_RACES, evict
+from deltasync.sync.dead_letters import short_form
 from deltasync.sync.env import Env
-from deltasync.sync.letters import short_form
-from deltasync.sync.scratch import Scratch
+from deltasync.sync.staged_objects import StagedObjects
 
 KEY = "key#"
 
@@ -29,14 +29,20 @@ def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
         with suppress(ConditionFailed):
             run = _accept(env, request, run_id)
             return run.result or run.describe(outcome="running", cursor=head.cursor)
-    raise StoreUnavailable("other requests with this idempotency key kept getting in first: try again")
+    raise StoreUnavailable(
+        "other requests with this idempotency key kept getting in first: try again"
+    )
 
 
 def is_abandoned(env: Env, run: Run, head: Head) -> bool:
     now_ms = env.store.clock.now_ms()
     if run.epoch is None:
         return now_ms - run.accepted_ms > ZOMBIE_AFTER_S * 1000 or env.presence.is_gone(run.run_id)
-    return head.holder != run.run_id or head.holder_is_silent(now_ms) or env.presence.is_gone(run.run_id)
+    return (
+        head.holder != run.run_id
+        or head.holder_is_silent(now_ms)
+        or env.presence.is_gone(run.run_id)
+    )
 
 
 def _accept(env: Env, request: Request, run_id: str) -> Run:
@@ -45,11 +51,16 @@ def _accept(env: Env, request: Request, run_id: str) -> Run:
     key, body = KEY + fingerprint(request.idempotency_key), fingerprint(request.as_given())
     claim = env.store.log.get(request.stream, key) or {}
     if claim and claim["body"] != body:
-        raise KeyConflict("idempotencyKey: this key was used for a different request; use a new key for new work")
+        raise KeyConflict(
+            "idempotencyKey: this key was used for a different request; use a new key for new work"
+        )
     if claim and (earlier := _standing(env, claim["run_id"])):
         return earlier
     return _create(
-        env, request, run_id, [Write(key, {"run_id": run_id, "body": body}, {"run_id": claim.get("run_id")})]
+        env,
+        request,
+        run_id,
+        [Write(key, {"run_id": run_id, "body": body}, {"run_id": claim.get("run_id")})],
     )
 
 
@@ -66,10 +77,12 @@ def _standing(env: Env, run_id: str) -> Run | None:
 
 
 def _create(env: Env, request: Request, run_id: str, also: list[Write]) -> Run:
-    staged = Scratch(env, request.stream, run_id).put(request.as_given())
+    staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
     run = Run(run_id, env.store.clock.now_ms(), staged, request.work, short_form(request))
     try:
-        env.store.log.transact(run.stream, [Write(RUN + run_id, to_value(run), {"run_id": None}), *also])
+        env.store.log.transact(
+            run.stream, [Write(RUN + run_id, to_value(run), {"run_id": None}), *also]
+        )
     except ConditionFailed:
         if env.store.log.get(run.stream, RUN + run_id) is None:
             raise
@@ -81,7 +94,11 @@ def check_runnable(request: Request) -> None:
     """What the model cannot check without the readers' libraries."""
     if request.op not in ("sync", "forget"):
         raise InvalidRequest(f"op: {request.op} is a query, and starts no run")
-    checks = (("select", extract.check_selector), ("drop", extract.check_selector), ("mask", extract.check_mask))
+    checks = (
+        ("select", extract.check_selector),
+        ("drop", extract.check_selector),
+        ("mask", extract.check_mask),
+    )
     for position, source in enumerate(request.sources):
         for name, check in checks:
             for value in getattr(source, name):

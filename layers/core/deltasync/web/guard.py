@@ -25,16 +25,30 @@ def refusal(request: WSGIEnvironment) -> Reply | None:
     if not _LOOPBACK.fullmatch(host):
         return _refuse(HTTPStatus.FORBIDDEN, "this server answers only as 127.0.0.1 or localhost")
     foreign = request.get("HTTP_SEC_FETCH_SITE", "none") not in ("none", "same-origin")
-    followed_link = reads and request.get("HTTP_SEC_FETCH_DEST") == "document"  # the linking page sees nothing of it
-    if (foreign and not followed_link) or request.get("HTTP_ORIGIN") not in (None, f"http://{host}"):
+    followed_link = (
+        reads and request.get("HTTP_SEC_FETCH_DEST") == "document"
+    )  # the linking page sees nothing of it
+    if (foreign and not followed_link) or request.get("HTTP_ORIGIN") not in (
+        None,
+        f"http://{host}",
+    ):
         return _refuse(HTTPStatus.FORBIDDEN, "other web pages may not call this server")
     # A browser sends this type to another origin only after a preflight, which is never granted.
-    if not reads and request.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != "application/json":
-        return _refuse(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the header Content-Type: application/json")
+    if (
+        not reads
+        and request.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != "application/json"
+    ):
+        return _refuse(
+            HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the header Content-Type: application/json"
+        )
     return None
 
 
 def _refuse(status: HTTPStatus, message: str) -> Reply:
     return Reply(
-        {"error": "forbidden" if status == HTTPStatus.FORBIDDEN else "invalid_request", "message": message}, status
+        {
+            "error": "forbidden" if status == HTTPStatus.FORBIDDEN else "invalid_request",
+            "message": message,
+        },
+        status,
     )

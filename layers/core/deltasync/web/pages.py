@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 from deltasync.delta.word_diff import Span, word_diff
 from deltasync.errors import NotFound
-from deltasync.log.feed import Feed
 from deltasync.log.head import streams
+from deltasync.log.read.queries import LogQueries
 from deltasync.log.runs import recent_runs
-from deltasync.model.feed import ChangesQuery, CommitsQuery, Cursor, SourcesQuery
+from deltasync.model.base import Input
+from deltasync.model.queries import ChangesQuery, CommitsQuery, Cursor, SourcesQuery
 from deltasync.model.request import Stream
 from deltasync.model.result import Result
 from deltasync.model.row import Event, Row
-from deltasync.model.strict import Input
 from deltasync.storage.ports import Store
 from deltasync.web import render
 
-COMMITS_A_PAGE = 20
-SOURCES_A_PAGE = 100
+COMMITS_PER_PAGE = 20
+SOURCES_PER_PAGE = 100
 TROUBLED_SHOWN = 10
 RUNS_COUNTED = 100
 DIFF_PAGE_BYTES = 60_000
@@ -45,17 +45,19 @@ def show(store: Store, path: str, query: dict[str, str]) -> str:
     if path not in _PAGES:
         raise NotFound("there is no such page")
     (template, read), asked = _PAGES[path], _Asked.parse(query)
-    return render.page(template, asked.stream, asked=asked, **read(store, Feed(store, asked.stream), asked))
+    return render.page(
+        template, asked.stream, asked=asked, **read(store, LogQueries(store, asked.stream), asked)
+    )
 
 
-def _overview(store: Store, feed: Feed, asked: _Asked) -> dict[str, Any]:
+def _overview(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
     recent = islice(recent_runs(store, asked.stream), RUNS_COUNTED)
     runs = [run.result or run.describe(outcome="running") for run in recent]
     done = [run for run in runs if run.outcome in ("committed", "unchanged") and not run.dry_run]
     return {
         "streams": streams(store),
         "health": feed.health(),
-        "timeline": feed.commits(CommitsQuery(before=asked.before, limit=COMMITS_A_PAGE)),
+        "timeline": feed.commits(CommitsQuery(before=asked.before, limit=COMMITS_PER_PAGE)),
         "troubled": feed.sources(SourcesQuery(troubled=True, limit=TROUBLED_SHOWN)),
         "runs": runs,
         "delivered": _total(done, *EVENTS),
@@ -67,35 +69,51 @@ def _total(runs: list[Result], *events: str) -> int:
     return sum(run.counts.get(event, 0) for run in runs for event in events)
 
 
-def _commit(store: Store, feed: Feed, asked: _Asked) -> dict[str, Any]:
+def _commit(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
     found = feed.commits(CommitsQuery(before=asked.cursor + 1, limit=1))
     if not 1 <= asked.cursor <= found.head:
         raise NotFound(f"there is no commit {asked.cursor}: the stream's head is {found.head}")
     events = (asked.event,) if asked.event else EVENTS
     page = feed.changes(
         ChangesQuery(
-            after=asked.cursor - 1, until=asked.cursor, event=events, next=asked.next, max_bytes=DIFF_PAGE_BYTES
+            after=asked.cursor - 1,
+            until=asked.cursor,
+            event=events,
+            next=asked.next,
+            max_bytes=DIFF_PAGE_BYTES,
         )
     )
-    return {"commit": found.commits[0], "page": page, "changes": [_change(feed, row) for row in page.rows]}
+    return {
+        "commit": found.commits[0],
+        "page": page,
+        "changes": [_change(feed, row) for row in page.rows],
+    }
 
 
-def _change(feed: Feed, row: Row) -> _Change:
+def _change(feed: LogQueries, row: Row) -> _Change:
     if row.deleted:
-        return _Change(row, None, [] if row.record else [Span("removed", feed.chunk(row.chunk_id).text or "")])
+        return _Change(
+            row, None, [] if row.record else [Span("removed", feed.chunk(row.chunk_id).text or "")]
+        )
     if row.record is not None and row.event != "MOVED":
         return _Change(row, None, [])
     if row.replaces is None:
         return _Change(row, None, [Span("added", row.text or "")])
     old = feed.chunk(row.replaces)
-    return _Change(row, old, [] if row.event == "MOVED" else word_diff(old.text or "", row.text or ""))
+    return _Change(
+        row, old, [] if row.event == "MOVED" else word_diff(old.text or "", row.text or "")
+    )
 
 
-def _sources(store: Store, feed: Feed, asked: _Asked) -> dict[str, Any]:
-    return {"page": feed.sources(SourcesQuery(next=asked.next, troubled=asked.troubled, limit=SOURCES_A_PAGE))}
+def _sources(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
+    return {
+        "page": feed.sources(
+            SourcesQuery(next=asked.next, troubled=asked.troubled, limit=SOURCES_PER_PAGE)
+        )
+    }
 
 
-_PAGES: dict[str, tuple[str, Callable[[Store, Feed, _Asked], dict[str, Any]]]] = {
+_PAGES: dict[str, tuple[str, Callable[[Store, LogQueries, _Asked], dict[str, Any]]]] = {
     "/": ("overview", _overview),
     "/ui/commit": ("commit", _commit),
     "/ui/sources": ("sources", _sources),

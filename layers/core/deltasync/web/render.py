@@ -9,13 +9,17 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from deltasync.model.visible import visible
+from deltasync.model.escape import visible
 
 MAX_SHOWN_CHARS = 20_000
 
 
 def page(name: str, stream: str, **values: Any) -> str:
-    return _environment().get_template(f"{name}.html").render(values, stream=stream, link=partial(_link, stream))
+    return (
+        _environment()
+        .get_template(f"{name}.html")
+        .render(values, stream=stream, link=partial(_link, stream))
+    )
 
 
 @cache
@@ -45,7 +49,9 @@ def _shown(value: object) -> object:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
     more_chars = len(value) - MAX_SHOWN_CHARS
-    return visible(value[:MAX_SHOWN_CHARS]) + (f" [… {more_chars:,} more characters]" if more_chars > 0 else "")
+    return visible(value[:MAX_SHOWN_CHARS]) + (
+        f" [… {more_chars:,} more characters]" if more_chars > 0 else ""
+    )
 
 
 def _link(stream: str, path: str, /, **query: object) -> str:

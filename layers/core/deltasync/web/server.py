@@ -16,11 +16,17 @@ MAX_BODY_BYTES = 6_000_000  # about what a deployed API takes
 @contextmanager
 def listen(app: WSGIApplication, port: int) -> Iterator[TcpWSGIServer]:
     """The server's `run` returns on Ctrl-C."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
+    logging.getLogger("waitress.queue").setLevel(
+        logging.ERROR
+    )  # it warns whenever a request waits for a thread
     try:
-        made = create_server(app, host="127.0.0.1", port=port, threads=8, max_request_body_size=MAX_BODY_BYTES)
+        made = create_server(
+            app, host="127.0.0.1", port=port, threads=8, max_request_body_size=MAX_BODY_BYTES
+        )
     except OSError as error:
-        raise DeltaSyncError(f"cannot listen on port {port} ({error.strerror}): choose another with --port") from None
+        raise DeltaSyncError(
+            f"cannot listen on port {port} ({error.strerror}): choose another with --port"
+        ) from None
     server = cast(TcpWSGIServer, made)
     try:
         yield server

@@ -10,11 +10,26 @@ from deltasync.cli.options import add_row_format, connect
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--after", type=int, default=0, metavar="N", help="the last cursor that you have (default: 0)")
+    parser.add_argument(
+        "--after",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the last cursor that you have (default: 0)",
+    )
     parser.add_argument("--source", metavar="NAME", help="only the rows of this source")
-    parser.add_argument("--event", action="append", metavar="E", help="only this event, such as NEW; repeat for more")
-    parser.add_argument("--net", action="store_true", help="leave out what came and went since the cursor")
-    parser.add_argument("--summary", action="store_true", help="rows without their text, record and field changes")
+    parser.add_argument(
+        "--event",
+        action="append",
+        metavar="E",
+        help="only this event, such as NEW; repeat for more",
+    )
+    parser.add_argument(
+        "--net", action="store_true", help="leave out what came and went since the cursor"
+    )
+    parser.add_argument(
+        "--summary", action="store_true", help="rows without their text, record and field changes"
+    )
     add_row_format(parser)
 
 
@@ -22,16 +37,25 @@ def execute(args: Namespace) -> Exit:
     from deltasync.cli.rows import describe_changes, describe_events, print_rows
     from deltasync.client.client import feed_of
     from deltasync.client.following import rows
-    from deltasync.model.feed import ChangesQuery
+    from deltasync.model.queries import ChangesQuery
 
     events = sorted({event.upper() for given in args.event or () for event in given.split(",")})
-    query = ChangesQuery.parse({"source": args.source, "event": events, "net": args.net, "text": not args.summary})
+    query = ChangesQuery.parse(
+        {"source": args.source, "event": events, "net": args.net, "text": not args.summary}
+    )
     with connect(args) as client:
         if query.as_given():
-            found = rows(feed_of(client).changes, ChangesQuery.parse(query.as_given() | {"after": args.after}))
+            found = rows(
+                feed_of(client).changes,
+                ChangesQuery.parse(query.as_given() | {"after": args.after}),
+            )
         else:
             found = client.changes(args.after)
         # A diff shows a SUPERSEDED row only as the old side of another row, which a filter may have left out.
         brief = args.summary or "SUPERSEDED" in events
-        print_rows(found, args.format, describe_events if brief else lambda rows: describe_changes(rows, client.chunk))
+        print_rows(
+            found,
+            args.format,
+            describe_events if brief else lambda rows: describe_changes(rows, client.chunk),
+        )
     return Exit.DONE

@@ -8,7 +8,9 @@ from deltasync.cli.terminal import tell
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("names", nargs="+", metavar="SOURCE", help="a source's name, or its URL if it has no name")
+    parser.add_argument(
+        "names", nargs="+", metavar="SOURCE", help="a source's name, or its URL if it has no name"
+    )
     parser.add_argument("--dry-run", action="store_true", help="report without committing")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_run_options(parser)

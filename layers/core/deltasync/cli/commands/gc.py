@@ -11,7 +11,9 @@ from deltasync.cli.options import connect
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="report what would go, and delete nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="report what would go, and delete nothing"
+    )
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each stream")
 
 
@@ -25,7 +27,11 @@ def execute(args: Namespace) -> Exit:
         for stream in [client.stream] if args.stream else streams(store) or [client.stream]:
             done = collect(store, stream, args.dry_run)
             if args.json:
-                figures = {"objects": done.objects, "sizeBytes": done.size_bytes, "items": done.items}
+                figures = {
+                    "objects": done.objects,
+                    "sizeBytes": done.size_bytes,
+                    "items": done.items,
+                }
                 print(json.dumps({"stream": stream, "dryRun": args.dry_run, **figures}))
             else:
                 verb = "would delete" if args.dry_run else "deleted"

@@ -8,7 +8,11 @@ from deltasync.cli.options import add_row_format, connect
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", metavar="URL", help="a page's URL")
-    parser.add_argument("--key", metavar="K", help='a record\'s key: its one value, or a JSON array such as ["a", 1]')
+    parser.add_argument(
+        "--key",
+        metavar="K",
+        help='a record\'s key: its one value, or a JSON array such as ["a", 1]',
+    )
     add_row_format(parser)
 
 

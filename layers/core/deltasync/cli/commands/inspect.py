@@ -19,11 +19,11 @@ from deltasync.errors import InvalidRequest, SourceError
 
 if TYPE_CHECKING:
     from deltasync.extract import Chunk
-    from deltasync.fetch import Response
+    from deltasync.fetch.port import Fetched
     from deltasync.model.request import Request
 
 USES_STORE = False
-_DROPS_SHOWN_A_RULE = 8
+_DROPS_SHOWN_PER_RULE = 8
 _GATES = {
     "sign_in": "this page is a sign-in form; a sync refuses it where it stands in for another page",
     "bot_challenge": "this page is a challenge for bots, which a sync refuses",
@@ -44,13 +44,19 @@ def execute(args: Namespace) -> Exit:
         account = _account(request)
     except SourceError as error:
         if args.json:
-            _print_json({"url": request.sources[0].url, "error": error.reason, "message": error.message})
+            _print_json(
+                {"url": request.sources[0].url, "error": error.reason, "message": error.message}
+            )
         tell(f"deltasync: {error.reason}: {error.message}")
         return Exit.NOT_DONE
     if args.json:
         _print_json(account)
     else:
-        print("\n\n".join([_overview(account), *_drops(account["dropped"]), *_cuts(account["chunks"])]))
+        print(
+            "\n\n".join(
+                [_overview(account), *_drops(account["dropped"]), *_cuts(account["chunks"])]
+            )
+        )
     if account["gate"]:
         tell(f"deltasync: {_GATES[account['gate']]}: send credentials with --header")
     return Exit.LOOK if account["gate"] else Exit.DONE
@@ -68,8 +74,12 @@ def _account(request: "Request") -> dict[str, Any]:
     except ValueError as error:
         raise InvalidRequest(str(error)) from None
     response = _fetch(request)
-    options = extract.ReadOptions(source.select, source.drop, source.mask, source.links, request.chunk_size_chars)
-    found = extract.explain(response.body, url=response.final_url, content_type=response.content_type, options=options)
+    options = extract.ReadOptions(
+        source.select, source.drop, source.mask, source.links, request.chunk_size_chars
+    )
+    found = extract.explain(
+        response.body, url=response.final_url, content_type=response.content_type, options=options
+    )
     return {
         "url": response.url,
         "title": found.document.title,
@@ -83,19 +93,23 @@ def _account(request: "Request") -> dict[str, Any]:
     }
 
 
-def _fetch(request: "Request") -> "Response":
+def _fetch(request: "Request") -> "Fetched":
     from deltasync.clock import Clock
-    from deltasync.fetch import Ask
-    from deltasync.fetch.fetcher import Fetcher
+    from deltasync.fetch.fetcher import HttpFetcher
     from deltasync.fetch.guard import AddressPolicy
+    from deltasync.fetch.port import FetchRequest
     from deltasync.fetch.secrets import EnvSecrets
 
     source, pace = request.sources[0], request.requests_per_second
     policy = AddressPolicy.from_env(os.environ).with_named([source.url])
-    with Fetcher(policy=policy, secrets=EnvSecrets(os.environ), clock=Clock(), requests_per_second=pace) as fetcher:
-        response = fetcher.get(Ask(source.url, source.headers, source.params))
-    if response.status >= 300:
-        raise SourceError(f"http_{response.status}", f"the server has no page at {response.final_url}: check the URL")
+    with HttpFetcher(
+        policy=policy, secrets=EnvSecrets(os.environ), clock=Clock(), requests_per_second=pace
+    ) as fetcher:
+        response = fetcher.get(FetchRequest(source.url, source.headers, source.params))
+    if response.outcome != "content":
+        raise SourceError(
+            response.reason, f"the server has no page at {response.final_url}: check the URL"
+        )
     return response
 
 
@@ -105,7 +119,12 @@ def _identified(url: str, chunks: "list[Chunk]") -> list[dict[str, Any]]:
 
     identities = identify((chunk.headings, chunk.text) for chunk in chunks)
     return [
-        {"chunkId": chunk_id(url, path, digest), "sectionPath": path, "contentHash": digest, **chunk._asdict()}
+        {
+            "chunkId": chunk_id(url, path, digest),
+            "sectionPath": path,
+            "contentHash": digest,
+            **chunk._asdict(),
+        }
         for chunk, (path, digest) in zip(chunks, identities, strict=True)
     ]
 
@@ -124,7 +143,9 @@ def _overview(account: dict[str, Any]) -> str:
         "content": f"{account['main']}: {account['reason']}",
         "kept": f"{chars:,} characters in {len(chunks):,} chunk{'s' * (len(chunks) != 1)}",
     }
-    return "\n".join(f"{paint(name.ljust(8), 'bold')} {safe_line(fact)}" for name, fact in facts.items())
+    return "\n".join(
+        f"{paint(name.ljust(8), 'bold')} {safe_line(fact)}" for name, fact in facts.items()
+    )
 
 
 def _drops(dropped: list[dict[str, str]]) -> list[str]:
@@ -135,8 +156,10 @@ def _drops(dropped: list[dict[str, str]]) -> list[str]:
     groups = []
     for rule, distinct in by_rule.items():
         lines = list(distinct)
-        if len(lines) > _DROPS_SHOWN_A_RULE:
-            lines[_DROPS_SHOWN_A_RULE:] = [f"  and {len(lines) - _DROPS_SHOWN_A_RULE:,} more, which --json lists"]
+        if len(lines) > _DROPS_SHOWN_PER_RULE:
+            lines[_DROPS_SHOWN_PER_RULE:] = [
+                f"  and {len(lines) - _DROPS_SHOWN_PER_RULE:,} more, which --json lists"
+            ]
         groups.append("\n".join([paint(f"dropped: {safe_line(rule)}", "red"), *lines]))
     return groups
 
@@ -146,6 +169,12 @@ def _cuts(chunks: list[dict[str, Any]]) -> list[str]:
     shown = []
     for number, chunk in enumerate(chunks, 1):
         place = safe_line(" > ".join(chunk["headings"]) or "(no heading)")
-        rule = paint(f"chunk {number} of {len(chunks)}, {len(chunk['text']):,} characters: {place}", "green")
-        shown.append("\n".join([rule, *[line and f"  {line}" for line in safe_text(chunk["text"]).split("\n")]]))
+        rule = paint(
+            f"chunk {number} of {len(chunks)}, {len(chunk['text']):,} characters: {place}", "green"
+        )
+        shown.append(
+            "\n".join(
+                [rule, *[line and f"  {line}" for line in safe_text(chunk["text"]).split("\n")]]
+            )
+        )
     return shown

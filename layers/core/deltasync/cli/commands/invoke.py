@@ -14,7 +14,9 @@ from deltasync.errors import DeltaSyncError, InvalidRequest
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the request, in JSON or YAML; - is standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="the request, in JSON or YAML; - is standard input"
+    )
     add_run_options(parser)
 
 

@@ -18,14 +18,27 @@ from deltasync.errors import InvalidRequest
 
 def configure(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("syncs")
-    group.add_argument("--max-total-usd", metavar="USD", help="allow syncs, up to this cost over the server's life")
-    group.add_argument("--max-cost-usd", metavar="USD", help="the highest ceiling of one run (default: what is left)")
-    group.add_argument("--base-cost-usd", metavar="USD", help="the price of a run, as for `sync`")
-    group.add_argument("--cost-per-chunk-usd", metavar="USD", help="the price of a chunk, as for `sync`")
-    group.add_argument("--chunk-size-chars", metavar="N", help="the size of a chunk, as for `sync`")
-    group.add_argument("--requests-per-second", metavar="N", help="the highest rate for each host (default: 5)")
     group.add_argument(
-        "--allow", action="append", choices=("force", "forget", "ignore-robots"), help="let the agent do this too"
+        "--max-total-usd", metavar="USD", help="allow syncs, up to this cost over the server's life"
+    )
+    group.add_argument(
+        "--max-cost-usd",
+        metavar="USD",
+        help="the highest ceiling of one run (default: what is left)",
+    )
+    group.add_argument("--base-cost-usd", metavar="USD", help="the price of a run, as for `sync`")
+    group.add_argument(
+        "--cost-per-chunk-usd", metavar="USD", help="the price of a chunk, as for `sync`"
+    )
+    group.add_argument("--chunk-size-chars", metavar="N", help="the size of a chunk, as for `sync`")
+    group.add_argument(
+        "--requests-per-second", metavar="N", help="the highest rate for each host (default: 5)"
+    )
+    group.add_argument(
+        "--allow",
+        action="append",
+        choices=("force", "forget", "ignore-robots"),
+        help="let the agent do this too",
     )
 
 
@@ -35,16 +48,25 @@ def execute(args: Namespace) -> Exit:
     if find_spec("mcp") is None:
         raise InvalidRequest("this needs the `mcp` extra: pip install 'mcp>=2.4,<3'")
     from deltasync.client.background import Background
-    from deltasync.mcp_server.reading import Reading
+    from deltasync.mcp_server.read_tools import Reading
     from deltasync.mcp_server.server import build, serve_stdio
-    from deltasync.mcp_server.writing import Bounds, Writing
+    from deltasync.mcp_server.sync_tools import Bounds, Writing
 
-    given = {name: value for name in Bounds.model_fields if (value := getattr(args, name)) is not None}
+    given = {
+        name: value for name in Bounds.model_fields if (value := getattr(args, name)) is not None
+    }
     if given and args.max_total_usd is None:
-        raise InvalidRequest(f"--{next(iter(given)).replace('_', '-')} is for syncs: allow them with --max-total-usd")
+        raise InvalidRequest(
+            f"--{next(iter(given)).replace('_', '-')} is for syncs: allow them with --max-total-usd"
+        )
     bounds = Bounds.parse(given) if given else None
-    with connect(args, allow_named_hosts=False, cores=1) as client, Background(backend_of(client)) as backend:
+    with (
+        connect(args, allow_named_hosts=False, cores=1) as client,
+        Background(backend_of(client)) as backend,
+    ):
         if sys.stdin.isatty():
-            tell("Waiting for an MCP client, which should start this command itself. Ctrl-C stops it.")
+            tell(
+                "Waiting for an MCP client, which should start this command itself. Ctrl-C stops it."
+            )
         serve_stdio(build(Reading(client), Writing(client, backend, bounds) if bounds else None))
     return Exit.DONE

@@ -14,11 +14,17 @@ from deltasync.errors import InvalidRequest
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a SQLite file, or a postgresql:// URL")
-    parser.add_argument("surplus", nargs="*", help=SUPPRESS)  # argparse would print them, password and all
+    parser.add_argument(
+        "surplus", nargs="*", help=SUPPRESS
+    )  # argparse would print them, password and all
     parser.add_argument("--table", default="chunks", metavar="NAME", help="default: chunks")
     parser.add_argument("--follow", action="store_true", help="keep going, also through outages")
-    parser.add_argument("--poll-secs", type=float, default=5, metavar="N", help="the pause of --follow (default: 5)")
-    parser.add_argument("--rebuild", action="store_true", help="load the table afresh from a snapshot")
+    parser.add_argument(
+        "--poll-secs", type=float, default=5, metavar="N", help="the pause of --follow (default: 5)"
+    )
+    parser.add_argument(
+        "--rebuild", action="store_true", help="load the table afresh from a snapshot"
+    )
 
 
 def execute(args: Namespace) -> Exit:
@@ -38,9 +44,14 @@ def execute(args: Namespace) -> Exit:
             nonlocal shown
             done = catch_up(feed_of(client), target, rebuild=rebuild)
             if done.cursor != shown:
-                print(f"At cursor {done.cursor}: {done.added:,} added, {done.removed:,} removed.", flush=True)
+                print(
+                    f"At cursor {done.cursor}: {done.added:,} added, {done.removed:,} removed.",
+                    flush=True,
+                )
                 if not done.cursor:
-                    tell("The stream has no commit yet. If you expected some, check --store and --stream.")
+                    tell(
+                        "The stream has no commit yet. If you expected some, check --store and --stream."
+                    )
             shown = done.cursor
 
         if args.follow:

@@ -17,8 +17,12 @@ _HEADER = ("RUN", "STARTED", "OUTCOME", "CURSOR", "ROWS", "COST", "FAILED", "HEL
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("run_id", nargs="?", metavar="RUN_ID", help="print this run's result as JSON")
-    parser.add_argument("--limit", type=int, default=20, metavar="N", help="how many to list (default: 20)")
+    parser.add_argument(
+        "run_id", nargs="?", metavar="RUN_ID", help="print this run's result as JSON"
+    )
+    parser.add_argument(
+        "--limit", type=int, default=20, metavar="N", help="how many to list (default: 20)"
+    )
     add_row_format(parser)
 
 
@@ -29,11 +33,23 @@ def execute(args: Namespace) -> Exit:
         if args.run_id:
             print_json(client.status(args.run_id))
         else:
-            print_list(islice(client.runs(), args.limit), args.format, _HEADER, _cells, "This stream has had no run.")
+            print_list(
+                islice(client.runs(), args.limit),
+                args.format,
+                _HEADER,
+                _cells,
+                "This stream has had no run.",
+            )
     return Exit.DONE
 
 
 def _cells(run: "Result") -> list[object]:
     rows = sum(count for event, count in run.counts.items() if event != "SNAPSHOT_NO_DIFF")
     figures = [run.cursor, rows, f"${run.to_json()['costUsd']}", run.failure_count, run.held_count]
-    return [run.run_id, moment(run.started_at), "dry run" if run.dry_run else run.outcome, *figures, run.message]
+    return [
+        run.run_id,
+        moment(run.started_at),
+        "dry run" if run.dry_run else run.outcome,
+        *figures,
+        run.message,
+    ]

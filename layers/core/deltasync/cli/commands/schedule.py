@@ -15,7 +15,7 @@ from deltasync.cli.terminal import safe_line, tell
 from deltasync.errors import InvalidRequest
 
 if TYPE_CHECKING:
-    from deltasync.aws.stack import Stack
+    from deltasync.client.stack import Stack
 
 _FOR_ADD = ("file", "every", "cron", "timezone", "late_after", "max_cost_usd")
 
@@ -23,14 +23,29 @@ _FOR_ADD = ("file", "every", "cron", "timezone", "late_after", "max_cost_usd")
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("add", "list", "remove"))
     parser.add_argument("name", nargs="?", metavar="NAME", help="of the schedule to add or remove")
-    parser.add_argument("--json", action="store_true", help="list: print a line of JSON for each schedule")
+    parser.add_argument(
+        "--json", action="store_true", help="list: print a line of JSON for each schedule"
+    )
     group = parser.add_argument_group("add")
-    group.add_argument("-f", "--file", metavar="FILE", help="the sources, as for `sync`; a copy is kept in the stack")
+    group.add_argument(
+        "-f",
+        "--file",
+        metavar="FILE",
+        help="the sources, as for `sync`; a copy is kept in the stack",
+    )
     group.add_argument("--every", metavar="INTERVAL", help="such as 15m, 6h or 1d")
-    group.add_argument("--cron", metavar="FIELDS", help="an EventBridge cron expression, such as '0 6 * * ? *'")
-    group.add_argument("--timezone", metavar="ZONE", help="for --cron, such as Europe/Paris (default: UTC)")
-    group.add_argument("--late-after", metavar="INTERVAL", help="raise the alarm after this long without a check")
-    group.add_argument("--max-cost-usd", metavar="USD", help="the ceiling on each run, overriding the file's")
+    group.add_argument(
+        "--cron", metavar="FIELDS", help="an EventBridge cron expression, such as '0 6 * * ? *'"
+    )
+    group.add_argument(
+        "--timezone", metavar="ZONE", help="for --cron, such as Europe/Paris (default: UTC)"
+    )
+    group.add_argument(
+        "--late-after", metavar="INTERVAL", help="raise the alarm after this long without a check"
+    )
+    group.add_argument(
+        "--max-cost-usd", metavar="USD", help="the ceiling on each run, overriding the file's"
+    )
 
 
 def execute(args: Namespace) -> Exit:
@@ -39,36 +54,46 @@ def execute(args: Namespace) -> Exit:
             "schedules live in a deployed stack: give --stack NAME. Embedded, run `deltasync sync` from cron"
         )
     if (args.name is None) != (args.action == "list"):
-        raise InvalidRequest("`schedule add` and `schedule remove` take a NAME, and `schedule list` takes none")
-    if args.action != "add" and (stray := [name for name in _FOR_ADD if getattr(args, name) is not None]):
+        raise InvalidRequest(
+            "`schedule add` and `schedule remove` take a NAME, and `schedule list` takes none"
+        )
+    if args.action != "add" and (
+        stray := [name for name in _FOR_ADD if getattr(args, name) is not None]
+    ):
         raise InvalidRequest(f"--{stray[0].replace('_', '-')} is for `schedule add`")
-    from deltasync.aws.stack import Stack
+    from deltasync.client.stack import Stack
 
     {"add": _add, "list": _list, "remove": _remove}[args.action](Stack(args.stack), args)
     return Exit.DONE
 
 
 def _add(stack: "Stack", args: Namespace) -> None:
-    from deltasync.aws import scheduler
     from deltasync.cli.request_file import read_request
+    from deltasync.client import schedules as scheduler
     from deltasync.model.request import Request
-    from deltasync.ops import timing
+    from deltasync.ops.schedules import expressions as timing
 
     if args.file is None or (args.every is None) == (args.cron is None):
         raise InvalidRequest("`schedule add` needs -f FILE, and either --every or --cron")
     if args.timezone is not None and not (args.cron and 0 < len(args.timezone) <= 50):
         raise InvalidRequest("--timezone takes a name such as Europe/Paris, and goes with --cron")
     expression = timing.cron(args.cron) if args.every is None else timing.rate(args.every)
-    late_after_s = timing.late_after_s(expression) if args.late_after is None else timing.seconds(args.late_after)
+    late_after_s = (
+        timing.late_after_s(expression)
+        if args.late_after is None
+        else timing.seconds(args.late_after)
+    )
     flags = {"stream": args.stream, "maxCostUsd": args.max_cost_usd}
-    request = Request.parse(read_request(args.file) | {name: v for name, v in flags.items() if v is not None})
+    request = Request.parse(
+        read_request(args.file) | {name: v for name, v in flags.items() if v is not None}
+    )
     scheduler.add(stack, args.name, request, expression, args.timezone or "UTC", late_after_s)
     print(safe_line(f"{args.name} syncs the stream {request.stream} at {expression}."))
 
 
 def _list(stack: "Stack", args: Namespace) -> None:
     from deltasync.clock import timestamp
-    from deltasync.ops.schedules import Schedules, checked_ms, is_late
+    from deltasync.ops.schedules.store import Schedules, checked_ms, is_late
 
     kept = Schedules(stack.store)
     schedules = [schedule for schedule in kept.all() if args.stream in (None, schedule.stream)]
@@ -76,19 +101,30 @@ def _list(stack: "Stack", args: Namespace) -> None:
         last = kept.last_result(schedule)
         checked = timestamp(ms) if (ms := checked_ms(schedule, last)) else None
         late = is_late(schedule, last, stack.store.clock.now_ms())
-        facts = {name: getattr(schedule, name) for name in ("name", "stream", "expression", "timezone", "sources")}
-        news = {"runId": schedule.run_id, "outcome": last and last.outcome, "checkedAt": checked, "late": late}
+        facts = {
+            name: getattr(schedule, name)
+            for name in ("name", "stream", "expression", "timezone", "sources")
+        }
+        news = {
+            "runId": schedule.run_id,
+            "outcome": last and last.outcome,
+            "checkedAt": checked,
+            "late": late,
+        }
         words = f"sources: {schedule.sources:,}  last run: {news['outcome'] or 'none'}  checked: {checked or 'never'}"
-        line = (
-            f"{schedule.name}  {schedule.stream}  {schedule.expression} {schedule.timezone}  {words}{'  LATE' * late}"
+        when = f"{schedule.expression} {schedule.timezone}"
+        line = f"{schedule.name}  {schedule.stream}  {when}  {words}{'  LATE' * late}"
+        print(
+            json.dumps(facts | news | {"lateAfterS": schedule.late_after_s})
+            if args.json
+            else safe_line(line)
         )
-        print(json.dumps(facts | news | {"lateAfterS": schedule.late_after_s}) if args.json else safe_line(line))
     if not schedules:
         tell("There are no schedules.")
 
 
 def _remove(stack: "Stack", args: Namespace) -> None:
-    from deltasync.aws import scheduler
+    from deltasync.client import schedules as scheduler
 
     scheduler.remove(stack, args.name)
     print(f"Removed {args.name}. Its sources stay in their stream until you `forget` them.")

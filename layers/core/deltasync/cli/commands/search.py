@@ -18,9 +18,13 @@ _MAX_HITS = 10_000
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the file that `deltasync mirror` keeps")
-    parser.add_argument("words", nargs="+", metavar="WORD", help="any text; words in double quotes are a phrase")
+    parser.add_argument(
+        "words", nargs="+", metavar="WORD", help="any text; words in double quotes are a phrase"
+    )
     parser.add_argument("--table", default="chunks", metavar="NAME", help="default: chunks")
-    parser.add_argument("--limit", type=int, default=10, metavar="N", help="the most results (default: 10)")
+    parser.add_argument(
+        "--limit", type=int, default=10, metavar="N", help="the most results (default: 10)"
+    )
     add_row_format(parser)
 
 
@@ -30,14 +34,23 @@ def execute(args: Namespace) -> Exit:
 
     if not 1 <= args.limit <= _MAX_HITS:
         raise InvalidRequest(f"--limit: give a number from 1 to {_MAX_HITS}")
-    path = sqlite_path(args.file, "give the path of a SQLite mirror; in PostgreSQL, query the `search` column")
+    path = sqlite_path(
+        args.file, "give the path of a SQLite mirror; in PostgreSQL, query the `search` column"
+    )
     hits = search(path, args.table, " ".join(args.words), args.limit)
     if args.format == "jsonl" or (args.format is None and not sys.stdout.isatty()):
         for hit in hits:
             print_json(hit)
         return Exit.DONE
     for hit in hits:
-        print(paint(safe_line(" > ".join(hit.headings) or hit.title or hit.section_path or "(untitled)"), "bold"))
+        print(
+            paint(
+                safe_line(
+                    " > ".join(hit.headings) or hit.title or hit.section_path or "(untitled)"
+                ),
+                "bold",
+            )
+        )
         print(f"{paint(safe_line(hit.url), 'cyan')}\n    {safe_line(hit.snippet)}\n")
     if not hits:
         tell("Nothing matches.")

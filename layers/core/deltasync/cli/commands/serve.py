@@ -12,9 +12,13 @@ from deltasync.errors import InvalidRequest
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=8377, metavar="N", help="0 takes a free one (default: 8377)")
     parser.add_argument(
-        "--allow-named-hosts", action="store_true", help="let a sync fetch the private and loopback hosts that it names"
+        "--port", type=int, default=8377, metavar="N", help="0 takes a free one (default: 8377)"
+    )
+    parser.add_argument(
+        "--allow-named-hosts",
+        action="store_true",
+        help="let a sync fetch the private and loopback hosts that it names",
     )
 
 
@@ -32,6 +36,9 @@ def execute(args: Namespace) -> Exit:
     ):
         client.health()  # a stack that cannot be reached is an error now, not on the first page
         with listen(App(backend, client.stream), args.port) as server:
-            print(f"Serving on http://127.0.0.1:{server.getsockname()[1]}/ (Ctrl-C stops it)", flush=True)
+            print(
+                f"Serving on http://127.0.0.1:{server.getsockname()[1]}/ (Ctrl-C stops it)",
+                flush=True,
+            )
             server.run()
     return Exit.DONE

@@ -14,13 +14,19 @@ _HEADER = ("SOURCE", "HAS", "LAST CHECK", "LAST CHANGE", "STATE", "LAST ERROR OR
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--troubled", action="store_true", help="only sources that fail, or have something held")
+    parser.add_argument(
+        "--troubled", action="store_true", help="only sources that fail, or have something held"
+    )
     add_row_format(parser)
 
 
 def execute(args: Namespace) -> Exit:
     with connect(args) as client:
-        none = "No source is in trouble." if args.troubled else "This stream has no sources: add one with `sync`."
+        none = (
+            "No source is in trouble."
+            if args.troubled
+            else "This stream has no sources: add one with `sync`."
+        )
         print_list(client.sources(troubled=args.troubled), args.format, _HEADER, _cells, none)
     return Exit.DONE
 

@@ -19,7 +19,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s [URL ...] [--site URL] [-f FILE] [options]"
     add_request_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.add_argument("--every", metavar="INTERVAL", help="keep watching: sync every 15m, 6h or 1d until stopped")
+    parser.add_argument(
+        "--every", metavar="INTERVAL", help="keep watching: sync every 15m, 6h or 1d until stopped"
+    )
     add_run_options(parser)
 
 
@@ -28,7 +30,9 @@ def execute(args: Namespace) -> Exit:
 
     request = request_from(args)
     if args.stack and "maxCostUsd" not in request:
-        raise InvalidRequest("a deployed sync needs a ceiling: add --max-cost-usd 1.00, or `maxCostUsd` to the file")
+        raise InvalidRequest(
+            "a deployed sync needs a ceiling: add --max-cost-usd 1.00, or `maxCostUsd` to the file"
+        )
     if args.every is not None:
         from deltasync.cli.watch import watch
 

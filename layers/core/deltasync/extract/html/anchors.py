@@ -20,7 +20,11 @@ def anchor_of(heading: LexborNode) -> str | None:
         attributes = inner.attributes
         if name := attributes.get("id") or attributes.get("name"):
             return name
-        if (href := attributes.get("href") or "").startswith("#") and href[1:] and len(inner.text_lexbor().strip()) < 2:
+        if (
+            (href := attributes.get("href") or "").startswith("#")
+            and href[1:]
+            and len(inner.text_lexbor().strip()) < 2
+        ):
             return unquote(href[1:])
     return _from_surroundings(heading)
 

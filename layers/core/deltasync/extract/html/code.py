@@ -6,16 +6,20 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from deltasync.extract.html.names import Hint, hint_of
+from deltasync.extract.html.class_hints import Hint, hint_of
 from deltasync.extract.html.parsing import tag_id
 
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|(?:\w+-highlight-)?lang-|highlight-(?:source-)?|sourceCode |brush: ?|src-)([\w+#.-]{1,30})"
 )
 _VALID_LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
-_NO_LANGUAGE = frozenset(("default", "none", "text", "plain", "plaintext", "nohighlight", "container", "wrapper"))
+_NO_LANGUAGE = frozenset(
+    ("default", "none", "text", "plain", "plaintext", "nohighlight", "container", "wrapper")
+)
 _NOT_PLAIN = 'br,div,button,[class*="copy"],[class*="popup"]'
-_NOT_PLAIN_IF_NUMBERED = _NOT_PLAIN + ',[class*="line"],[class^="ln"],.gutter,[style*="user-select"]'
+_NOT_PLAIN_IF_NUMBERED = (
+    _NOT_PLAIN + ',[class*="line"],[class^="ln"],.gutter,[style*="user-select"]'
+)
 _NUMBERED_LINE = re.compile(r"\n *+\d")
 _UNREAD = frozenset(("button", "script", "style", "svg"))
 _TOOLTIPS = re.compile(r"ttc|tooltip|[\w-]+-popup-container")
@@ -37,7 +41,10 @@ def is_line_by_line(node: LexborNode) -> bool:
     first = next((child for child in node.iter() if child.is_element_node), None)
     if first is None or first.tag != "div" or node.css_first("pre,p") is not None:
         return False
-    return any(name == "line" or name.endswith("-line") for name in (first.attributes.get("class") or "").split())
+    return any(
+        name == "line" or name.endswith("-line")
+        for name in (first.attributes.get("class") or "").split()
+    )
 
 
 def language_of(listing: LexborNode) -> str:
@@ -51,7 +58,11 @@ def language_of(listing: LexborNode) -> str:
             break
         attributes = node.attributes
         stated = attributes.get("data-lang") or attributes.get("data-language")
-        name = stated if stated and _VALID_LANGUAGE.fullmatch(stated) else _in_classes(attributes.get("class") or "")
+        name = (
+            stated
+            if stated and _VALID_LANGUAGE.fullmatch(stated)
+            else _in_classes(attributes.get("class") or "")
+        )
         if name:
             return "" if name in _NO_LANGUAGE else name
         node = node.parent

@@ -7,16 +7,25 @@ from selectolax.lexbor import LexborNode
 from deltasync.extract.blocks import code_span
 from deltasync.extract.html import inline, tables
 from deltasync.extract.html.anchors import anchor_of
+from deltasync.extract.html.boilerplate import (
+    HEADINGS,
+    hint_for,
+    hint_for_landmark,
+    is_link,
+    is_link_bar,
+    letters,
+)
+from deltasync.extract.html.class_hints import Hint
 from deltasync.extract.html.code import code_text, is_line_by_line, language_of
-from deltasync.extract.html.furniture import HEADINGS, hint_for, hint_for_landmark, is_link, is_link_bar, letters
-from deltasync.extract.html.names import Hint
 from deltasync.extract.html.parsing import holds, tag_id, tag_ids
 from deltasync.extract.html.tabs import panel_labels
 from deltasync.extract.html.walker import Handler, Leave, Walker
 
 _TOP_HEADINGS, _NEVER_IN_TOC = tag_ids("h1 h2"), tag_ids("h1 pre")
 _MAX_LABEL_CHARS = 200
-_TOC_TITLE = re.compile(r"\W*(?:(?:table of |page )?contents|(?:on|in) this (?:page|article))\W*", re.IGNORECASE)
+_TOC_TITLE = re.compile(
+    r"\W*(?:(?:table of |page )?contents|(?:on|in) this (?:page|article))\W*", re.IGNORECASE
+)
 
 
 def container(walker: Walker, node: LexborNode) -> Leave | None:
@@ -29,7 +38,9 @@ def container(walker: Walker, node: LexborNode) -> Leave | None:
     if attributes:
         if setting.skipped_id and node.mem_id == setting.skipped_id:
             return None
-        if not inline.HIDING.isdisjoint(attributes) and inline.is_invisible(walker, node, attributes):
+        if not inline.HIDING.isdisjoint(attributes) and inline.is_invisible(
+            walker, node, attributes
+        ):
             return None
         if hint := hint_for(node, attributes):
             return _hinted(walker, node, hint)
@@ -75,7 +86,11 @@ def listing(walker: Walker, node: LexborNode) -> None:
     if walker.run and language and "".join(walker.run).strip() == language:
         walker.run.clear()  # a badge in the listing's corner, which the fence repeats
     walker.flush()
-    if text[:1].isdigit() and "".join(text.split()).isdigit() and hint_for(node, node.attributes) is Hint.LINE_NUMBERS:
+    if (
+        text[:1].isdigit()
+        and "".join(text.split()).isdigit()
+        and hint_for(node, node.attributes) is Hint.LINE_NUMBERS
+    ):
         walker.drop(node, Hint.LINE_NUMBERS.value)
     elif walker.flat:
         lines = [code_span(line) for line in text.split("\n") if line.strip()]
@@ -206,7 +221,13 @@ def _toc(walker: Walker, node: LexborNode) -> Leave | None:
 
 def _is_stray_menu(walker: Walker, node: LexborNode) -> bool:
     judge = walker.setting.judge
-    return judge is not None and not judge.in_main and not walker.flat and walker.may_weigh and is_link_bar(node)
+    return (
+        judge is not None
+        and not judge.in_main
+        and not walker.flat
+        and walker.may_weigh
+        and is_link_bar(node)
+    )
 
 
 def _is_toc_entry(walker: Walker, node: LexborNode) -> bool:

@@ -3,8 +3,8 @@
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span, collapse
-from deltasync.extract.html.furniture import Attributes, is_hidden, is_permalink, letters
-from deltasync.extract.html.names import Hint, hint_of
+from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_permalink, letters
+from deltasync.extract.html.class_hints import Hint, hint_of
 from deltasync.extract.html.parsing import holds, tag_id, tag_ids
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
 from deltasync.identity.urls import resolve
@@ -19,7 +19,9 @@ _INLINE_FURNITURE = (Hint.CONTROL, Hint.LINE_NUMBERS)
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
     """Any element without a handler of its own."""
     attributes = node.attributes
-    suspect = attributes and (hint_of(attributes.get("class") or "") or not HIDING.isdisjoint(attributes))
+    suspect = attributes and (
+        hint_of(attributes.get("class") or "") or not HIDING.isdisjoint(attributes)
+    )
     return None if suspect and _is_dropped(walker, node, attributes) else nothing
 
 
@@ -34,7 +36,12 @@ def link(walker: Walker, node: LexborNode) -> Leave | None:
     if href and href[0] == "#" and is_permalink(node, attributes, None):
         walker.drop(node, Hint.PERMALINK.value)
         return None
-    if walker.setting.link_base and href and not walker.plain and (target := _target(href, walker.setting.link_base)):
+    if (
+        walker.setting.link_base
+        and href
+        and not walker.plain
+        and (target := _target(href, walker.setting.link_base))
+    ):
         return _wrap(walker, "[", f"]({target})")
     return nothing
 
@@ -59,7 +66,9 @@ def code(walker: Walker, node: LexborNode) -> Leave | None:
     elif not run or run[-1][-1:] != "`":
         run.append(f"`{words}`")
     elif node.prev is not None and run[-1].count("`") == 2:
-        run[-1] = f"{run[-1][:-1]}{words}`"  # two spans that touch would read as one with a doubled backtick
+        run[-1] = (
+            f"{run[-1][:-1]}{words}`"  # two spans that touch would read as one with a doubled backtick
+        )
     else:
         run.append(f" `{words}`")
     return None
@@ -88,7 +97,9 @@ def image(walker: Walker, node: LexborNode) -> None:
     alt = "" if attributes.get("aria-hidden") == "true" else collapse(attributes.get("alt") or "")
     is_logo = "logo" in alt.lower() and not walker.out.items
     if alt and not is_logo and (not walker.plain or _stands_alone(node)):
-        walker.run.append(f" {alt} " if letters(alt) else alt)  # an emoji stands in the sentence as it is
+        walker.run.append(
+            f" {alt} " if letters(alt) else alt
+        )  # an emoji stands in the sentence as it is
 
 
 def formula(walker: Walker, node: LexborNode) -> Leave | None:
@@ -103,7 +114,9 @@ def formula(walker: Walker, node: LexborNode) -> Leave | None:
 def button(walker: Walker, node: LexborNode) -> Leave | None:
     """Only a button that titles something, such as a folded answer or a tab, says anything."""
     attributes = node.attributes
-    is_heading = walker.plain and node.parent is not None and not node.parent.text(deep=False).strip()
+    is_heading = (
+        walker.plain and node.parent is not None and not node.parent.text(deep=False).strip()
+    )
     titles = is_heading or attributes.get("role") == "tab" or "aria-controls" in attributes
     if titles and "copy" not in f"{attributes.get('class')} {node.id}".lower():
         walker.run.append(" ")
@@ -170,6 +183,12 @@ def _wrap(walker: Walker, opening: str, closing: str) -> Leave:
     def leave() -> None:
         text = "".join(run[start:])
         if len(walker.out.items) == written and (words := text.strip()):
-            run[start:] = [" " * text[0].isspace(), opening, words, closing, " " * text[-1].isspace()]
+            run[start:] = [
+                " " * text[0].isspace(),
+                opening,
+                words,
+                closing,
+                " " * text[-1].isspace(),
+            ]
 
     return leave

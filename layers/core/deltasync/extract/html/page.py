@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from deltasync.errors import SourceError
 from deltasync.extract.blocks import Block, Heading, Reading
 from deltasync.extract.html import inline
+from deltasync.extract.html.blocked_pages import gate_of, is_shell
+from deltasync.extract.html.boilerplate import Judge, hint_for, is_title
 from deltasync.extract.html.elements import HANDLERS
-from deltasync.extract.html.furniture import Judge, hint_for, is_title
-from deltasync.extract.html.gates import gate_of, is_shell
 from deltasync.extract.html.parsing import describe, holds, parse, tag_ids
 from deltasync.extract.html.walker import Setting, Walker, note_dropped
 from deltasync.extract.model import Dropped, ReadOptions
@@ -18,7 +18,8 @@ from deltasync.identity.urls import resolve
 
 _LANDMARKS = 'main,[role="main"]'
 _CONTENT_NAME = re.compile(
-    r"(?:[a-z]+[-_])?main|(?:(?:main|page|site|body|primary|docs?)[-_]?)?content(?:[-_]?(?:area|main|wrapper))?", re.I
+    r"(?:[a-z]+[-_])?main|(?:(?:main|page|site|body|primary|docs?)[-_]?)?content(?:[-_]?(?:area|main|wrapper))?",
+    re.I,
 )
 _TITLE_AND_BASE, _H1 = tag_ids("title base"), tag_ids("h1")
 _MAX_OUTSIDE_CHARS = 200
@@ -49,7 +50,9 @@ class _Slight(list[Block | Heading]):
         super().append(item)
 
 
-def read_html(source: bytes, url: str, options: ReadOptions, want_links: bool, explaining: bool) -> Reading:
+def read_html(
+    source: bytes, url: str, options: ReadOptions, want_links: bool, explaining: bool
+) -> Reading:
     tree = parse(source)
     title, base = _title_and_base(tree)
     reading = Reading([], title, _targets(tree) if want_links else [], base)
@@ -62,7 +65,9 @@ def read_html(source: bytes, url: str, options: ReadOptions, want_links: bool, e
     main = page.select(options.select) if options.select else None
     main, reading.items = page.read(main)
     # A gate is judged on the whole page: a small selection beside a login box is not one.
-    whole = page.whole() if options.select and len(reading.items) < _MAX_GATE_BLOCKS else reading.items
+    whole = (
+        page.whole() if options.select and len(reading.items) < _MAX_GATE_BLOCKS else reading.items
+    )
     reading.gate = gate_of(tree, reading.title, whole)
     reading.only_leads_on = not reading.items and tree.css_first(_REFRESHES) is not None
     if not reading.gate:
@@ -74,7 +79,11 @@ def read_html(source: bytes, url: str, options: ReadOptions, want_links: bool, e
 
 class _Page:
     def __init__(
-        self, tree: LexborHTMLParser, body: LexborNode, link_base: str | None, dropped: list[Dropped] | None
+        self,
+        tree: LexborHTMLParser,
+        body: LexborNode,
+        link_base: str | None,
+        dropped: list[Dropped] | None,
     ) -> None:
         self._tree, self._body, self._link_base, self._dropped = tree, body, link_base, dropped
 
@@ -86,7 +95,9 @@ class _Page:
             for node in _outermost(self._tree.css(selector)):
                 if self._dropped is not None:
                     note_dropped(self._dropped, node, f"`drop` {selector}")
-                for doomed in list(self._body.iter(True)) if node.tag in ("html", "body") else [node]:
+                for doomed in (
+                    list(self._body.iter(True)) if node.tag in ("html", "body") else [node]
+                ):
                     doomed.decompose()
 
     def read(self, selected: _Main | None) -> tuple[_Main, Items]:
@@ -106,7 +117,9 @@ class _Page:
         return main._replace(reason=reason), self.render(main, keep_all=True)
 
     def render(self, main: _Main, keep_all: bool = False, quiet: bool = False) -> Items:
-        setting = Setting(HANDLERS, inline.styled, None, self._link_base, None if quiet else self._dropped)
+        setting = Setting(
+            HANDLERS, inline.styled, None, self._link_base, None if quiet else self._dropped
+        )
         walker = Walker(setting)
         for root in main.roots:
             setting.judge = None if keep_all else Judge(root, main.is_narrow)
@@ -118,7 +131,9 @@ class _Page:
         return self.render(_Main([self._body], "", False), quiet=True)
 
     def _by_landmark(self) -> _Main | None:
-        roots = _outermost([node for node in self._body.css(_LANDMARKS) if "hidden" not in node.attributes])
+        roots = _outermost(
+            [node for node in self._body.css(_LANDMARKS) if "hidden" not in node.attributes]
+        )
         if not roots:
             return None
         return _Main(roots, "it is the page's main landmark", roots[0].tag != "body")
@@ -131,17 +146,23 @@ class _Page:
         node = next(named, None)
         if node is None or not self._has_little_outside(node):
             return None
-        return _Main([node], "it is named as the content, holds the title, and little lies outside it")
+        return _Main(
+            [node], "it is named as the content, holds the title, and little lies outside it"
+        )
 
     def _has_little_outside(self, node: LexborNode) -> bool:
         judge = Judge(self._body, in_main=False)
-        walker = Walker(Setting(HANDLERS, inline.styled, judge, self._link_base, skipped_id=node.mem_id))
+        walker = Walker(
+            Setting(HANDLERS, inline.styled, judge, self._link_base, skipped_id=node.mem_id)
+        )
         outside = walker.out.items = _Slight()
         try:
             walker.read(self._body)
         except _TooMuch:
             return False
-        is_slight = all(item.level == 1 if isinstance(item, Heading) else not item.head for item in outside)
+        is_slight = all(
+            item.level == 1 if isinstance(item, Heading) else not item.head for item in outside
+        )
         return is_slight and sum(len(item.text) for item in outside) <= _MAX_OUTSIDE_CHARS
 
     def _is_index(self, main: _Main) -> bool:
@@ -159,17 +180,32 @@ class _Page:
         if self._dropped is None:
             return
         kept = {root.mem_id for root in main.roots}
-        path = {parent.mem_id: parent for root in main.roots for parent in _ancestors(root) if parent.tag != "html"}
+        path = {
+            parent.mem_id: parent
+            for root in main.roots
+            for parent in _ancestors(root)
+            if parent.tag != "html"
+        }
         for parent in reversed(path.values()):
             for child in parent.iter(True):
-                if child.mem_id not in kept and child.mem_id not in path and child.tag not in ("script", "style"):
+                if (
+                    child.mem_id not in kept
+                    and child.mem_id not in path
+                    and child.tag not in ("script", "style")
+                ):
                     note_dropped(self._dropped, child, "outside the main content")
 
 
 def _title_and_base(tree: LexborHTMLParser) -> tuple[str, str | None]:
-    found = [node for node in tree.head.iter() if node.tag_id in _TITLE_AND_BASE] if tree.head else []
+    found = (
+        [node for node in tree.head.iter() if node.tag_id in _TITLE_AND_BASE] if tree.head else []
+    )
     titles = [node.text().strip() for node in found if node.tag == "title"]
-    bases = [node.attributes["href"] for node in found if node.tag == "base" and "href" in node.attributes]
+    bases = [
+        node.attributes["href"]
+        for node in found
+        if node.tag == "base" and "href" in node.attributes
+    ]
     return titles[0] if titles else "", bases[0] if bases else None
 
 
@@ -216,7 +252,11 @@ def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
     unique = {node.mem_id: node for node in nodes}
     if len(unique) < 2:
         return list(unique.values())
-    return [node for node in unique.values() if not any(parent.mem_id in unique for parent in _ancestors(node))]
+    return [
+        node
+        for node in unique.values()
+        if not any(parent.mem_id in unique for parent in _ancestors(node))
+    ]
 
 
 def _targets(tree: LexborHTMLParser) -> list[str]:

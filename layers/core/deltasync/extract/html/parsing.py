@@ -16,9 +16,12 @@ _TAG_MAKER = LexborHTMLParser("")
 _ID_OF = attrgetter("tag_id")
 TEXT_ID = LexborHTMLParser("<p>a").css("p")[0].first_child.tag_id  # type: ignore[union-attr]
 _TAG_NAME = re.compile(rb"<(/?[a-z][a-z0-9-]*)")
-_NEVER_NESTED = frozenset(b"area base br col embed hr img input link meta option p source td th tr track wbr".split())
+_NEVER_NESTED = frozenset(
+    b"area base br col embed hr img input link meta option p source td th tr track wbr".split()
+)
 _CROWDED_TAG = re.compile(
-    rb"""<[a-zA-Z][^\s>]*+(?:[\s/]*+[^\s>=/]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+){%d}""" % MAX_ATTRIBUTES
+    rb"""<[a-zA-Z][^\s>]*+(?:[\s/]*+[^\s>=/]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+){%d}"""
+    % MAX_ATTRIBUTES
 )
 # XHTML may close any element in its opening tag; as HTML, such a script or title would swallow the rest of the page.
 _SWALLOWING = re.compile(rb"<(script|title|style|textarea|iframe)(?:\s[^<>]*)?")
@@ -34,7 +37,9 @@ def parse(source: bytes) -> LexborHTMLParser:
             raise too_large(MAX_TAGS, "tags")
         _check_attributes(source)
         # End tags add no depth, so there may be as many again.
-        if tags > 2 * _HARMLESS_TAGS or (tags > _HARMLESS_TAGS and tags - source.count(b"</") > _HARMLESS_TAGS):
+        if tags > 2 * _HARMLESS_TAGS or (
+            tags > _HARMLESS_TAGS and tags - source.count(b"</") > _HARMLESS_TAGS
+        ):
             _check_depth(source, tags)
     return _tree(source)
 
@@ -45,7 +50,9 @@ def check_selector(css: str) -> None:
     try:
         _tree(b"<p>").css(css)
     except (SelectolaxError, UnicodeError):
-        raise ValueError(f"{css!r} is not a CSS selector: write one such as `main` or `div.content`") from None
+        raise ValueError(
+            f"{css!r} is not a CSS selector: write one such as `main` or `div.content`"
+        ) from None
 
 
 def tag_id(name: str) -> int:
@@ -65,7 +72,9 @@ def holds(node: LexborNode, tags: frozenset[int]) -> bool:
 def describe(node: LexborNode) -> str:
     """The element, as a selector."""
     classes = (node.attributes.get("class") or "").split()[:3]
-    return f"{node.tag}{'#' + node.id if node.id else ''}{''.join('.' + name for name in classes)}"[:120]
+    return f"{node.tag}{'#' + node.id if node.id else ''}{''.join('.' + name for name in classes)}"[
+        :120
+    ]
 
 
 def next_element(node: LexborNode) -> LexborNode | None:
@@ -133,7 +142,10 @@ def _is_too_deep(tree: LexborHTMLParser) -> bool:
     for _ in range(MAX_HTML_DEPTH):
         # The open elements are at the end of the tree, though a cut tag or a table may follow them.
         level = [
-            child for node in level for child in (node.last_child, node.last_child and node.last_child.prev) if child
+            child
+            for node in level
+            for child in (node.last_child, node.last_child and node.last_child.prev)
+            if child
         ]
         level = sorted(level, key=lambda node: node.first_child is None)[:8]
     return bool(level)

@@ -24,11 +24,16 @@ def data_rows(table: LexborNode) -> Rows | None:
         return None
     if any(cell.tag == "th" for cell in rows[0]) or _is_header(rows[0]):
         return rows
-    if max(map(len, rows)) < 2 or table.css_first("td table td,pre,hr,blockquote,form,h3") is not None:
+    if (
+        max(map(len, rows)) < 2
+        or table.css_first("td table td,pre,hr,blockquote,form,h3") is not None
+    ):
         return None
     if len(rows) == 1 and table.css_first("p,div,ul,br") is not None:
         return None
-    if len(rows) <= 3 and any(len(cell.text()) > _MAX_DATA_CELL_CHARS for row in rows for cell in row):
+    if len(rows) <= 3 and any(
+        len(cell.text()) > _MAX_DATA_CELL_CHARS for row in rows for cell in row
+    ):
         return None
     return rows
 
@@ -49,7 +54,11 @@ def grid(rows: Rows, text_of: Callable[[LexborNode], str]) -> tuple[list[str], l
                 continue
             width = _span(attributes.get("colspan"))
             if "rowspan" in attributes:
-                taken.update(dict.fromkeys(range(len(line), len(line) + width), number + _span(attributes["rowspan"])))
+                taken.update(
+                    dict.fromkeys(
+                        range(len(line), len(line) + width), number + _span(attributes["rowspan"])
+                    )
+                )
             line += [text_of(cell), *[""] * (width - 1)]
             _check_cells(count + len(line))
         count += len(line)
@@ -81,12 +90,18 @@ def _is_header(row: list[LexborNode]) -> bool:
     if group is not None and group.tag == "thead":
         return True
     marked = [cell.tag == "th" or _is_bold(cell) for cell in row]
-    return any(marked) and all(mark or not cell.text().strip() for mark, cell in zip(marked, row, strict=True))
+    return any(marked) and all(
+        mark or not cell.text().strip() for mark, cell in zip(marked, row, strict=True)
+    )
 
 
 def _is_bold(cell: LexborNode) -> bool:
     children = child_elements(cell)
-    return len(children) == 1 and children[0].tag in ("b", "strong") and not cell.text(deep=False).strip()
+    return (
+        len(children) == 1
+        and children[0].tag in ("b", "strong")
+        and not cell.text(deep=False).strip()
+    )
 
 
 def _span(value: str | None) -> int:

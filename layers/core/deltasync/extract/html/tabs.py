@@ -23,7 +23,11 @@ def _linked_panels(strip: LexborNode) -> list[LexborNode]:
     """The elements after the strip, if its links name exactly those."""
     panels, following = [], next_element(strip)
     for link in strip.css("a[href]"):
-        if following is None or following.tag != "div" or link.attributes["href"] != f"#{following.id}":
+        if (
+            following is None
+            or following.tag != "div"
+            or link.attributes["href"] != f"#{following.id}"
+        ):
             return []
         panels.append(following)
         following = next_element(following)

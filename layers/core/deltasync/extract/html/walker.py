@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import Block, Writer, collapse
-from deltasync.extract.html.furniture import Judge
+from deltasync.extract.html.boilerplate import Judge
 from deltasync.extract.html.parsing import TEXT_ID, describe
 from deltasync.extract.limits import MAX_HTML_DEPTH, too_deep
 from deltasync.extract.model import Dropped
@@ -20,7 +20,9 @@ from deltasync.extract.model import Dropped
 Leave = Callable[[], None]
 Handler = Callable[["Walker", LexborNode], Leave | None]
 
-LINE_BREAK = "\0"  # the parser lets no NUL through, so it can stand for <br> until white space is collapsed
+LINE_BREAK = (
+    "\0"  # the parser lets no NUL through, so it can stand for <br> until white space is collapsed
+)
 _LOOKS_LIKE_MARKUP = re.compile(r"^(?=#{1,6} |```|~~~)", re.MULTILINE)
 _SAMPLE_CHARS = 120
 _MAX_WEIGHED_DEPTH = 40
@@ -96,7 +98,11 @@ class Walker:
                 if part := part.strip():
                     self.out.paragraph(_LOOKS_LIKE_MARKUP.sub(r"\\", part))
         elif text:
-            self.out.paragraph(_LOOKS_LIKE_MARKUP.sub(r"\\", text) if text.startswith(("#", "```", "~~~")) else text)
+            self.out.paragraph(
+                _LOOKS_LIKE_MARKUP.sub(r"\\", text)
+                if text.startswith(("#", "```", "~~~"))
+                else text
+            )
 
     def leave_nested(self) -> None:
         self.flush()
@@ -126,7 +132,9 @@ class Walker:
     def at_top(self) -> bool:
         """Whether no heading and no more than a few words have been written."""
         items = self.out.items
-        return len(items) < 3 and all(isinstance(item, Block) and len(item.text) < 60 for item in items)
+        return len(items) < 3 and all(
+            isinstance(item, Block) and len(item.text) < 60 for item in items
+        )
 
 
 def note_dropped(dropped: list[Dropped], node: LexborNode, rule: str) -> None:

@@ -17,7 +17,9 @@ class Admission(NamedTuple):
 def admit(ledger: Ledger, pages: Pages, sets: list[RecordSet]) -> Admission:
     """Take whole pages, and single records, for as long as they fit: by source, then by URL or place in the file."""
     left = allowance = max(0, ledger.job.budget.allowance)
-    needed = pages.billed() + sum(one.fresh for one in sets)  # before a group is taken apart and loses its moves
+    needed = pages.billed() + sum(
+        one.fresh for one in sets
+    )  # before a group is taken apart and loses its moves
     for unit in _in_order(pages, sets, allowance):
         if isinstance(unit, RecordSet):
             cost, unit.admitted = unit.fresh, min(unit.fresh, left)
@@ -32,7 +34,9 @@ def admit(ledger: Ledger, pages: Pages, sets: list[RecordSet]) -> Admission:
     return Admission(allowance - left, needed)
 
 
-def _in_order(pages: Pages, sets: list[RecordSet], allowance: int) -> Iterator[RecordSet | list[Page]]:
+def _in_order(
+    pages: Pages, sets: list[RecordSet], allowance: int
+) -> Iterator[RecordSet | list[Page]]:
     units: list[tuple[int, RecordSet | list[Page]]] = [(one.account.position, one) for one in sets]
     units += [(pages.account(group[0]).position, group) for group in pages.groups(allowance)]
     return (unit for _, unit in sorted(units, key=lambda unit: unit[0]))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from deltasync.delta.pairing import Diff
 from deltasync.log.state import DocumentState, document_from
+from deltasync.sync.messages import Observation
 from deltasync.sync.settle.ledger import Account, Ledger
-from deltasync.sync.work import Observation
 
 
 @dataclass(slots=True, eq=False)
@@ -16,7 +16,9 @@ class Page:
     old: DocumentState | None
     listers: set[int] = field(default_factory=set)
     sightings: list[Observation] = field(default_factory=list)  # those that read or confirm it
-    gone: set[int] = field(default_factory=set)  # the sources that met a 404, a 410 or a permanent redirect there
+    gone: set[int] = field(
+        default_factory=set
+    )  # the sources that met a 404, a 410 or a permanent redirect there
     # What settling makes of that:
     owners: list[str] = field(default_factory=list)  # none: it goes
     chosen: Observation | None = None
@@ -47,14 +49,22 @@ def gather(ledger: Ledger) -> dict[str, Page]:
                 continue
             _refuse_new_gate(observation, by_alias.get(observation.requested, []))
             if observation.status in ("failed", "skipped"):
-                _protect(account, observation, page(observation.requested), by_alias.get(observation.requested, []))
+                _protect(
+                    account,
+                    observation,
+                    page(observation.requested),
+                    by_alias.get(observation.requested, []),
+                )
             else:
                 _note(observation, page(observation.requested), page(observation.url))
     return {url: found for url, found in pages.items() if found.old or found.sightings}
 
 
 def _owned(ledger: Ledger) -> Iterator[tuple[str, DocumentState]]:
-    state, had = ledger.job.state, [account.before for account in ledger.accounts.values() if account.before]
+    state, had = (
+        ledger.job.state,
+        [account.before for account in ledger.accounts.values() if account.before],
+    )
     if any(source.documents > 1 for source in had):
         for url, value in state.documents.items():
             if any(owner in ledger.by_name for owner in value["owners"]):
@@ -84,10 +94,14 @@ def _note(observation: Observation, requested: Page, reached: Page) -> None:
         reached.sightings.append(observation)
 
 
-def _protect(account: Account, observation: Observation, page: Page, redirected_to: list[Page]) -> None:
+def _protect(
+    account: Account, observation: Observation, page: Page, redirected_to: list[Page]
+) -> None:
     """A URL that could not be read is still listed, and so is the page that it used to redirect to."""
     for known in (page, *redirected_to):
         if account.name in known.old_owners:
             known.listers.add(account.position)
     if redirected_to and observation.kind in ("start", "link"):
-        account.complete = account.empty = False  # the crawl could not go on through that page's links
+        account.complete = account.empty = (
+            False  # the crawl could not go on through that page's links
+        )

@@ -15,14 +15,26 @@ def removals_held(request: Request, account: Account, going: int, had: int, noun
         return False
     guards = request.guards
     if account.empty:
-        account.hold("empty", going, f"it came back empty, so the removal of {going:,} {noun} is held. {_MEND}")
+        account.hold(
+            "empty",
+            going,
+            f"it came back empty, so the removal of {going:,} {noun} is held. {_MEND}",
+        )
         return True
     if account.switched:
         change = f"its pages are now found {account.switched}"
-        account.hold("removals", going, f"{change}, so the removal of the {going:,} that this misses is held. {_MEND}")
+        account.hold(
+            "removals",
+            going,
+            f"{change}, so the removal of the {going:,} that this misses is held. {_MEND}",
+        )
         return True
     if going >= guards.min_removals and going > had * guards.removal_share:
-        account.hold("removals", going, f"{going:,} of {had:,} {noun} would go, so their removal is held. {_MEND}")
+        account.hold(
+            "removals",
+            going,
+            f"{going:,} of {had:,} {noun} would go, so their removal is held. {_MEND}",
+        )
         return True
     return False
 
@@ -32,7 +44,11 @@ def identical_pages(request: Request, pages: Iterable[tuple[str, str, frozenset[
     groups = defaultdict(list)
     for url, likeness, before in () if request.force else pages:
         groups[likeness].append((url, before))
-    alike = (g for g in groups.values() if len({before for _, before in g if before}) >= request.guards.min_identical)
+    alike = (
+        g
+        for g in groups.values()
+        if len({before for _, before in g if before}) >= request.guards.min_identical
+    )
     return {url for group in alike for url, _ in group}
 
 

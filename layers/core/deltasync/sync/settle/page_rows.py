@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from deltasync.delta.pairing import Diff, Piece
+from deltasync.delta.pairing import ChangedChunk, Diff
 from deltasync.identity.ids import chunk_id
 from deltasync.log.append import Appender
 from deltasync.log.state import DocumentState
@@ -48,15 +48,27 @@ class PageRows:
         aliases = {seen.requested for seen in page.sightings if seen.requested != page.url}
         seen = self._seen(page, chosen.seen or old.seen)
         if not page.diff and seen | {"body": ""} == old.seen | {"body": ""}:
-            seen = old.seen  # bytes that differ on every fetch, with nothing else, are not worth a write
+            seen = (
+                old.seen
+            )  # bytes that differ on every fetch, with nothing else, are not worth a write
         hint = chosen.hint if chosen.kind == "listed" else old.hint
-        return DocumentState(page.owners, sorted(aliases.union(old.aliases))[:MAX_ALIASES], seen, hint, chunks)
+        return DocumentState(
+            page.owners, sorted(aliases.union(old.aliases))[:MAX_ALIASES], seen, hint, chunks
+        )
 
     def _seen(self, page: Page, seen: dict[str, Any]) -> dict[str, Any]:
         """With the links that a crawl read from the same bytes, if the owner itself does not crawl."""
-        others = [other.seen for other in page.sightings if other.seen] + ([page.old.seen] if page.old else [])
-        links = (other["links"] for other in others if "links" in other and other["body"] == seen["body"])
-        return seen if "links" in seen or (found := next(links, None)) is None else seen | {"links": found}
+        others = [other.seen for other in page.sightings if other.seen] + (
+            [page.old.seen] if page.old else []
+        )
+        links = (
+            other["links"] for other in others if "links" in other and other["body"] == seen["body"]
+        )
+        return (
+            seen
+            if "links" in seen or (found := next(links, None)) is None
+            else seen | {"links": found}
+        )
 
     def _rows(self, page: Page, diff: Diff) -> list[list[str]]:
         """Each arrival comes just before the row that it supersedes, so a consumer can carry an embedding over."""
@@ -72,24 +84,30 @@ class PageRows:
             self._pages.account(page).changed = True
         return [[path, digest, places[path, digest]] for path, digest in diff.after]
 
-    def _arrive(self, page: Page, piece: Piece, texts: dict[str, Any]) -> str:
+    def _arrive(self, page: Page, piece: ChangedChunk, texts: dict[str, Any]) -> str:
         headings, anchor, text = texts["chunks"][str(piece.position)]
         body = {"title": texts["title"], "headings": headings, "anchor": anchor, "text": text}
         if old := piece.partner:
             body["replaces"] = chunk_id(old.url, old.path, old.digest)
-        place = self._out.arrive(piece.event, page.owners[0], page.url, piece.path, piece.digest, body)
+        place = self._out.arrive(
+            piece.event, page.owners[0], page.url, piece.path, piece.digest, body
+        )
         if old:
             self._leave("SUPERSEDED", old)
         return place
 
-    def _leave(self, event: str, piece: Piece) -> None:
+    def _leave(self, event: str, piece: ChangedChunk) -> None:
         old = self._pages.all[piece.url].old
         assert old is not None
-        self._out.leave(event, old.owners[0], piece.url, piece.path, piece.digest, old.chunks[piece.position][2])
+        self._out.leave(
+            event, old.owners[0], piece.url, piece.path, piece.digest, old.chunks[piece.position][2]
+        )
 
     def _count_unchanged(self, page: Page) -> None:
         if page.chosen and page.old and not page.held:
-            self._out.counts["SNAPSHOT_NO_DIFF"] += len(page.old.chunks) - len(page.diff.leaving if page.diff else ())
+            self._out.counts["SNAPSHOT_NO_DIFF"] += len(page.old.chunks) - len(
+                page.diff.leaving if page.diff else ()
+            )
 
     def _count_documents(self, entries: dict[str, DocumentState | None]) -> None:
         """A source outside the request can lose a page too, to a 404. Its count stays high, which is harmless."""

@@ -5,16 +5,20 @@ from collections.abc import Iterator
 
 from deltasync.delta.pairing import Diff, linked, pair
 from deltasync.identity.urls import host_of
+from deltasync.sync.messages import Observation
 from deltasync.sync.readings import Readings
 from deltasync.sync.settle import guards
 from deltasync.sync.settle.evidence import Page, gather
 from deltasync.sync.settle.ledger import Account, Ledger
-from deltasync.sync.work import Observation
 
 
 class Pages:
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._request, self._readings = ledger, ledger.job.request, Readings(ledger.job)
+        self._ledger, self._request, self._readings = (
+            ledger,
+            ledger.job.request,
+            Readings(ledger.job),
+        )
         self.all = gather(ledger)
         self._hold_identical()
         for page in self.all.values():
@@ -29,7 +33,11 @@ class Pages:
         A group that could never fit is taken apart, so that repeated runs still catch up.
         """
         for group in linked(self._diffs()):
-            if self._request.on_budget == "commit" and len(group) > 1 and sum(d.billed for d in group) > allowance:
+            if (
+                self._request.on_budget == "commit"
+                and len(group) > 1
+                and sum(d.billed for d in group) > allowance
+            ):
                 for part in self._taken_apart(group):
                     pair(part)
                     yield [self.all[diff.url] for diff in part]
@@ -40,7 +48,9 @@ class Pages:
         """The source of this run that answers for a page's change."""
         if page.chosen:
             return self._ledger.accounts[page.chosen.source]
-        known = (self._ledger.by_name[name] for name in page.old_owners if name in self._ledger.by_name)
+        known = (
+            self._ledger.by_name[name] for name in page.old_owners if name in self._ledger.by_name
+        )
         return next(known, None) or self._ledger.accounts[min(page.gone)]
 
     def billed(self) -> int:
@@ -61,7 +71,11 @@ class Pages:
 
     def _hold_identical(self) -> None:
         changed = (
-            (page.url, seen.likeness, frozenset(chunk[1] for chunk in page.old.chunks) if page.old else frozenset())
+            (
+                page.url,
+                seen.likeness,
+                frozenset(chunk[1] for chunk in page.old.chunks) if page.old else frozenset(),
+            )
             for page in self.all.values()
             for seen in page.sightings[:1]
             if seen.likeness
@@ -91,10 +105,19 @@ class Pages:
         owners = [
             name
             for name in page.old_owners
-            if name not in accounts or not accounts[name].complete or accounts[name].position in page.listers
+            if name not in accounts
+            or not accounts[name].complete
+            or accounts[name].position in page.listers
         ]
-        owners = list(dict.fromkeys(owners + [self._ledger.accounts[n].name for n in sorted(page.listers)]))
-        in_order = iter(sorted((name for name in owners if name in accounts), key=lambda name: accounts[name].position))
+        owners = list(
+            dict.fromkeys(owners + [self._ledger.accounts[n].name for n in sorted(page.listers)])
+        )
+        in_order = iter(
+            sorted(
+                (name for name in owners if name in accounts),
+                key=lambda name: accounts[name].position,
+            )
+        )
         return [next(in_order) if name in accounts else name for name in owners]
 
     def _choose(self, page: Page) -> Observation | None:
@@ -103,7 +126,9 @@ class Pages:
             return min(page.sightings, key=_precedence)
         options = self._readings.of_owner(page.owners[0])
         wanted = options and self._readings.digest(options)
-        fitting = (seen for seen in page.sightings if (seen.seen or page.old.seen)["reading"] == wanted)
+        fitting = (
+            seen for seen in page.sightings if (seen.seen or page.old.seen)["reading"] == wanted
+        )
         return min(fitting, key=_precedence, default=None)
 
     def _hold_removals(self) -> bool:
@@ -115,7 +140,9 @@ class Pages:
         for group, pages in had.items():
             going = [page for page in pages if not page.owners and not _has_moved(page)]
             noun = f"pages on {group}" if isinstance(group, str) else "pages"
-            if going and guards.removals_held(self._request, pages[going[0]], len(going), len(pages), noun):
+            if going and guards.removals_held(
+                self._request, pages[going[0]], len(going), len(pages), noun
+            ):
                 held += going + _stand_ins(list(pages))
         for page in held:
             page.owners, page.diff, page.held = page.old_owners, None, True
@@ -123,8 +150,12 @@ class Pages:
 
     def _judges(self, page: Page) -> list[Account]:
         """Its owners. If all are left out of the request, the sources that met it, since their 404 removes it too."""
-        owners = [self._ledger.by_name[name] for name in page.old_owners if name in self._ledger.by_name]
-        return owners or [self._ledger.accounts[n] for n in sorted(page.gone | page.listers) if page.old]
+        owners = [
+            self._ledger.by_name[name] for name in page.old_owners if name in self._ledger.by_name
+        ]
+        return owners or [
+            self._ledger.accounts[n] for n in sorted(page.gone | page.listers) if page.old
+        ]
 
     def _judged_with(self, account: Account) -> int | str:
         """Sources of one page each are judged together by host: alone, none could ever lose enough to be held.
@@ -132,7 +163,9 @@ class Pages:
         While a removal is held, such a source also has the page that its URL now redirects to.
         """
         documents = account.before.documents if account.before else 0
-        alone = not account.source.discover and documents < max(2, self._request.guards.min_removals)
+        alone = not account.source.discover and documents < max(
+            2, self._request.guards.min_removals
+        )
         return host_of(account.source.url) if alone else account.position
 
 
@@ -151,6 +184,8 @@ def _stand_ins(pages: list[Page]) -> list[Page]:
 
     A crawl ends at a maintenance page, so it meets too few copies of it for the guard against identical pages.
     """
-    wiped = [page for page in pages if page.diff and len(page.diff.leaving) == len(page.diff.before)]
+    wiped = [
+        page for page in pages if page.diff and len(page.diff.leaving) == len(page.diff.before)
+    ]
     starts = {seen.likeness for page in wiped for seen in page.sightings if seen.kind == "start"}
     return [page for page in wiped if page.chosen and page.chosen.likeness in starts]

@@ -12,7 +12,7 @@ from deltasync.log.append import Appender
 from deltasync.log.rows import record_of, stored_rows
 from deltasync.log.table import Entry
 from deltasync.model.records import GROUP_FIELD
-from deltasync.records.layout import Layout
+from deltasync.records.column_memory import ColumnMemory
 from deltasync.sync.settle.ledger import Ledger
 from deltasync.sync.settle.records import Candidate, RecordSet
 from deltasync.sync.settle.sharing import Sharing
@@ -44,10 +44,14 @@ class RecordRows:
         """Returns the table's changes as "path NUL value", which sorts by path and is small enough for a million."""
         entries, changes = [], one.changes()
         while window := list(islice(changes, WINDOW_RECORDS)):
-            olds = dict(stored_rows(self._state, (change.old[65:] for change in window if change.old)))
+            olds = dict(
+                stored_rows(self._state, (change.old[65:] for change in window if change.old))
+            )
             for change in window:
                 place = self._change(one, change, olds[change.old[65:]] if change.old else None)
-                entries.append(f"{change.path}\0{change.digest} {place}" if place else f"{change.path}\0")
+                entries.append(
+                    f"{change.path}\0{change.digest} {place}" if place else f"{change.path}\0"
+                )
                 one.account.after.records += (place is not None) - (change.old is not None)
         one.account.changed |= bool(entries)
         return entries
@@ -64,7 +68,9 @@ class RecordRows:
             self._sharing.arrived(one.url, change, place)
         if old:
             event, source = "SUPERSEDED" if arrives else "REMOVED", one.account.name
-            self._out.leave(event, source, one.url, change.path, old_digest, old_place, record=record_of(old))
+            self._out.leave(
+                event, source, one.url, change.path, old_digest, old_place, record=record_of(old)
+            )
         return place
 
     def _arrive(self, one: RecordSet, change: Candidate, old: dict[str, Any] | None) -> str:
@@ -72,7 +78,11 @@ class RecordRows:
         assert change.digest and change.text
         if old:
             before, after = json.loads(old["text"]), json.loads(change.text)
-            event = "STATUS_CHANGE" if status_changed(before, after, *self._statuses[one]) else "UPDATED"
+            event = (
+                "STATUS_CHANGE"
+                if status_changed(before, after, *self._statuses[one])
+                else "UPDATED"
+            )
             body["replaces"] = chunk_id(one.url, change.path, old["contentHash"])
             body["changes"] = canonical.dumps(list(field_changes(before, after)))
         return self._out.arrive(event, one.account.name, one.url, change.path, change.digest, body)
@@ -82,7 +92,7 @@ def _status_paths(one: RecordSet) -> tuple[list[str], list[str]]:
     """Those of the status fields and of the unordered arrays, as the records' texts have them."""
     if not (one.observation and one.observation.seen and (options := one.account.source.records)):
         return [], []
-    options = Layout(columns=one.observation.seen["layout"]["columns"]).respell(options)
+    options = ColumnMemory(columns=one.observation.seen["layout"]["columns"]).respell(options)
     if options.duplicates == "group":
         return [f"{GROUP_FIELD}.{path}" for path in options.status], [GROUP_FIELD]
     return list(options.status), [*options.unordered, *(join.into for join in options.join)]

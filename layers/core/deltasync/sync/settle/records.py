@@ -29,11 +29,16 @@ class RecordSet:
 
     def __init__(self, ledger: Ledger, account: Account, url: str) -> None:
         self.account, self.url = account, url
-        self._scratch, self.table = ledger.job.scratch, ledger.job.state.records(account.before, url)
+        self._scratch, self.table = (
+            ledger.job.scratch,
+            ledger.job.state.records(account.before, url),
+        )
         self.holdings: Holdings = {}  # of all sources with this URL, if there are several
         options, forgotten = account.source.records, ledger.job.request.op == "forget"
         current = bool(options) and url == account.source.url
-        read = (o for o in account.observations if o.kind == "records" and o.status in ("read", "same"))
+        read = (
+            o for o in account.observations if o.kind == "records" and o.status in ("read", "same")
+        )
         self.observation = next(read, None) if current else None
         self.fresh = self.admitted = self.observation.fresh if self.observation else 0
         window = bool(options and options.mode == "window")
@@ -45,7 +50,9 @@ class RecordSet:
     def share(self, holdings: Holdings) -> None:
         """A chunk that another source has brought already makes no row, so the ceiling must not count it."""
         self.holdings = holdings
-        self.fresh = self.admitted = sum(not self.place_before(change) for change in self._candidates())
+        self.fresh = self.admitted = sum(
+            not self.place_before(change) for change in self._candidates()
+        )
 
     def place_before(self, change: Candidate) -> str | None:
         """Where this very chunk arrived in an earlier run, if some source has it."""
@@ -68,21 +75,27 @@ class RecordSet:
                 break
         if self.removing and self.observation:
             yield from self._lines(self.observation.absent)
-        elif self.removing and not self.account.behind:  # An old URL's records stay until the new one's are all in.
+        elif (
+            self.removing and not self.account.behind
+        ):  # An old URL's records stay until the new one's are all in.
             yield from (Candidate(path, old) for path, old in self.table.items())
 
     def _candidates(self) -> Iterator[Candidate]:
         return self._lines(self.observation.candidates if self.observation else [])
 
     def _lines(self, packs: list[str]) -> Iterator[Candidate]:
-        return (Candidate(*orjson.loads(line)) for name in packs for line in self._scratch.pack(name))
+        return (
+            Candidate(*orjson.loads(line)) for name in packs for line in self._scratch.pack(name)
+        )
 
 
 def record_sets(ledger: Ledger) -> list[RecordSet]:
     """The sets that this run may change, with the removal guard applied."""
     sets = []
     for account in (account for account in ledger.accounts.values() if account.complete):
-        urls = dict.fromkeys([*([account.source.url] if account.source.records else ()), *account.after.tables])
+        urls = dict.fromkeys(
+            [*([account.source.url] if account.source.records else ()), *account.after.tables]
+        )
         if own := [RecordSet(ledger, account, url) for url in urls]:
             _guard(ledger, account, own)
         sets += own
@@ -107,6 +120,10 @@ def _share(state: State, sets: list[RecordSet]) -> None:
             tables[url][name] = Table(state.objects, value["tables"][url])
     for one in (one for one in sets if one.url in urls):
         tables[one.url][one.account.name] = one.table
-    shared = {url: {name: t.load() for name, t in held.items()} for url, held in tables.items() if len(held) > 1}
+    shared = {
+        url: {name: t.load() for name, t in held.items()}
+        for url, held in tables.items()
+        if len(held) > 1
+    }
     for one in (one for one in sets if one.url in shared):
         one.share(shared[one.url])

@@ -23,7 +23,12 @@ class Sharing:
     def may_leave(self, one: RecordSet, path: str, digest: str, place: str) -> bool:
         """True once, if no source has this chunk after the run."""
         for name, table in one.holdings.items():
-            if self._after.get((one.url, name), {}).get(path, table.get(path, "").partition(" ")[0]) == digest:
+            if (
+                self._after.get((one.url, name), {}).get(
+                    path, table.get(path, "").partition(" ")[0]
+                )
+                == digest
+            ):
                 return False
         first = place not in self._left
         self._left.add(place)

@@ -1,0 +1,34 @@
+"""The engine over a folder on this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from deltasync.embedded.locks import FileLocks
+from deltasync.fetch.guard import AddressPolicy
+from deltasync.fetch.secrets import Secrets
+from deltasync.storage.local.store import open_local
+from deltasync.sync.env import Env, Progress
+
+
+@contextmanager
+def local_env(
+    folder: Path,
+    *,
+    policy: AddressPolicy,
+    secrets: Secrets,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    cores: int = 0,
+) -> Iterator[Env]:
+    """With `cores` above 1, pages are read in forked processes: only for a program that has no threads yet."""
+    with ExitStack() as opened:
+        readers = None
+        if cores > 1:
+            from deltasync.embedded.process_pool import fork_readers
+
+            readers = opened.enter_context(fork_readers(cores))
+        presence = FileLocks(folder / "running")
+        store = opened.enter_context(open_local(folder))
+        yield Env(
+            store, policy, secrets, presence=presence, readers=readers, on_progress=on_progress
+        )

@@ -1,0 +1,143 @@
+"""The state machine, within one process."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from deltasync.embedded.orphaned_runs import close_orphaned_runs
+from deltasync.errors import DeltaSyncError, Fenced, StoreUnavailable
+from deltasync.identity.runs import new_run_id
+from deltasync.log.head import read_head
+from deltasync.log.runs import load_run, status
+from deltasync.model.request import Request
+from deltasync.model.result import Result
+from deltasync.storage.temporary import Buffered
+from deltasync.sync import steps
+from deltasync.sync.dead_letters import crash_of
+from deltasync.sync.env import Cancellation, Env, Progress
+from deltasync.sync.staged_objects import StagedObjects
+
+T = TypeVar("T")
+STEP_TRIES = 3
+POLL_S = 0.25
+
+
+@dataclass
+class Supervisor:
+    """Another thread's hold on a run: it hears when the run is accepted, and can stop it as Ctrl-C would."""
+
+    on_accepted: Callable[[Result], None] | None = None
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    stopped: bool = False
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.cancellation.cancel()
+
+
+SUPERVISOR: ContextVar[Supervisor | None] = ContextVar(
+    "supervisor", default=None
+)  # of this thread's run
+
+
+def run_to_end(env: Env, request: Request) -> Result:
+    """An uncaught error, Ctrl-C included, ends the run with a dead letter and is then raised again."""
+    run_id = new_run_id(request.stream, env.store.clock)
+    with suppress(StoreUnavailable):
+        read_head(env.store, request.stream)  # a newer format is refused before anything is written
+    close_orphaned_runs(env, request.stream)
+    try:
+        with env.presence.attend(run_id):
+            return _Runner(env, run_id).run(request)
+    finally:
+        close_orphaned_runs(env, request.stream, own=run_id)
+
+
+class _Runner:
+    def __init__(self, env: Env, run_id: str) -> None:
+        self._buffer, self._run_id, self._step = Buffered(env.store.objects), run_id, "submit"
+        self._progress, self._show = Progress(0, 0), env.on_progress
+        self._supervisor = SUPERVISOR.get() or Supervisor()
+        cancellation = self._supervisor.cancellation
+        hooks = {
+            "on_progress": self._planned,
+            "on_page": self._page_done,
+            "cancellation": cancellation,
+        }
+        self._env = replace(env, scratch=self._buffer, **hooks)  # type: ignore[arg-type]
+
+    def run(self, request: Request) -> Result:
+        accepted = self._call(steps.submit, request, self._run_id)
+        if self._supervisor.on_accepted:
+            self._supervisor.on_accepted(accepted)
+            if accepted.run_id != self._run_id:
+                return accepted
+        while accepted.outcome == "running" and accepted.run_id != self._run_id:
+            self._env.store.clock.sleep(
+                POLL_S
+            )  # another process is at work under the same idempotency key
+            accepted = self._call(steps.submit, request, self._run_id)
+        if accepted.outcome != "running":
+            return accepted
+        try:
+            result = self._drive()
+        except Fenced as error:
+            return self._call(steps.abort, self._run_id, crash_of(error, self._step))
+        except BaseException as error:
+            self._give_up(error)
+            raise
+        with suppress(StoreUnavailable):
+            self._buffer.clear()
+        return result
+
+    def _drive(self) -> Result:
+        if not self._call(steps.begin, self._run_id):
+            return status(self._env.store, self._run_id)
+        wave = self._call(steps.plan, self._run_id)
+        while wave.batches:
+            wave = self._call(steps.plan, self._run_id, wave.plan, self._stage(wave))
+        return self._call(steps.commit, self._run_id, wave.plan)
+
+    def _stage(self, wave: steps.Wave) -> list[str]:
+        stage = partial(self._call, steps.stage, self._run_id)
+        if len(wave.batches) == 1 or not self._env.sizes.threads:
+            return [stage(batch) for batch in wave.batches]
+        with ThreadPoolExecutor(len(wave.batches)) as pool:
+            try:
+                return list(pool.map(stage, wave.batches))
+            except BaseException:
+                self._env.cancellation.cancel()
+                raise
+
+    def _call(self, step: Callable[..., T], *arguments: Any) -> T:
+        if self._supervisor.stopped and step is not steps.abort:
+            raise KeyboardInterrupt
+        self._step = step.__name__
+        for attempt in range(STEP_TRIES - 1):
+            with suppress(StoreUnavailable):
+                return step(self._env, *arguments)
+            self._env.store.clock.sleep(
+                self._env.store.clock.backoff_s(attempt, base_s=0.2, cap_s=2)
+            )
+        return step(self._env, *arguments)
+
+    def _give_up(self, error: BaseException) -> None:
+        """Keep the work for `resume`, but not the request, which may hold a credential."""
+        with suppress(DeltaSyncError):
+            steps.abort(self._env, self._run_id, crash_of(error, self._step))
+            run = load_run(self._env.store, self._run_id)
+            if run.progress:
+                self._buffer.flush(
+                    but=StagedObjects(self._env, run.stream, run.run_id).key(run.request)
+                )
+
+    def _planned(self, progress: Progress) -> None:
+        self._progress = progress
+        self._show(progress)
+
+    def _page_done(self) -> None:
+        self._planned(self._progress._replace(done=self._progress.done + 1))

@@ -1,0 +1,1 @@
+"""Reading a stream: its rows, snapshots, history and status."""

@@ -1,0 +1,211 @@
+"""The paged reads that the API, the SDK, MCP and the web page share."""
+
+import heapq
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby, islice
+
+from deltasync.clock import timestamp
+from deltasync.errors import CursorGap, InvalidRequest, NotFound
+from deltasync.identity import canonical
+from deltasync.log import table_keys as index
+from deltasync.log.commit import CommitRecord, read_commits
+from deltasync.log.objects import digest_of
+from deltasync.log.read.net_changes import Net
+from deltasync.log.read.paging import Bookmark, Position, cut, resume, take, token_for
+from deltasync.log.read.reader import Reader
+from deltasync.log.read.source_status import source_statuses
+from deltasync.log.runs import recent_runs
+from deltasync.log.state import State
+from deltasync.model.queries import (
+    ChangesQuery,
+    CommitsPage,
+    CommitsQuery,
+    HistoryQuery,
+    ManifestPage,
+    ManifestQuery,
+    Page,
+    RowQuery,
+    RunsPage,
+    RunsQuery,
+    SnapshotQuery,
+    SourcesPage,
+    SourcesQuery,
+)
+from deltasync.model.result import Health
+from deltasync.model.row import Manifest, Reconciliation, Row
+from deltasync.storage.ports import Store
+
+IDS_PER_PAGE = 20_000
+
+
+class LogQueries:
+    def __init__(self, store: Store, stream: str) -> None:
+        self._reader = Reader(store, stream)
+
+    def health(self) -> Health:
+        return self._reader.health()
+
+    def chunk(self, chunk_id: str) -> Row:
+        return self._reader.chunk(chunk_id)
+
+    def row(self, cursor: int, seq: int) -> Row:
+        if cursor > self._reader.cursor() or seq >= (commit := self._reader.commit(cursor)).rows:
+            raise NotFound(
+                f"the stream {self._reader.stream!r} has no row {seq} at the cursor {cursor}"
+            )
+        return next(self._reader.rows(commit, seq))
+
+    def changes(self, query: ChangesQuery) -> Page:
+        query, mark = resume(query)
+        head, end = self._span(mark, query.until, query.after)
+        if end < query.after:
+            raise InvalidRequest(f"until: {end} is below `after`, which is {query.after}")
+        if query.manifest_id and not mark:
+            self._check_same_log(query.after, query.manifest_id)
+        start = mark[:2] if mark else (query.after + 1, 0)
+        # Nothing cancels out within one commit, so a follower that keeps up never loads the live set.
+        net = Net(self._reader, query.after, end) if query.net and end > query.after + 1 else None
+        rows, stop = cut(
+            ((s.row(), not net or net.keeps(s)) for s in self._reader.stored(start, end)), query
+        )
+        # Part of a net change is the state at no cursor, so none can be kept until its last page.
+        reached = end if stop is None else query.after if net else stop[0] - 1
+        return self._page(query, rows, stop, end, reached, head)
+
+    def snapshot(self, query: SnapshotQuery) -> Page:
+        query, mark = resume(query)
+        head, end = self._span(mark, query.at)
+        rows, stop = cut(
+            ((row, True) for row in self._reader.snapshot(end, mark[:2] if mark else (0, 0))), query
+        )
+        return self._page(query, rows, stop, end, end, head)
+
+    def history(self, query: HistoryQuery) -> Page:
+        """Oldest first."""
+        query, mark = resume(query)
+        head, end = self._span(mark, None)
+        subjects, start = (
+            [query.url] if query.url else _section_paths(query.key or ""),
+            mark[:2] if mark else (0, 0),
+        )
+
+        def read(state: State) -> tuple[list[Row], Position | None]:
+            found = heapq.merge(
+                *(self._history(state, s, start, end) for s in subjects),
+                key=lambda r: (r.cursor, r.seq),
+            )
+            return cut(((row, True) for row in found), query)
+
+        return self._page(query, *self._reader.from_state(read), end, end, head)
+
+    def reconcile(self, from_cursor: int | None, token: str | None = None) -> Reconciliation:
+        page = self.changes(ChangesQuery(after=max(0, (from_cursor or 0) - 1), next=token))
+        manifests = [
+            _describe(self._reader.commit(cursor), [row.chunk_id for row in rows])
+            for cursor, rows in groupby(page.rows, key=lambda row: row.cursor)
+        ]
+        return Reconciliation(manifests=manifests, rows=page.rows, next=page.next)
+
+    def manifest(self, query: ManifestQuery) -> ManifestPage:
+        if query.cursor > (head := self._reader.cursor()):
+            raise NotFound(f"there is no manifest {query.cursor}: the stream's head is {head}")
+        commit = self._reader.commit(query.cursor)
+        stored = islice(self._reader.stored((query.cursor, query.next), query.cursor), IDS_PER_PAGE)
+        manifest, more = (
+            _describe(commit, [row.fields["chunkId"] for row in stored]),
+            query.next + IDS_PER_PAGE,
+        )
+        return ManifestPage(**dict(manifest), next=more if more < commit.rows else None)
+
+    def commits(self, query: CommitsQuery) -> CommitsPage:
+        head = self._reader.cursor()
+        last = head if query.before is None else max(0, min(head, query.before - 1))
+        after = max(0, last - query.limit)
+        commits = [
+            _describe(commit, [])
+            for commit in read_commits(self._reader.store, self._reader.stream, after, last)
+        ]
+        return CommitsPage(commits=commits[::-1], next=after + 1 if after else None, head=head)
+
+    def sources(self, query: SourcesQuery) -> SourcesPage:
+        sources, more = take(source_statuses(self._reader, query.next, query.troubled), query.limit)
+        return SourcesPage(sources=sources, next=sources[-1].name if more else None)
+
+    def runs(self, query: RunsQuery) -> RunsPage:
+        cursor, found = (
+            self._reader.cursor(),
+            recent_runs(self._reader.store, self._reader.stream, query.next),
+        )
+        runs, more = take(
+            (run.result or run.describe(outcome="running", cursor=cursor) for run in found),
+            query.limit,
+        )
+        return RunsPage(runs=runs, next=runs[-1].run_id if more else None)
+
+    def _span(self, mark: Bookmark | None, end: int | None, reaching: int = 0) -> tuple[int, int]:
+        """The head, and the last cursor that this read covers."""
+        end = mark.end if mark else end
+        head = self._reader.head(max(reaching, end or 0)).cursor
+        if mark:
+            self._check_same_log(mark.end, mark.manifest_id)
+        return head, head if end is None else end
+
+    def _check_same_log(self, cursor: int, manifest_id: str) -> None:
+        if self._manifest_id(cursor) != manifest_id:
+            raise CursorGap(
+                f"the cursor {cursor} has another manifest in the stream {self._reader.stream!r}: this is another "
+                "stream, or it was rebuilt or restored. Start again from a snapshot"
+            )
+
+    def _manifest_id(self, cursor: int) -> str | None:
+        return digest_of(self._reader.commit(cursor).manifest) if cursor else None
+
+    def _page(
+        self,
+        query: RowQuery,
+        rows: list[Row],
+        stop: Position | None,
+        end: int,
+        cursor: int,
+        head: int,
+    ) -> Page:
+        token = (
+            token_for(query, Bookmark(*stop, end, self._manifest_id(end) or "")) if stop else None
+        )
+        return Page(
+            rows=rows, next=token, cursor=cursor, manifest_id=self._manifest_id(cursor), head=head
+        )
+
+    def _history(self, state: State, subject: str, start: Position, end: int) -> Iterator[Row]:
+        prefix = index.history_prefix(subject)
+        for key, count in state.index.items(prefix + index.position(start[0], 0)):
+            if not key.startswith(prefix) or (place := index.parse_position(key))[0] > end:
+                return
+            cursor, seq = max(place, start)
+            yield from islice(
+                self._reader.rows(self._reader.commit(cursor), seq), max(0, place[1] + count - seq)
+            )
+
+
+def _section_paths(key: str) -> list[str]:
+    """A bare `7` may be the number or the string."""
+    paths = {canonical.dumps([key])}
+    with suppress(ValueError):
+        value = canonical.loads(key)
+        paths.add(canonical.dumps(value if isinstance(value, list) else [value]))
+    return sorted(paths)
+
+
+def _describe(commit: CommitRecord, chunk_ids: list[str]) -> Manifest:
+    return Manifest(
+        manifest_id=digest_of(commit.manifest),
+        cursor=commit.cursor,
+        chunk_ids=chunk_ids,
+        chunk_count=commit.rows,
+        committed_at=timestamp(commit.committed_ms),
+        run_id=commit.run_id,
+        epoch=commit.epoch,
+        counts=json.loads(commit.counts),
+    )

@@ -1,0 +1,56 @@
+"""Reading the status of a stream's sources."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from deltasync.clock import timestamp
+from deltasync.log.last_checked import checked_ms
+from deltasync.log.read.reader import Reader
+from deltasync.log.state import SourceState, State, source_from
+from deltasync.model.status import LastError, SourceStatus
+
+SOURCES_PER_READ = 5000
+
+
+def source_statuses(
+    reader: Reader, after: str | None = None, troubled: bool = False
+) -> Iterator[SourceStatus]:
+    """By name, past the name `after`. `troubled` keeps only those that fail or have something held."""
+
+    def read_page(state: State) -> list[tuple[str, SourceState]]:
+        entries = (
+            (name, source_from(value))
+            for name, value in state.sources.items(f"{after}\0" if after else "")
+        )
+        wanted = (
+            entry
+            for entry in entries
+            if entry[1].config and (not troubled or entry[1].failing or entry[1].held)
+        )
+        return list(islice(wanted, SOURCES_PER_READ))
+
+    while page := reader.from_state(read_page):
+        checked = checked_ms(reader.store, reader.stream, [name for name, _ in page])
+        yield from (_status(name, source, checked.get(name)) for name, source in page)
+        if len(page) < SOURCES_PER_READ:
+            return
+        after = page[-1][0]
+
+
+def _status(name: str, source: SourceState, last_check_ms: int | None) -> SourceStatus:
+    error = source.error and LastError.model_validate(
+        source.error | {"since": timestamp(source.error["since_ms"])}
+    )
+    return SourceStatus(
+        name=name,
+        url=source.url,
+        method=source.method,
+        documents=source.documents,
+        records=source.records,
+        last_check=None if last_check_ms is None else timestamp(last_check_ms),
+        last_change=None if source.changed_ms is None else timestamp(source.changed_ms),
+        last_change_cursor=source.changed_cursor,
+        last_error=error or None,
+        failing=source.failing,
+        held=source.held,
+    )

@@ -1,0 +1,1 @@
+"""Listing, dropping and replaying dead letters."""

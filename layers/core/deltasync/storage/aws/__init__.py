@@ -1,0 +1,1 @@
+"""The storage ports on DynamoDB, S3 and SQS."""

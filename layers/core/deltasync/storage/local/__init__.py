@@ -1,0 +1,1 @@
+"""The storage ports on a local disk: SQLite and files."""

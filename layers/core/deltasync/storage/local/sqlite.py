@@ -1,0 +1,187 @@
+"""The commit log in one SQLite file, shared by threads and processes."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from zlib import crc32
+
+from deltasync.clock import Clock
+from deltasync.errors import (
+    ConditionFailed,
+    DeltaSyncError,
+    NewerFormat,
+    StoreDamaged,
+    StoreUnavailable,
+)
+from deltasync.storage.local.disk import disk_errors, make_store_folder, sync_folder
+from deltasync.storage.ports import Item, Write, check_transaction
+
+_FORMAT = 1
+_CHECKSUM = "#crc"  # SQLite does not notice a changed byte inside a value
+_LOCK_WAIT_S = 30
+_WAL_TRIES = 200
+_TABLE = """CREATE TABLE IF NOT EXISTS items (
+    partition TEXT NOT NULL, key TEXT NOT NULL, item TEXT NOT NULL, PRIMARY KEY (partition, key)
+) WITHOUT ROWID"""
+_GET = "SELECT key, item FROM items WHERE partition = ? AND key = ?"
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_MENDS = {
+    sqlite3.SQLITE_FULL: "free some disk space and try again; nothing committed is lost",
+    sqlite3.SQLITE_BUSY: f"another process has held it for {_LOCK_WAIT_S} s: let that one finish or stop it",
+    sqlite3.SQLITE_READONLY: "check that you may write to the file and its folder",
+    sqlite3.SQLITE_CANTOPEN: "check that you may write to the file and its folder",
+}
+
+
+class SqliteLog:
+    """The file is created by the first write. A call after `close` opens it again."""
+
+    def __init__(self, path: Path, clock: Clock | None = None) -> None:
+        self._path = path.absolute()
+        self._clock = clock or Clock()
+        self._lock = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+
+    def get(self, partition: str, key: str) -> Item | None:
+        found = self._select(_GET, (partition, key))
+        return found[0][1] if found else None
+
+    def query(
+        self,
+        partition: str,
+        prefix: str,
+        *,
+        after: str | None = None,
+        limit: int,
+        reverse: bool = False,
+    ) -> list[tuple[str, Item]]:
+        # One bound a side: given two, SQLite seeks to one of them and scans from there.
+        low, high = prefix, prefix + "\x80"
+        if after is not None:
+            low, high = (low, min(high, after)) if reverse else (max(low, after + "\x01"), high)
+        return self._select(
+            "SELECT key, item FROM items WHERE partition = ? AND key >= ? AND key < ?"
+            f" ORDER BY key {'DESC' if reverse else 'ASC'} LIMIT ?",
+            (partition, low, high, limit),
+        )
+
+    def transact(self, partition: str, writes: Sequence[Write]) -> None:
+        check_transaction(writes)
+        with self._guarded(), self._connection() as db:
+            db.execute(
+                "BEGIN IMMEDIATE"
+            )  # the write lock comes before the reads that the conditions rest on
+            for write in writes:
+                self._apply(db, partition, write)
+
+    def close(self) -> None:
+        with self._guarded():
+            if self._db is not None:
+                self._db.close()
+                self._db = None
+
+    def _apply(self, db: sqlite3.Connection, partition: str, write: Write) -> None:
+        found = db.execute(_GET, (partition, write.key)).fetchall()
+        before = self._decode(*found[0]) if found else None
+        if not write.allows(before):
+            raise ConditionFailed(write.key)
+        after = write.applied_to(before)
+        if after is None:
+            db.execute("DELETE FROM items WHERE partition = ? AND key = ?", (partition, write.key))
+        elif after != before:
+            db.execute(
+                "REPLACE INTO items VALUES (?, ?, ?)",
+                (partition, write.key, _encode(write.key, after)),
+            )
+
+    def _select(self, sql: str, values: tuple[str | int, ...]) -> list[tuple[str, Item]]:
+        with self._guarded():
+            if self._db is None and not self._path.exists():
+                return []
+            return [
+                (key, self._decode(key, text))
+                for key, text in self._connection().execute(sql, values).fetchall()
+            ]
+
+    def _decode(self, key: str, text: str) -> Item:
+        try:
+            item = json.loads(text)
+        except (ValueError, TypeError):
+            item = None
+        if not isinstance(item, dict):
+            raise self._damaged("an item is not a JSON object")
+        if item.pop(_CHECKSUM, None) is not None and text != _encode(key, item):
+            raise self._damaged(f"the item {key!r} does not match its checksum")
+        return item
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._db is None:
+            make_store_folder(self._path.parent)
+            db = sqlite3.connect(
+                self._path, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare(db)
+            except BaseException:
+                db.close()
+                raise
+            self._db = db
+        return self._db
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > _FORMAT:
+            raise NewerFormat(
+                f"{self._path} has format {version}, and this release reads {_FORMAT}: upgrade deltasync"
+            )
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # on macOS, fsync alone stops at the drive's cache
+        if version < _FORMAT:
+            self._enter_wal(db)
+            db.executescript(f"BEGIN IMMEDIATE; {_TABLE}; PRAGMA user_version = {_FORMAT}; COMMIT")
+            sync_folder(self._path.parent)
+
+    def _enter_wal(self, db: sqlite3.Connection) -> None:
+        """The switch upgrades a read lock, so when processes create a store at once, SQLite fails without waiting."""
+        deadline = self._clock.monotonic() + _LOCK_WAIT_S
+        for attempt in range(_WAL_TRIES):
+            try:
+                db.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                last = attempt == _WAL_TRIES - 1 or self._clock.monotonic() > deadline
+                if last or _code(error) != sqlite3.SQLITE_BUSY:
+                    raise
+            self._clock.sleep(self._clock.backoff_s(attempt, base_s=0.002, cap_s=0.2))
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock, disk_errors(self._path):
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error) -> DeltaSyncError:
+        if _code(error) in _DAMAGE:
+            return self._damaged(str(error))
+        mend = _MENDS.get(_code(error), "check the disk and its free space, and try again")
+        return StoreUnavailable(f"cannot use {self._path}: {error}; {mend}")
+
+    def _damaged(self, cause: str) -> StoreDamaged:
+        return StoreDamaged(
+            f"{self._path} is damaged ({cause}): restore the store's folder from a backup"
+        )
+
+
+def _encode(key: str, item: Item) -> str:
+    return json.dumps({**item, _CHECKSUM: crc32(f"{key} {json.dumps(item)}".encode())})
+
+
+def _code(error: sqlite3.Error) -> int:
+    """The primary result code. Errors of the driver itself, such as text that is not UTF-8, have none."""
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF

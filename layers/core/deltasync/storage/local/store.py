@@ -1,0 +1,54 @@
+"""An embedded store: a folder with `log.sqlite` and, as files, the objects under `streams/`."""
+
+from dataclasses import dataclass
+from glob import iglob
+from pathlib import Path
+from typing import Self
+
+from deltasync.clock import Clock
+from deltasync.errors import InvalidRequest, StoreDamaged
+from deltasync.storage.local.disk import disk_errors
+from deltasync.storage.local.files import FileObjects
+from deltasync.storage.local.sqlite import SqliteLog
+from deltasync.storage.ports import Store
+
+LOG_FILE = "log.sqlite"
+
+
+@dataclass(frozen=True)
+class LocalStore(Store):
+    """A Store that holds a database connection: close it, or use it in a `with`."""
+
+    log: SqliteLog
+
+    def close(self) -> None:
+        self.log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_local(folder: Path, clock: Clock | None = None) -> LocalStore:
+    """A folder that does not exist reads as an empty store, and is created by the first write."""
+    clock = clock or Clock()
+    with disk_errors(folder):
+        for path in (folder, *folder.parents):
+            if path.exists() and not path.is_dir():
+                raise InvalidRequest(
+                    f"the store must be a folder, but {path} is a file: choose another `--store`"
+                )
+        _check_log_is_there(folder)
+    return LocalStore(SqliteLog(folder / LOG_FILE, clock), FileObjects(folder, clock), clock=clock)
+
+
+def _check_log_is_there(folder: Path) -> None:
+    """A lost log must not pass for a new store. The log is made before any history, so the history is seen first."""
+    log = folder / LOG_FILE
+    has_history = any(iglob("streams/*/log", root_dir=folder))  # noqa: PTH207 - this one bears a folder going
+    if has_history and not (log.exists() and log.stat().st_size):
+        raise StoreDamaged(
+            f"{log} is missing or empty, beside a history: restore the store's folder from a backup"
+        )

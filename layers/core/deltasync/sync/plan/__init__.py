@@ -1,0 +1,1 @@
+"""The plan step: turn a request, and then each wave's results, into batches."""
