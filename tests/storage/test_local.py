@@ -16,7 +16,7 @@ from deltasync.storage.ports import Write
 
 COUNT_TO_TEN = """
 import sys, pathlib
-from deltasync.storage.local import open_local
+from deltasync.storage.local.store import open_local
 from deltasync.storage.ports import ConditionFailed, Write
 print(flush=True), sys.stdin.read()
 with open_local(pathlib.Path(sys.argv[1])) as store:

@@ -88,5 +88,9 @@ class ConditionFailed(Exception):
     """
 
 
+class TryAgain(Exception):
+    """AWS turned down a call, or part of a batch, for a transient reason that botocore does not retry."""
+
+
 class OutOfTime(Exception):
     """The deadline came or the fetcher was cancelled. Nothing is known of the URL: hand it back."""

@@ -32,7 +32,11 @@ def retry(
     when: Callable[[Exception], bool] = _is_unavailable,
     on_retry: Callable[[Exception], None] = lambda error: None,
 ) -> T:
-    """Call until it returns. Raises an error that `when` refuses at once, and any error of the last try."""
+    """Repeat a call until it returns, and wait longer after each failure.
+
+    An error is raised as it is if `when` does not accept it, or if the tries are used up.
+    By default only StoreUnavailable is retried. `on_retry` gets the error before each wait.
+    """
     failures = 0
     while True:
         try:
@@ -42,5 +46,6 @@ def retry(
             if was_last_try or not when(error):
                 raise
             on_retry(error)
-        clock.sleep(clock.backoff_s(min(failures, _MAX_DOUBLINGS), backoff.base_s, backoff.cap_s))
+        doublings = min(failures, _MAX_DOUBLINGS)
+        clock.sleep(clock.backoff_s(doublings, backoff.base_s, backoff.cap_s))
         failures += 1

@@ -7,10 +7,11 @@ from typing import Any
 
 from deltasync.aws.runtime import Runtime
 from deltasync.clock import timestamp
+from deltasync.errors import TryAgain
 from deltasync.log.commit import COMMIT, CommitRecord
 from deltasync.log.head import streams
 from deltasync.log.objects import digest_of
-from deltasync.storage.aws.boto import faults, tries
+from deltasync.storage.aws.boto import call_with_retry
 from deltasync.storage.ports import Item, known_fields, scan
 
 SOURCE, DETAIL_TYPE = "deltasync", "Commit"
@@ -52,16 +53,16 @@ def _entry(stack: str, stream: str, item: Item) -> dict[str, Any]:
     return {"Source": SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
 
 
-def _put(here: Runtime, pending: list[dict[str, Any]]) -> None:
-    """EventBridge answers 200 even when it refused some entries, and lists all in the order given."""
-    action = "announce commits on EventBridge"
-    for _ in tries(here.clock, action):
-        with faults(action):
-            reply = here.connect("events").put_events(Entries=pending)
-        if not reply.get("FailedEntryCount"):
-            return
-        pending = [
-            entry
-            for entry, fate in zip(pending, reply["Entries"], strict=True)
-            if not fate.get("EventId")
-        ]
+def _put(here: Runtime, entries: list[dict[str, Any]]) -> None:
+    """Send up to ten events. EventBridge answers 200 even when it refused some, and lists all in the order given."""
+    pending = entries
+
+    def try_once() -> None:
+        nonlocal pending
+        reply = here.connect("events").put_events(Entries=pending)
+        if reply.get("FailedEntryCount"):
+            results = zip(pending, reply["Entries"], strict=True)
+            pending = [entry for entry, result in results if not result.get("EventId")]
+            raise TryAgain
+
+    call_with_retry(try_once, "announce commits on EventBridge", here.clock)

@@ -15,6 +15,7 @@ from deltasync.log.head import read_head
 from deltasync.log.runs import load_run, status
 from deltasync.model.request import Request
 from deltasync.model.result import Result
+from deltasync.retry import Backoff, retry
 from deltasync.storage.temporary import Buffered
 from deltasync.sync import steps
 from deltasync.sync.dead_letters import crash_of
@@ -22,7 +23,7 @@ from deltasync.sync.env import Cancellation, Env, Progress
 from deltasync.sync.staged_objects import StagedObjects
 
 T = TypeVar("T")
-STEP_TRIES = 3
+STEP_BACKOFF = Backoff(base_s=0.2, cap_s=2, tries=3)
 POLL_S = 0.25
 
 
@@ -114,16 +115,11 @@ class _Runner:
                 raise
 
     def _call(self, step: Callable[..., T], *arguments: Any) -> T:
+        """Run one step, and retry it while the store is unavailable."""
         if self._supervisor.stopped and step is not steps.abort:
             raise KeyboardInterrupt
         self._step = step.__name__
-        for attempt in range(STEP_TRIES - 1):
-            with suppress(StoreUnavailable):
-                return step(self._env, *arguments)
-            self._env.store.clock.sleep(
-                self._env.store.clock.backoff_s(attempt, base_s=0.2, cap_s=2)
-            )
-        return step(self._env, *arguments)
+        return retry(partial(step, self._env, *arguments), STEP_BACKOFF, self._env.store.clock)
 
     def _give_up(self, error: BaseException) -> None:
         """Keep the work for `resume`, but not the request, which may hold a credential."""

@@ -3,24 +3,26 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from deltasync.clock import Clock
-from deltasync.errors import StoreDamaged, StoreUnavailable
+from deltasync.errors import StoreDamaged, StoreUnavailable, TryAgain
+from deltasync.retry import Backoff, retry
 
+T = TypeVar("T")
 Connect = Callable[[str], Any]
 """Gives the client of a service."""
 
 MAX_TRIES = 8
-_BASE_S, _CAP_S = 0.05, 2.0
+_BACKOFF = Backoff(base_s=0.05, cap_s=2.0, tries=MAX_TRIES)
 
 # A hung call must end, and be tried again, well within the 90 s after which a silent run loses its lease.
 _READ_TIMEOUT_S = {"dynamodb": 5, "lambda": 70}
-_FOR_AN_OPERATOR = {
+_PERMANENT_FIXES = {
     "AccessDenied": "grant the caller this action",
     "AccessDeniedException": "grant the caller this action",
     "NoSuchBucket": "check the stack and the region",
@@ -30,7 +32,7 @@ _FOR_AN_OPERATOR = {
     "QueueDoesNotExist": "check the stack and the region",
     "ValidationException": "the same call cannot succeed later",
 }
-_OF_CREDENTIALS = {
+_CREDENTIAL_ERRORS = {
     "ExpiredToken",
     "ExpiredTokenException",
     "InvalidAccessKeyId",
@@ -64,26 +66,26 @@ def code_of(error: ClientError) -> str:
 
 @contextmanager
 def faults(action: str) -> Iterator[None]:
-    """Turn botocore's errors into the two that the ports allow."""
+    """Turn botocore's errors into the two that the ports allow: StoreDamaged and StoreUnavailable."""
     try:
         yield
     except ClientError as error:
-        if mend := _FOR_AN_OPERATOR.get(code_of(error)):
-            raise StoreDamaged(f"cannot {action} ({error}): {mend}") from error
-        mend = "renew the AWS credentials" if code_of(error) in _OF_CREDENTIALS else "try again"
-        raise StoreUnavailable(f"cannot {action} ({error}): {mend}") from error
+        if fix := _PERMANENT_FIXES.get(code_of(error)):
+            raise StoreDamaged(f"cannot {action} ({error}): {fix}") from error
+        fix = "renew the AWS credentials" if code_of(error) in _CREDENTIAL_ERRORS else "try again"
+        raise StoreUnavailable(f"cannot {action} ({error}): {fix}") from error
     except BotoCoreError as error:
         raise StoreUnavailable(
             f"cannot {action} ({error}): check the AWS credentials, region and network"
         ) from error
 
 
-def tries(clock: Clock, action: str) -> Iterator[int]:
-    """Loop until the body returns or breaks, with full jitter between tries. Raises once they are used up."""
-    for attempt in range(MAX_TRIES):
-        if attempt:
-            clock.sleep(clock.backoff_s(attempt - 1, _BASE_S, _CAP_S))
-        yield attempt
-    raise StoreUnavailable(
-        f"cannot {action}: AWS turned down {MAX_TRIES} tries in a row; try again"
-    )
+def call_with_retry(call: Callable[[], T], action: str, clock: Clock) -> T:
+    """Call AWS, again for as long as the call raises TryAgain, and translate botocore's errors."""
+    try:
+        with faults(action):
+            return retry(call, _BACKOFF, clock, when=lambda error: isinstance(error, TryAgain))
+    except TryAgain:
+        raise StoreUnavailable(
+            f"cannot {action}: AWS turned down {MAX_TRIES} tries in a row; try again"
+        ) from None

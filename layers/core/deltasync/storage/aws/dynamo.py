@@ -6,23 +6,24 @@ from typing import TYPE_CHECKING, Any
 from botocore.exceptions import ClientError
 
 from deltasync.clock import Clock
-from deltasync.errors import ConditionFailed
-from deltasync.storage.aws.boto import code_of, faults, tries
+from deltasync.errors import ConditionFailed, TryAgain
+from deltasync.storage.aws.boto import call_with_retry, code_of, faults
 from deltasync.storage.ports import Item, Write, check_transaction
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
 
-PARTITION, KEY = "_pk", "_sk"
+PARTITION = "_pk"
+KEY = "_sk"
 
 # botocore retries a throttled call, but neither a conflict nor a transaction that was cancelled for being throttled.
-_PASSING = {
+_RETRYABLE = {
     "TransactionConflictException",
     "TransactionConflict",
     "ProvisionedThroughputExceeded",
     "ThrottlingError",
 }
-_REFUSED = {"ConditionalCheckFailedException", "ConditionalCheckFailed"}
+_CONDITION_FAILED = {"ConditionalCheckFailedException", "ConditionalCheckFailed"}
 
 
 class DynamoLog:
@@ -59,9 +60,8 @@ class DynamoLog:
             with faults(f"read table {self._table}"):
                 page = self._client.query(TableName=self._table, Limit=limit - len(found), **call)
             found += [(item[KEY]["S"], decode(item)) for item in page["Items"]]
-            if not page.get(
-                "LastEvaluatedKey"
-            ):  # a short page proves nothing: pages also end at 1 MB
+            # A short page proves nothing: pages also end at 1 MB.
+            if not page.get("LastEvaluatedKey"):
                 break
             call["ExclusiveStartKey"] = page["LastEvaluatedKey"]
         return found
@@ -71,21 +71,25 @@ class DynamoLog:
         writes = [write for write in writes if write.update or write.delete or write.require]
         if not writes:
             return
-        action = f"write table {self._table}"
-        with faults(action):
-            for _ in tries(self._clock, action):
-                try:
-                    self._apply(partition, writes)
-                    return
-                except ClientError as error:
-                    reasons = _reasons(error)
-                    if reasons & _REFUSED:
-                        raise ConditionFailed from None
-                    if not reasons & _PASSING:
-                        raise
+
+        def try_once() -> None:
+            try:
+                self._apply(partition, writes)
+            except ClientError as error:
+                reasons = _reasons(error)
+                if reasons & _CONDITION_FAILED:
+                    raise ConditionFailed from None
+                if reasons & _RETRYABLE:
+                    raise TryAgain from error
+                raise
+
+        call_with_retry(try_once, f"write table {self._table}", self._clock)
 
     def _apply(self, partition: str, writes: Sequence[Write]) -> None:
-        """A lone write goes without a transaction, which would cost twice as much and conflict more often."""
+        """Send the writes in one call.
+
+        A single write goes without a transaction, which would cost twice as much and conflict more often.
+        """
         actions = [_action(self._table, partition, write) for write in writes]
         kind, call = actions[0]
         if len(actions) > 1:
@@ -100,7 +104,7 @@ class DynamoLog:
 
 
 def decode(stored: Mapping[str, Any]) -> Item:
-    """An item as DynamoDB or its stream gives it, less the table's own keys."""
+    """Convert an item from DynamoDB or its stream to plain values, without the table's own keys."""
     return {
         name.removeprefix("_"): int(value["N"]) if "N" in value else value["S"]
         for name, value in stored.items()
@@ -109,7 +113,7 @@ def decode(stored: Mapping[str, Any]) -> Item:
 
 
 def _stored_name(name: str) -> str:
-    """A leading underscore is doubled, so that no attribute can take the name of a key."""
+    """Double a leading underscore, so that no attribute can take the name of a key."""
     return f"_{name}" if name.startswith("_") else name
 
 
@@ -124,7 +128,7 @@ def _reasons(error: ClientError) -> set[str]:
     }
 
 
-class _Terms:
+class _Placeholders:
     """Placeholders for every name and value, so that neither is ever read as part of an expression."""
 
     def __init__(self) -> None:
@@ -132,20 +136,26 @@ class _Terms:
         self._values: dict[str, dict[str, str]] = {}
 
     def name(self, stored_name: str) -> str:
-        self._names[mark := f"#n{len(self._names)}"] = stored_name
-        return mark
+        placeholder = f"#n{len(self._names)}"
+        self._names[placeholder] = stored_name
+        return placeholder
 
     def value(self, value: str | int) -> str:
-        self._values[mark := f":v{len(self._values)}"] = (
-            {"S": value} if isinstance(value, str) else {"N": f"{value:d}"}
-        )
-        return mark
+        placeholder = f":v{len(self._values)}"
+        self._values[placeholder] = {"S": value} if isinstance(value, str) else {"N": f"{value:d}"}
+        return placeholder
+
+    def matches(self, name: str, value: str | int | None) -> str:
+        """Return the condition that an attribute has a value or, for None, is absent."""
+        if value is None:
+            return f"attribute_not_exists({self.name(_stored_name(name))})"
+        return self.equals(name, value)
 
     def equals(self, name: str, value: str | int) -> str:
         return f"{self.name(_stored_name(name))} = {self.value(value)}"
 
     def call(self, **expressions: str) -> dict[str, Any]:
-        """DynamoDB refuses an empty expression or map, so those are left out."""
+        """Return a call's arguments, without the empty expressions and maps that DynamoDB refuses."""
         parts = expressions | {
             "ExpressionAttributeNames": self._names,
             "ExpressionAttributeValues": self._values,
@@ -154,32 +164,38 @@ class _Terms:
 
 
 def _range(partition: str, prefix: str) -> dict[str, Any]:
-    terms = _Terms()
-    condition = f"{terms.name(PARTITION)} = {terms.value(partition)}"
+    placeholders = _Placeholders()
+    condition = f"{placeholders.name(PARTITION)} = {placeholders.value(partition)}"
     if prefix:
-        condition += f" AND begins_with({terms.name(KEY)}, {terms.value(prefix)})"
-    return terms.call(KeyConditionExpression=condition)
+        condition += f" AND begins_with({placeholders.name(KEY)}, {placeholders.value(prefix)})"
+    return placeholders.call(KeyConditionExpression=condition)
 
 
 def _action(table: str, partition: str, write: Write) -> tuple[str, dict[str, Any]]:
-    terms = _Terms()
-    condition = " AND ".join(
-        f"attribute_not_exists({terms.name(_stored_name(name))})"
-        if value is None
-        else terms.equals(name, value)
-        for name, value in write.require.items()
-    )
-    update = "" if write.delete else _update(terms, write.update)
-    kind = "Delete" if write.delete else "Update" if update else "ConditionCheck"
-    call = terms.call(ConditionExpression=condition, UpdateExpression=update)
+    """Return the name of the DynamoDB action that does a write, and its arguments."""
+    placeholders = _Placeholders()
+    clauses = [placeholders.matches(name, value) for name, value in write.require.items()]
+    update = ""
+    if write.delete:
+        kind = "Delete"
+    elif write.update:
+        kind = "Update"
+        update = _update(placeholders, write.update)
+    else:
+        kind = "ConditionCheck"
+    call = placeholders.call(ConditionExpression=" AND ".join(clauses), UpdateExpression=update)
     return kind, {"TableName": table, "Key": _address(partition, write.key), **call}
 
 
-def _update(terms: _Terms, changes: Mapping[str, str | int | None]) -> str:
+def _update(placeholders: _Placeholders, changes: Mapping[str, str | int | None]) -> str:
     clauses = {
-        "SET": [terms.equals(name, value) for name, value in changes.items() if value is not None],
+        "SET": [
+            placeholders.equals(name, value) for name, value in changes.items() if value is not None
+        ],
         "REMOVE": [
-            terms.name(_stored_name(name)) for name, value in changes.items() if value is None
+            placeholders.name(_stored_name(name))
+            for name, value in changes.items()
+            if value is None
         ],
     }
     return " ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts)

@@ -16,20 +16,21 @@ from deltasync.errors import (
     StoreDamaged,
     StoreUnavailable,
 )
+from deltasync.retry import Backoff, retry
 from deltasync.storage.local.disk import disk_errors, make_store_folder, sync_folder
 from deltasync.storage.ports import Item, Write, check_transaction
 
 _FORMAT = 1
 _CHECKSUM = "#crc"  # SQLite does not notice a changed byte inside a value
 _LOCK_WAIT_S = 30
-_WAL_TRIES = 200
+_WAL_BACKOFF = Backoff(base_s=0.002, cap_s=0.2, tries=200)
 _TABLE = """CREATE TABLE IF NOT EXISTS items (
     partition TEXT NOT NULL, key TEXT NOT NULL, item TEXT NOT NULL, PRIMARY KEY (partition, key)
 ) WITHOUT ROWID"""
 _GET = "SELECT key, item FROM items WHERE partition = ? AND key = ?"
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_MENDS = {
+_FIXES = {
     sqlite3.SQLITE_FULL: "free some disk space and try again; nothing committed is lost",
     sqlite3.SQLITE_BUSY: f"another process has held it for {_LOCK_WAIT_S} s: let that one finish or stop it",
     sqlite3.SQLITE_READONLY: "check that you may write to the file and its folder",
@@ -38,7 +39,7 @@ _MENDS = {
 
 
 class SqliteLog:
-    """The file is created by the first write. A call after `close` opens it again."""
+    """A CommitLog in a file, which the first write creates. A call after `close` opens it again."""
 
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self._path = path.absolute()
@@ -60,9 +61,12 @@ class SqliteLog:
         reverse: bool = False,
     ) -> list[tuple[str, Item]]:
         # One bound a side: given two, SQLite seeks to one of them and scans from there.
-        low, high = prefix, prefix + "\x80"
-        if after is not None:
-            low, high = (low, min(high, after)) if reverse else (max(low, after + "\x01"), high)
+        low = prefix
+        high = prefix + "\x80"
+        if after is not None and reverse:
+            high = min(high, after)
+        elif after is not None:
+            low = max(low, after + "\x01")
         return self._select(
             "SELECT key, item FROM items WHERE partition = ? AND key >= ? AND key < ?"
             f" ORDER BY key {'DESC' if reverse else 'ASC'} LIMIT ?",
@@ -72,9 +76,8 @@ class SqliteLog:
     def transact(self, partition: str, writes: Sequence[Write]) -> None:
         check_transaction(writes)
         with self._guarded(), self._connection() as db:
-            db.execute(
-                "BEGIN IMMEDIATE"
-            )  # the write lock comes before the reads that the conditions rest on
+            # The write lock comes before the reads that the conditions rest on.
+            db.execute("BEGIN IMMEDIATE")
             for write in writes:
                 self._apply(db, partition, write)
 
@@ -102,10 +105,8 @@ class SqliteLog:
         with self._guarded():
             if self._db is None and not self._path.exists():
                 return []
-            return [
-                (key, self._decode(key, text))
-                for key, text in self._connection().execute(sql, values).fetchall()
-            ]
+            rows = self._connection().execute(sql, values).fetchall()
+            return [(key, self._decode(key, text)) for key, text in rows]
 
     def _decode(self, key: str, text: str) -> Item:
         try:
@@ -146,17 +147,20 @@ class SqliteLog:
             sync_folder(self._path.parent)
 
     def _enter_wal(self, db: sqlite3.Connection) -> None:
-        """The switch upgrades a read lock, so when processes create a store at once, SQLite fails without waiting."""
+        """Switch the file to write-ahead logging.
+
+        The switch upgrades a read lock, so when processes create a store at once, SQLite fails without waiting.
+        """
         deadline = self._clock.monotonic() + _LOCK_WAIT_S
-        for attempt in range(_WAL_TRIES):
-            try:
-                db.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                last = attempt == _WAL_TRIES - 1 or self._clock.monotonic() > deadline
-                if last or _code(error) != sqlite3.SQLITE_BUSY:
-                    raise
-            self._clock.sleep(self._clock.backoff_s(attempt, base_s=0.002, cap_s=0.2))
+
+        def switch() -> None:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+
+        def is_worth_retrying(error: Exception) -> bool:
+            is_busy = isinstance(error, sqlite3.Error) and _code(error) == sqlite3.SQLITE_BUSY
+            return is_busy and self._clock.monotonic() <= deadline
+
+        retry(switch, _WAL_BACKOFF, self._clock, when=is_worth_retrying)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -169,8 +173,8 @@ class SqliteLog:
     def _explain(self, error: sqlite3.Error) -> DeltaSyncError:
         if _code(error) in _DAMAGE:
             return self._damaged(str(error))
-        mend = _MENDS.get(_code(error), "check the disk and its free space, and try again")
-        return StoreUnavailable(f"cannot use {self._path}: {error}; {mend}")
+        fix = _FIXES.get(_code(error), "check the disk and its free space, and try again")
+        return StoreUnavailable(f"cannot use {self._path}: {error}; {fix}")
 
     def _damaged(self, cause: str) -> StoreDamaged:
         return StoreDamaged(
