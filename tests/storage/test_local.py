@@ -17,7 +17,8 @@ from deltasync.storage.ports import Write
 COUNT_TO_TEN = """
 import sys, pathlib
 from deltasync.storage.local.store import open_local
-from deltasync.storage.ports import ConditionFailed, Write
+from deltasync.errors import ConditionFailed
+from deltasync.storage.ports import Write
 print(flush=True), sys.stdin.read()
 with open_local(pathlib.Path(sys.argv[1])) as store:
     done = 0

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from deltasync.client.waiting import wait_for
 from deltasync.clock import Clock
@@ -15,6 +15,9 @@ from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
 from deltasync.model.row import Reconciliation, Row
 from deltasync.storage.ports import Store
+
+if TYPE_CHECKING:
+    from deltasync.embedded.runner import Supervisor
 
 
 class StreamQueries(Protocol):
@@ -42,6 +45,10 @@ class Backend(ABC):
     @abstractmethod
     def start(self, request: Request) -> Result:
         """Start a sync or a forget. The outcome is `running` if it goes on elsewhere."""
+
+    def start_supervised(self, request: Request, supervisor: "Supervisor") -> Result:
+        """Start a run that another thread can follow and stop, if it runs in this process."""
+        return self.start(request)
 
     @abstractmethod
     def close(self) -> None: ...

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Self
 
 from deltasync.client.backend import Backend
-from deltasync.embedded.runner import SUPERVISOR, Supervisor
+from deltasync.embedded.runner import Supervisor
 from deltasync.errors import StoreUnavailable
 from deltasync.model.request import Request
 from deltasync.model.result import Result
@@ -68,9 +68,8 @@ class Background:
         self.close()
 
     def _run(self, request: Request, supervisor: Supervisor, answer: Future[Result]) -> None:
-        SUPERVISOR.set(supervisor)
         try:
-            result = self._backend.start(request)
+            result = self._backend.start_supervised(request, supervisor)
         except BaseException as error:
             if not answer.done():
                 answer.set_exception(

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deltasync.client.backend import Backend
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.storage.local.store import LocalStore, open_local
+
+if TYPE_CHECKING:
+    from deltasync.embedded.runner import Supervisor
 
 _SOURCES_WORTH_FORKING = 32
 
@@ -32,6 +36,9 @@ class Embedded(Backend):
         return self._store
 
     def start(self, request: Request) -> Result:
+        return self.start_supervised(request, None)
+
+    def start_supervised(self, request: Request, supervisor: "Supervisor | None") -> Result:
         # Imported here, so that a reader of the log does not load the HTTP client and the parsers.
         from deltasync.embedded.env import local_env
         from deltasync.embedded.runner import run_to_end
@@ -48,7 +55,7 @@ class Embedded(Backend):
             on_progress=lambda progress: self._on_progress(progress.done, progress.total),
             cores=self._cores if _is_large(request) else 0,
         ) as env:
-            return run_to_end(env, request)
+            return run_to_end(env, request, supervisor)
 
     def close(self) -> None:
         self.store.close()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -29,7 +28,7 @@ POLL_S = 0.25
 
 @dataclass
 class Supervisor:
-    """Another thread's hold on a run: it hears when the run is accepted, and can stop it as Ctrl-C would."""
+    """Lets another thread hear when a run is accepted, and stop the run as Ctrl-C would."""
 
     on_accepted: Callable[[Result], None] | None = None
     cancellation: Cancellation = field(default_factory=Cancellation)
@@ -40,36 +39,37 @@ class Supervisor:
         self.cancellation.cancel()
 
 
-SUPERVISOR: ContextVar[Supervisor | None] = ContextVar(
-    "supervisor", default=None
-)  # of this thread's run
+def run_to_end(env: Env, request: Request, supervisor: Supervisor | None = None) -> Result:
+    """Run every step of a request, and return the result.
 
-
-def run_to_end(env: Env, request: Request) -> Result:
-    """An uncaught error, Ctrl-C included, ends the run with a dead letter and is then raised again."""
+    An uncaught error, Ctrl-C included, ends the run with a dead letter and is then raised again.
+    """
     run_id = new_run_id(request.stream, env.store.clock)
     with suppress(StoreUnavailable):
         read_head(env.store, request.stream)  # a newer format is refused before anything is written
     close_orphaned_runs(env, request.stream)
     try:
         with env.presence.attend(run_id):
-            return _Runner(env, run_id).run(request)
+            return _Runner(env, run_id, supervisor or Supervisor()).run(request)
     finally:
         close_orphaned_runs(env, request.stream, own=run_id)
 
 
 class _Runner:
-    def __init__(self, env: Env, run_id: str) -> None:
-        self._buffer, self._run_id, self._step = Buffered(env.store.objects), run_id, "submit"
-        self._progress, self._show = Progress(0, 0), env.on_progress
-        self._supervisor = SUPERVISOR.get() or Supervisor()
-        cancellation = self._supervisor.cancellation
-        hooks = {
-            "on_progress": self._planned,
-            "on_page": self._page_done,
-            "cancellation": cancellation,
-        }
-        self._env = replace(env, scratch=self._buffer, **hooks)  # type: ignore[arg-type]
+    def __init__(self, env: Env, run_id: str, supervisor: Supervisor) -> None:
+        self._run_id = run_id
+        self._supervisor = supervisor
+        self._step = "submit"
+        self._buffer = Buffered(env.store.objects)
+        self._progress = Progress(0, 0)
+        self._on_progress = env.on_progress
+        self._env = replace(
+            env,
+            scratch=self._buffer,
+            on_progress=self._set_progress,
+            on_page=self._page_done,
+            cancellation=supervisor.cancellation,
+        )
 
     def run(self, request: Request) -> Result:
         accepted = self._call(steps.submit, request, self._run_id)
@@ -78,24 +78,23 @@ class _Runner:
             if accepted.run_id != self._run_id:
                 return accepted
         while accepted.outcome == "running" and accepted.run_id != self._run_id:
-            self._env.store.clock.sleep(
-                POLL_S
-            )  # another process is at work under the same idempotency key
+            # Another process is running under the same idempotency key.
+            self._env.store.clock.sleep(POLL_S)
             accepted = self._call(steps.submit, request, self._run_id)
         if accepted.outcome != "running":
             return accepted
         try:
-            result = self._drive()
+            result = self._run_steps()
         except Fenced as error:
             return self._call(steps.abort, self._run_id, crash_of(error, self._step))
         except BaseException as error:
-            self._give_up(error)
+            self._abort_after(error)
             raise
         with suppress(StoreUnavailable):
             self._buffer.clear()
         return result
 
-    def _drive(self) -> Result:
+    def _run_steps(self) -> Result:
         if not self._call(steps.begin, self._run_id):
             return status(self._env.store, self._run_id)
         wave = self._call(steps.plan, self._run_id)
@@ -121,19 +120,19 @@ class _Runner:
         self._step = step.__name__
         return retry(partial(step, self._env, *arguments), STEP_BACKOFF, self._env.store.clock)
 
-    def _give_up(self, error: BaseException) -> None:
-        """Keep the work for `resume`, but not the request, which may hold a credential."""
+    def _abort_after(self, error: BaseException) -> None:
+        """End the run, and keep its staged work for `resume`, except the request, which may hold a credential."""
         with suppress(DeltaSyncError):
             steps.abort(self._env, self._run_id, crash_of(error, self._step))
             run = load_run(self._env.store, self._run_id)
             if run.progress:
                 self._buffer.flush(
-                    but=StagedObjects(self._env, run.stream, run.run_id).key(run.request)
+                    except_key=StagedObjects(self._env, run.stream, run.run_id).key(run.request)
                 )
 
-    def _planned(self, progress: Progress) -> None:
+    def _set_progress(self, progress: Progress) -> None:
         self._progress = progress
-        self._show(progress)
+        self._on_progress(progress)
 
     def _page_done(self) -> None:
-        self._planned(self._progress._replace(done=self._progress.done + 1))
+        self._set_progress(self._progress._replace(done=self._progress.done + 1))

@@ -58,9 +58,10 @@ class Buffered:
             self._held.pop(key, None)
         self._behind.delete([key for key in keys if key in self._passed_on])
 
-    def flush(self, but: str) -> None:
+    def flush(self, except_key: str) -> None:
+        """Write every object that is in memory, but for one, to the backing store."""
         for key, data in self._held.items():
-            if key != but:
+            if key != except_key:
                 self._behind.put(key, data)
 
     def clear(self) -> None:
