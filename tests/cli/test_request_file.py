@@ -87,7 +87,7 @@ def test_a_merged_field_can_be_overridden():
         ("a.yaml", "a: !!python/name:os.getcwd\n", "line 1"),
         ("a.yaml", "a: !!bool maybe\n", "line 1"),
         ("a.yaml", "a: b\nc: \x07\n", "line 2: holds the control character U\\+0007"),
-        ("a.yaml", b"a: b\nc: caf\xe9\n", "line 2 is not UTF-8"),
+        ("a.yaml", b"a: b\nc: caf\x81\n", "line 2 cannot be read as text"),
         ("a.yaml", "# nothing\n", "is empty"),
         ("a.yaml", "url: https://example.org/\n", "under `sources`"),
         ("a.txt", "example.org\n", "one http\\(s\\) URL a line"),

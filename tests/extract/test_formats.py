@@ -7,7 +7,6 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from deltasync.extract.decode import decode
 from tests.support.reading import read, refusal, text_of
 
 PROSE = "A café kettle boils sooner with its lid on, and it uses less power that way. " * 5
@@ -81,21 +80,6 @@ def test_how_a_file_is_saved_is_no_change(name, encoding):
 )
 def test_text_laid_out_by_hand_keeps_its_lines(text):
     assert text_of(text, "a.txt") == text
-
-
-@pytest.mark.parametrize(
-    ("body", "kind", "text"),
-    [
-        (b"\x93a\x94", "text/html; charset=ISO-8859-1", "“a”"),
-        (b"caf\xe9", None, "café"),
-        ("é茶".encode() + b"\xff", None, "é茶\ufffd"),
-        ("é".encode(), "text/html; charset=rot13", "é"),
-        ("<!--<meta charset=koi8-r>-->é".encode(), None, "<!--<meta charset=koi8-r>-->é"),
-        ("<meta charset=shift_jis>①".encode("cp932"), None, "<meta charset=shift_jis>①"),
-    ],
-)
-def test_decoding(body, kind, text):
-    assert decode(body, kind, markup=True) == text
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,12 @@ def test_a_label_decides_only_what_is_not_utf_8(read):
         ]
 
 
+@pytest.mark.parametrize("last", ["é", "é\n", "Été\n"])
+def test_windows_1252_may_first_show_at_the_end_of_a_long_file(read, last):
+    body = f"id,a\n1,{'x' * (2 << 20)}\n2,{last}"
+    assert read(body.encode("cp1252"))[1] == {"id": "2", "a": last.strip()}
+
+
 def test_cells_keep_line_breaks_and_stray_quotes(read):
     assert read('id,a\r\n1,"x\r\ny"\r\n2,"Big" Al\r\n3,5" disk\r\n') == [
         {"id": "1", "a": "x\ny"},

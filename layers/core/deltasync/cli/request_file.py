@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from deltasync.decoding import decode
 from deltasync.errors import InvalidRequest
 
 MAX_FILE_BYTES = 64 << 20
@@ -43,10 +44,10 @@ def _read(name: str) -> bytes:
 
 def _decode(data: bytes) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
+        return decode(data, errors="strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8: save the file as UTF-8") from None
+        raise ValueError(f"line {line} cannot be read as text: save the file as UTF-8") from None
 
 
 def _parse(text: str, name: str) -> Any:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from deltasync import extract
+from deltasync.decoding import decode
 from deltasync.discover.formats import read_listing
 from deltasync.discover.read_listings import ListingProgress, ListingReader
 from deltasync.discover.scope import Reach, Scope, refuse_diversion
 from deltasync.errors import SourceError
-from deltasync.extract.decode import decode
 from deltasync.fetch.port import Fetched, Fetcher
 from deltasync.identity.urls import origin_of, resolve
 from deltasync.model.source import Source

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from deltasync import extract
+from deltasync.decoding import decode
 from deltasync.discover.xml_entries import ROOT, Entry, read_entries
 from deltasync.errors import SourceError
-from deltasync.extract.decode import decode
 from deltasync.fetch.port import Fetched
 from deltasync.identity.urls import resolve
 

@@ -1,9 +1,9 @@
 """The way from bytes to a document. Readers are imported on first use, since start-up time counts."""
 
+from deltasync.decoding import decode, markup_as_utf8
 from deltasync.errors import SourceError
 from deltasync.extract import limits
 from deltasync.extract.blocks import Heading, Reading
-from deltasync.extract.decode import decode, markup_as_utf8
 from deltasync.extract.masks import Masks
 from deltasync.extract.model import Document, Explanation, ReadOptions
 from deltasync.extract.sections import label, to_chunks

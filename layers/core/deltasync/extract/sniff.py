@@ -2,8 +2,8 @@
 
 import re
 
+from deltasync.decoding import decode, has_bom
 from deltasync.errors import SourceError
-from deltasync.extract.decode import decode, has_bom
 
 _BY_TYPE = {
     "text/html": "html",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from deltasync.decoding import decode
 from deltasync.errors import SourceError
 from deltasync.fetch.port import KIB, Fetched
 from deltasync.fetch.redirects import PRODUCT
@@ -23,11 +24,7 @@ def download(fetch: Callable[[], Fetched]) -> dict[str, str]:
         return {"text": ""} if absent and not error.transient else {"error": error.message}
     if len(body) >= MAX_BYTES:  # Half a rule would mean something else than the whole.
         body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
-    return {
-        "text": body.decode(
-            "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace"
-        )
-    }
+    return {"text": decode(body, "text/plain; charset=utf-8")}  # as the RFC prescribes
 
 
 class Robots:

@@ -1,84 +1,101 @@
-"""Bytes to text, as a stream. Unlike a page, a record file gets no replacement characters: they would be changes."""
+"""The text of a record file, as a stream.
+
+Unlike a page, a record file gets no replacement characters, since they would read as changes.
+"""
 
 import codecs
 import io
-import re
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
+from deltasync import decoding
 from deltasync.errors import SourceError
 from deltasync.records.basics import truncated
 from deltasync.records.unpack import Opener
 
 HEAD_CHARS = 1 << 18
+_LABEL_BYTES = 200
 _STEP_BYTES = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_UNMARKED = ((rb"(?:[^\0]\0){2}", "utf-16-le"), (rb"(?:\0[^\0]){2}", "utf-16-be"))
-_LABEL = re.compile(
-    r"""(?:charset|\A\s*<\?xml[^>]*encoding)\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE | re.ASCII
-)
+
+
+class _Undecodable(NamedTuple):
+    error: SourceError
+    sample: bytes  # from the first byte that did not decode
 
 
 class Text:
-    """All of it is checked first, so reading cannot fail halfway. Every line ends in a plain line feed."""
+    """Text that is known to decode, so reading cannot fail halfway. Lines end in a line feed."""
 
     def __init__(self, opener: Opener, encoding: str | None, content_type: str | None) -> None:
         self._opener = opener
-        start = opener().read(200)
-        certain = next((name for mark, name in _MARKS if start.startswith(mark)), encoding)
-        certain = certain or next(
-            (name for pattern, name in _UNMARKED if re.match(pattern, start)), None
-        )
-        self._encoding = certain or "utf-8"
-        fault = self._fault()
-        if fault and not certain and (other := _labelled(start, content_type) or self._legacy()):
-            self._encoding = other
-            fault = self._fault()
-        if fault:
-            raise fault
+        self._encoding = _checked_encoding(opener, encoding, content_type)
         self.head = self.open().read(HEAD_CHARS)
 
     def open(self) -> TextIO:
         return io.TextIOWrapper(self._opener(), self._encoding)
 
-    def _fault(self) -> SourceError | None:
-        decoder, stream, line = codecs.getincrementaldecoder(self._encoding)(), self._opener(), 1
-        try:
-            while data := stream.read(_STEP_BYTES):
-                line += (
-                    decoder.decode(data).encode().count(b"\n")
-                )  # Some codecs let lone surrogates through.
-        except UnicodeError as error:
-            line += data.count(b"\n", 0, getattr(error, "start", 0))
-            mend = "set `encoding` to the one that the file is in"
-            return SourceError("bad_encoding", f"line {line} is not {self._encoding} text: {mend}")
-        try:
-            decoder.decode(b"", final=True)
-        except UnicodeError:
-            return truncated(f"it ends within a character, on line {line}")
-        return None
 
-    def _legacy(self) -> str | None:
-        """Windows-1252, unless this is UTF-8 with some damage: to misread that would change every accented record."""
-        sound = broken = 0
-        stream = io.TextIOWrapper(self._opener(), "utf-8", "replace")
-        while text := stream.read(_STEP_BYTES):
-            broken += text.count("\ufffd")
-            sound += len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
-        return "cp1252" if broken > sound else None
+def _checked_encoding(opener: Opener, given: str | None, content_type: str | None) -> str:
+    """Return the codec that decodes the whole file, or raise an error that names the line."""
+    start = opener().read(_LABEL_BYTES)
+    form = decoding.unicode_form(start)
+    encoding = given if given and not decoding.has_bom(start) else form
+    failure = _find_undecodable(opener, encoding)
+
+    # Servers often mislabel data files, so a label counts only for what is not UTF-8.
+    if failure and not given and form == "utf-8":
+        label = _legacy_label(start, content_type)
+        if not label and _is_damaged_utf8(opener):
+            raise failure.error
+        encoding = label or decoding.detect_encoding(failure.sample)
+        failure = _find_undecodable(opener, encoding)
+    if failure:
+        raise failure.error
+    return encoding
 
 
-def _labelled(start: bytes, content_type: str | None) -> str | None:
-    """What the XML declaration or the server says, for bytes that are known not to be UTF-8."""
-    import webencodings  # type: ignore[import-untyped, unused-ignore]
-
-    for text in (start.decode("latin-1") if b"<?xml" in start else "", content_type or ""):
-        encoding = (label := _LABEL.search(text)) and webencodings.lookup(label[1])
-        if encoding and not encoding.name.startswith(("utf-", "replacement", "x-user-defined")):
-            return str(encoding.codec_info.name)
+def _legacy_label(start: bytes, content_type: str | None) -> str | None:
+    """Return the codec, other than Unicode, that the XML declaration or the server names."""
+    for codec in (decoding.markup_encoding(start), decoding.header_encoding(content_type)):
+        if codec and not codec.startswith("utf-"):
+            return codec
     return None
+
+
+def _find_undecodable(opener: Opener, encoding: str) -> _Undecodable | None:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    stream = opener()
+    line = 1
+    try:
+        while block := stream.read(_STEP_BYTES):
+            # Encoding it again finds the lone surrogates that some codecs let through.
+            line += decoder.decode(block).encode().count(b"\n")
+    except UnicodeError as error:
+        line += block.count(b"\n", 0, getattr(error, "start", 0))
+        fix = "set `encoding` to the one that the file is in"
+        message = f"line {line} is not {encoding} text: {fix}"
+        return _Undecodable(SourceError("bad_encoding", message), _rejected_bytes(error))
+    try:
+        decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        message = f"it ends within a character, on line {line}"
+        return _Undecodable(truncated(message), _rejected_bytes(error))
+    return None
+
+
+def _rejected_bytes(error: UnicodeError) -> bytes:
+    return error.object[error.start :] if isinstance(error, UnicodeDecodeError) else b""
+
+
+def _is_damaged_utf8(opener: Opener) -> bool:
+    """Tell whether at least half of what lies beyond ASCII is valid UTF-8.
+
+    Such a file is refused. chardet calls it Windows-1252, so one stray byte would
+    change every record that has an accent.
+    """
+    beyond_ascii = 0
+    invalid = 0
+    stream = io.TextIOWrapper(opener(), "utf-8", "replace")
+    while text := stream.read(_STEP_BYTES):
+        beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
+        invalid += text.count("\ufffd")
+    return invalid * 2 <= beyond_ascii
