@@ -35,7 +35,9 @@ def fresh(before, after, size=2000):
 @quick
 @given(
     st.lists(
-        st.builds(Block, texts, bond=st.sampled_from([0, 1, INTRODUCED])), min_size=1, max_size=12
+        st.builds(Block, texts, cut_priority=st.sampled_from([0, 1, INTRODUCED])),
+        min_size=1,
+        max_size=12,
     ),
     sizes,
 )

@@ -92,5 +92,9 @@ class TryAgain(Exception):
     """AWS turned down a call, or part of a batch, for a transient reason that botocore does not retry."""
 
 
+class TextLimitReached(Exception):
+    """A trial walk over a page has found more text than it allows, and need not go on."""
+
+
 class OutOfTime(Exception):
     """The deadline came or the fetcher was cancelled. Nothing is known of the URL: hand it back."""

@@ -6,14 +6,16 @@ from typing import Literal
 from urllib.parse import unquote
 
 from deltasync.errors import SourceError
+from deltasync.extract import formats
 from deltasync.fetch.port import Fetched
 from deltasync.identity.urls import origin_of, site_of
 from deltasync.model.source import Source
 
 Reach = Literal["folder", "host", "anywhere"]
 
+# Files that a crawl skips, unless the table of page formats has a reader for them.
 # Not `.js`: a link to `/docs/next.js` is more often a page than a script.
-_NO_DOCUMENT = re.compile(
+_BINARY_OR_ASSET = re.compile(
     r"\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|css|wasm|woff2?|[ot]tf|eot|mp[34]|m4[av]|og[gv]|wav"
     r"|webm|mov|avi|zip|t?gz|bz2|xz|zst|7z|rar|tar|whl|jar|exe|msi|dmg|deb|rpm|iso|epub|docx?|xlsx?|pptx?)$",
     re.IGNORECASE,
@@ -41,7 +43,7 @@ class Scope:
 
     def follows(self, url: str) -> bool:
         """Whether a crawl goes to a link's target. It spares the site requests for what no reader takes."""
-        return self.allows(url) and not _NO_DOCUMENT.search(_path(url))
+        return self.allows(url) and _may_be_readable(url)
 
     def _matches(self, globs: re.Pattern[str], url: str) -> bool:
         """A glob may spell the whole URL, its path, or its path from the start folder; with or without the query."""
@@ -67,6 +69,10 @@ def refuse_diversion(start: Fetched) -> None:
         raise SourceError(
             "diverted", f"{message}: if the site has moved there, sync with `force`", True
         )
+
+
+def _may_be_readable(url: str) -> bool:
+    return not _BINARY_OR_ASSET.search(_path(url)) or formats.by_extension(url) is not None
 
 
 def _compile(globs: tuple[str, ...]) -> re.Pattern[str] | None:

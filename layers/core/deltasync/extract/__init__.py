@@ -1,17 +1,21 @@
-"""Bytes to chunks. Pure: the same bytes and options always give the same chunks. See docs/extraction.md."""
+"""Turns bytes into chunks. See docs/extraction.md.
+
+The package is pure: the same bytes and options always give the same chunks.
+"""
 
 from deltasync.extract.document import check_selector, explain, read_document
 from deltasync.extract.masks import check_mask
-from deltasync.extract.model import Chunk, Document, Dropped, Explanation, ReadOptions
+from deltasync.extract.model import Chunk, Document, DroppedElement, Explanation, ReadOptions
 
-# Raise it with any change that can alter a chunk: stored documents are then read again despite their ETags.
+# Raise it with any change that can alter a chunk. Stored documents are then read again,
+# whatever their ETags say.
 RULES_VERSION: int = 1
 
 __all__ = [
     "RULES_VERSION",
     "Chunk",
     "Document",
-    "Dropped",
+    "DroppedElement",
     "Explanation",
     "ReadOptions",
     "check_mask",

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from deltasync.extract.model import Dropped
+from deltasync.extract.model import DroppedElement
 
-# The bond of a block that the one before it introduces. Nesting gives bonds of 1, 2, 3 and so on.
+# The cut_priority of a block that the one before it introduces. Nesting gives bonds of 1, 2, 3 and so on.
 INTRODUCED = 1000
 
 _BACKTICKS = re.compile(r"`+")
@@ -28,30 +28,30 @@ class Block:
 
     text: str
     marker: str = ""  # list or quotation marks
-    glue: str = "\n\n"  # what joins it to the block before
-    bond: int = 0  # how firmly it holds to the block before; cuts fall where this is lowest
+    separator: str = "\n\n"  # what joins it to the block before
+    cut_priority: int = 0  # how firmly it holds to the block before; cuts fall where this is lowest
     head: str = ""  # an opening fence or a header row: every part of a split block repeats it
     tail: str = ""
 
 
 @dataclass
-class Reading:
+class ParsedBlocks:
     """What a reader found, before masks and cuts."""
 
     items: list[Block | Heading]
     title: str = ""
     targets: list[str] = field(default_factory=list)  # links, as written
     base: str | None = None
-    only_leads_on: bool = (
+    is_link_only: bool = (
         False  # a frame set or a redirect stub, which a crawl needs although it has no text
     )
     gate: str | None = None
     main: str = "document"
-    reason: str = "this format has no page furniture"
-    dropped: list[Dropped] = field(default_factory=list)
+    reason: str = "this format has no boilerplate"
+    dropped: list[DroppedElement] = field(default_factory=list)
 
 
-class Writer:
+class MarkdownBuilder:
     """Lays blocks out inside lists and quotations, so that all readers write the same Markdown."""
 
     def __init__(self) -> None:
@@ -126,7 +126,7 @@ class Writer:
         block.marker = "".join(self._marks)[-_MAX_INDENT_CHARS:]
         opens = self._marks != self._indents
         if opens and (self._in_list or self._marks[-1] == ": "):
-            block.glue = "\n"
+            block.separator = "\n"
         if "\n" in block.text:
             block.text = block.text.replace(
                 "\n", "\n" + "".join(self._indents)[-_MAX_INDENT_CHARS:]

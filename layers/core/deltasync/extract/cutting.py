@@ -1,6 +1,6 @@
 """Cuts one section's blocks into chunks, at places that its content decides.
 
-Every boundary has a strength: its bond, then a hash of the words after it. A run that is too long is cut at its
+Every boundary has a strength: its cut_priority, then a hash of the words after it. A run that is too long is cut at its
 weakest boundary, again and again. No offset takes part, so an edit moves no cut but those beside it.
 """
 
@@ -16,7 +16,7 @@ _SCRAP = (
     0.02  # of the size squared: the least product of two neighbours' lengths that is worth a cut
 )
 
-# From coarse to fine. Each matches the glue between two pieces.
+# From coarse to fine. Each matches the separator between two pieces.
 _LINES = re.compile(r"(\n+)")
 _SENTENCES = re.compile(r"((?<=[.!?;]) (?=\S)|(?<=[。！？])(?=\S))")
 _WORDS = re.compile(r"((?<=\S) (?=\S))")
@@ -26,12 +26,12 @@ _LETTER_WINDOW = 8
 
 def cut(blocks: list[Block], size: int) -> list[str]:
     """The chunks' texts: none is blank, and none is longer than `size`."""
-    shown = [f"{b.glue}{b.marker}{b.head}{b.text}{b.tail}" for b in blocks]
+    shown = [f"{b.separator}{b.marker}{b.head}{b.text}{b.tail}" for b in blocks]
     if sum(map(len, shown)) <= size * _AIM:
         return [text] if (text := "".join(shown).strip()) else []
     if max(map(len, shown)) > size:
         blocks = [part for block in blocks for part in _split(block, size)]
-        shown = [f"{b.glue}{b.marker}{b.head}{b.text}{b.tail}" for b in blocks]
+        shown = [f"{b.separator}{b.marker}{b.head}{b.text}{b.tail}" for b in blocks]
     texts = ["".join(shown[start:end]).strip() for start, end in _group(blocks, shown, size)]
     return [text for text in texts if text]
 
@@ -48,7 +48,7 @@ def _group(blocks: list[Block], shown: list[str], size: int) -> list[tuple[int, 
     # Joining from the strongest boundary down gives the cuts of the recursion, without its quadratic worst case.
     for at in sorted(range(1, count), key=strengths.__getitem__, reverse=True):
         start, end = before[at], after[at]
-        limit = size if blocks[at].bond >= INTRODUCED else aim
+        limit = size if blocks[at].cut_priority >= INTRODUCED else aim
         if start in cuts or end in cuts or offsets[end] - offsets[start] > limit:
             cuts[at] = None
         else:
@@ -65,7 +65,9 @@ def _group(blocks: list[Block], shown: list[str], size: int) -> list[tuple[int, 
 
 def _strengths(blocks: list[Block]) -> list[int]:
     """Of the boundary before each block. The whole text decides only between blocks that open alike."""
-    strengths = [block.bond << 32 | crc32(block.text[:_KEY_CHARS].encode()) for block in blocks]
+    strengths = [
+        block.cut_priority << 32 | crc32(block.text[:_KEY_CHARS].encode()) for block in blocks
+    ]
     if len(set(strengths)) == len(strengths):
         return strengths
     return [
@@ -84,31 +86,41 @@ def _split(block: Block, size: int) -> list[Block]:
         head, text, tail, room = "", head + text + tail, "", size - len(block.marker)
     pieces = _pieces(text, "", room, 0)
     runs = [
-        pieces[start:end] for start, end in _group(pieces, [p.glue + p.text for p in pieces], room)
+        pieces[start:end]
+        for start, end in _group(pieces, [p.separator + p.text for p in pieces], room)
     ]
-    bodies = [run[0].text + "".join([piece.glue + piece.text for piece in run[1:]]) for run in runs]
-    parts = [Block(bodies[0], block.marker, block.glue, block.bond, head, tail)]
+    bodies = [
+        run[0].text + "".join([piece.separator + piece.text for piece in run[1:]]) for run in runs
+    ]
+    parts = [Block(bodies[0], block.marker, block.separator, block.cut_priority, head, tail)]
     for run, body in zip(runs[1:], bodies[1:], strict=True):
         parts.append(
-            Block(body, "", "\n\n" if head else run[0].glue, block.bond % INTRODUCED, head, tail)
+            Block(
+                body,
+                "",
+                "\n\n" if head else run[0].separator,
+                block.cut_priority % INTRODUCED,
+                head,
+                tail,
+            )
         )
     return parts
 
 
-def _pieces(text: str, glue: str, room: int, level: int) -> list[Block]:
+def _pieces(text: str, separator: str, room: int, level: int) -> list[Block]:
     """Lines; for a line over `room`, sentences; then words; then letters."""
     if len(text) <= room:
-        return [Block(text, "", glue)]
+        return [Block(text, "", separator)]
     if level == len(_SEAMS):
         return [
-            Block(part, "", "" if n else glue, level + 1)
+            Block(part, "", "" if n else separator, level + 1)
             for n, part in enumerate(_letters(text, room))
         ]
-    parts = [glue, *_SEAMS[level].split(text)]
+    parts = [separator, *_SEAMS[level].split(text)]
     pieces = []
     for n in range(0, len(parts), 2):
         finer = _pieces(parts[n + 1], parts[n], room, level + 1)
-        finer[0].bond = 0 if parts[n].startswith("\n\n") else level + 1
+        finer[0].cut_priority = 0 if parts[n].startswith("\n\n") else level + 1
         pieces += finer
     return pieces
 

@@ -1,11 +1,15 @@
-"""A bare JSON document, as lines of `path: canonical JSON`. Paths hold no positions, so an insertion stays local."""
+"""Reads a JSON document as lines of `path: canonical JSON`.
+
+Paths hold no array positions, so an inserted item changes no other line.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from deltasync.extract.blocks import Block, Reading
+from deltasync.extract.blocks import Block, ParsedBlocks
 from deltasync.extract.limits import MAX_JSON_DEPTH, too_deep
+from deltasync.extract.raw_document import RawDocument
 from deltasync.identity.canonical import dumps, loads
 
 _PLAIN_KEY = re.compile(r"[\w@$-]+")
@@ -13,12 +17,15 @@ _STRINGS_AND_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])', re.DOTAL
 _MAX_PATH_CHARS = 200
 
 
-def read_json(text: str, size: int) -> Reading:
-    """Raises ValueError for text that is not JSON."""
+def read_json(raw: RawDocument) -> ParsedBlocks:
+    """Reads JSON into one block for each line. Raises ValueError for text that is not JSON."""
+    text = raw.text()
     if not text.strip():
-        return Reading([])
+        return ParsedBlocks([])
     _check_depth(text)
-    return Reading(list(_lines(loads(text), "", 0, 0, size // 2)))
+    max_chars = raw.options.chunk_size_chars // 2
+    lines = _lines(loads(text), path="", depth=0, cut_priority=0, max_chars=max_chars)
+    return ParsedBlocks(list(lines))
 
 
 def _check_depth(text: str) -> None:
@@ -29,22 +36,23 @@ def _check_depth(text: str) -> None:
             raise too_deep(MAX_JSON_DEPTH)
 
 
-def _lines(value: Any, path: str, depth: int, bond: int, room: int) -> Iterator[Block]:
-    """A value that fits `room` is one line. A larger one is opened, and cuts prefer the shallowest boundaries."""
+def _lines(value: Any, path: str, depth: int, cut_priority: int, max_chars: int) -> Iterator[Block]:
+    """Yields one line for a value that fits `max_chars`, or else the lines of its members."""
     text = dumps(value)
-    if len(text) <= room or not value or not isinstance(value, dict | list):
-        yield Block(
-            f"{path}: {text}" if path else text, glue="\n" if bond == depth else "\n\n", bond=bond
-        )
+    has_members = isinstance(value, dict | list) and bool(value)
+    if len(text) <= max_chars or not has_members:
+        line = f"{path}: {text}" if path else text
+        follows_sibling = cut_priority == depth
+        yield Block(line, separator="\n" if follows_sibling else "\n\n", cut_priority=cut_priority)
         return
     if isinstance(value, dict):
         members = [(_member_path(path, key), value[key]) for key in sorted(value)]
     else:
         members = [(f"{path}[]", item) for item in value]
-    for n, (inner, member) in enumerate(members):
-        yield from _lines(
-            member, inner[-_MAX_PATH_CHARS:], depth + 1, depth + 1 if n else bond, room
-        )
+    for index, (member_path, member) in enumerate(members):
+        # The first member shares its parent's boundary, so cuts prefer the shallowest places.
+        priority = depth + 1 if index else cut_priority
+        yield from _lines(member, member_path[-_MAX_PATH_CHARS:], depth + 1, priority, max_chars)
 
 
 def _member_path(path: str, key: str) -> str:

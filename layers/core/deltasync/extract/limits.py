@@ -1,4 +1,4 @@
-"""Every bound on a document, and the refusals that go with them."""
+"""The limits on a document, and the errors that report them."""
 
 from deltasync.errors import SourceError
 
@@ -17,27 +17,28 @@ MAX_HEADING_CHARS = 300
 MAX_MASK_CHARS = 1000
 MASK_BUDGET_S = 2.0
 
-_MEND = "publish it in smaller parts, or leave it out with `exclude`"
+_FIX = "publish it in smaller parts, or leave it out with `exclude`"
 
 
 def too_large(limit: int, unit: str) -> SourceError:
-    return SourceError("too_large", f"the document is over the limit of {limit:,} {unit}: {_MEND}")
+    return SourceError("too_large", f"the document is over the limit of {limit:,} {unit}: {_FIX}")
 
 
 def too_deep(limit: int) -> SourceError:
     return SourceError(
         "too_deep",
-        f"the document nests more than {limit} levels deep: mend its markup, or leave it out with `exclude`",
+        f"the document nests more than {limit} levels deep: fix its markup, or leave it out with `exclude`",
     )
 
 
 def check_lines(text: str) -> None:
+    """Raises SourceError if the text has too many lines, or a line that is too long."""
     if len(text) <= MAX_LINES:
-        return
+        return  # too short to break either limit
     if text.count("\n") > MAX_LINES:
         raise too_large(MAX_LINES, "lines")
     if max(map(len, text.split("\n"))) > MAX_LINE_CHARS:
         raise SourceError(
             "line_too_long",
-            f"one line or paragraph has over {MAX_LINE_CHARS:,} characters: {_MEND}",
+            f"one line or paragraph has over {MAX_LINE_CHARS:,} characters: {_FIX}",
         )

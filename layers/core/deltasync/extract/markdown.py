@@ -1,6 +1,7 @@
-"""Markdown by CommonMark's rules, with tables and front matter, written out again in one spelling.
+"""Reads CommonMark, with tables and front matter, and writes it out again in one spelling.
 
-Only block structure is parsed. Inline source stays as its author wrote it, link targets included.
+Only block structure is parsed. Inline source stays as its author wrote it, link targets
+included.
 """
 
 import html
@@ -12,8 +13,9 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from deltasync.extract.blocks import Reading, Writer, collapse, unwrap
-from deltasync.extract.limits import MAX_MARKDOWN_DEPTH, too_deep
+from deltasync.extract.blocks import MarkdownBuilder, ParsedBlocks, collapse, unwrap
+from deltasync.extract.limits import MAX_MARKDOWN_DEPTH, check_lines, too_deep
+from deltasync.extract.raw_document import RawDocument
 
 _FRONT_MATTER = re.compile(
     r"\s*(?:---[ \t]*\n(?=(?:#.*\n|\n)*+[\w\"'$-][\w\"' .-]*:(?:\s|$))|\+\+\+[ \t]*\n)"
@@ -28,7 +30,7 @@ _HREF = re.compile(r"""<a\s[^<>]*?href=["']([^"'<>]+)""", re.IGNORECASE)
 _PREFORMATTED = re.compile(r"<(?:pre|textarea|script|style)\b", re.IGNORECASE)
 _INLINE_MARKUP = re.compile(r"[`*_\[<&\\]")
 _NOT_IN_SLUG = re.compile(r"[^\w -]")
-# Python-Markdown's admonitions and tabs indent their prose, which CommonMark alone would take for code.
+# Python-Markdown's admonitions and tabs indent their prose, which CommonMark takes for code.
 _CONTAINER = re.compile(r"(?:!!!|\?\?\?\+?|===[!+]?) [\w\"]")
 _MAX_INLINE_CHARS = 10_000  # inline parsing is not linear on every input
 
@@ -40,24 +42,36 @@ def _parser() -> MarkdownIt:
 
 _BLOCKS = _parser().disable(["inline", "text_join"])
 _INLINES = _parser()
-# Rule lists are built on first use, and without a lock.
+# markdown-it builds its rule lists on first use, without a lock. Build them before threads race.
 _BLOCKS.parse("- a")
 _INLINES.parseInline("*a*")
 
 
-def read_markdown(text: str, want_links: bool) -> Reading:
-    title = ""
-    if front := _FRONT_MATTER.match(text):
-        stated = _TITLE.search(front[1])
-        title, text = stated[1].strip().strip("\"'>|") if stated else "", text[front.end() :]
-    reader = _Reader(want_links)
-    reader.read(text, 0)
-    return Reading(reader.out.items, title, reader.targets)
+def read_markdown(raw: RawDocument) -> ParsedBlocks:
+    """Reads a Markdown file into headings and blocks."""
+    text = raw.text()
+    check_lines(text)
+    title, body = _split_front_matter(text)
+    reader = _MarkdownReader(raw.want_links)
+    reader.read(body, depth=0)
+    return ParsedBlocks(reader.out.items, title, reader.targets)
 
 
-class _Reader:
+def _split_front_matter(text: str) -> tuple[str, str]:
+    """Returns the title that the front matter states, and the text after the front matter."""
+    front_matter = _FRONT_MATTER.match(text)
+    if not front_matter:
+        return "", text
+    stated = _TITLE.search(front_matter[1])
+    title = stated[1].strip().strip("\"'>|") if stated else ""
+    return title, text[front_matter.end() :]
+
+
+class _MarkdownReader:
+    """Writes markdown-it's tokens to a builder, and collects the link targets."""
+
     def __init__(self, want_links: bool) -> None:
-        self.out = Writer()
+        self.out = MarkdownBuilder()
         self.targets: list[str] = []
         self._want_links = want_links
         self._numbers: list[int | None] = []  # of the next item in each open list
@@ -65,6 +79,7 @@ class _Reader:
         self._env: dict[str, Any] = {}
 
     def read(self, text: str, depth: int) -> None:
+        """Reads Markdown source that stands inside `depth` containers."""
         tokens = iter(_BLOCKS.parse(text, self._env))
         in_container = False
         for token in tokens:
@@ -75,9 +90,8 @@ class _Reader:
             elif token.type == "inline":
                 self._paragraph(token.content)
             elif token.type == "heading_open":
-                self._heading(
-                    int(token.tag[1]), next(tokens).content, nested=token.level + depth > 0
-                )
+                level = int(token.tag.removeprefix("h"))
+                self._heading(level, next(tokens).content, nested=token.level + depth > 0)
             elif token.type == "table_open":
                 self._table(tokens)
             elif token.nesting:
@@ -104,66 +118,90 @@ class _Reader:
 
     def _leaf(self, token: Token) -> None:
         if token.type in ("fence", "code_block"):
-            self.out.code(token.content.removesuffix("\n"), collapse(token.info).replace("`", ""))
+            language = collapse(token.info).replace("`", "")
+            self.out.code(token.content.removesuffix("\n"), language)
         elif token.type == "definition":
+            label = collapse(token.meta["label"])
             title = f' "{collapse(token.meta["title"])}"' if token.meta["title"] else ""
-            self.out.paragraph(f"[{collapse(token.meta['label'])}]: {token.meta['url']}{title}")
+            self.out.paragraph(f"[{label}]: {token.meta['url']}{title}")
         elif token.type == "html_block":
-            source = _without_comments(token.content).strip()
-            if heading := _HTML_HEADING.fullmatch(source):
-                self._heading(int(heading[1]), heading[2], nested=token.level > 0)
-            elif _PREFORMATTED.search(source):
-                self.out.paragraph(source)
-            else:
-                self._paragraph(source)
+            self._html_block(token)
+
+    def _html_block(self, token: Token) -> None:
+        source = _without_comments(token.content).strip()
+        heading = _HTML_HEADING.fullmatch(source)
+        if heading:
+            level, text = heading.groups()
+            self._heading(int(level), text, nested=token.level > 0)
+        elif _PREFORMATTED.search(source):
+            self.out.paragraph(source)
+        else:
+            self._paragraph(source)
 
     def _paragraph(self, source: str) -> None:
         lines = map(unwrap, _HARD_BREAK.split(_without_comments(source)))
-        if text := "\n".join(filter(None, lines)):
+        text = "\n".join(filter(None, lines))
+        if text:
             self.out.paragraph(text)
             self._find_links(text)
 
     def _heading(self, level: int, source: str, nested: bool) -> None:
+        """Writes a heading. One that is nested in a list or a quotation opens no section."""
         source = unwrap(_without_comments(source))
         self._find_links(source)
         if nested:
             self.out.label(source)
             return
-        explicit = _EXPLICIT_ID.search(source)
-        text, words = self._plain(source[: explicit.start()] if explicit else source)
-        slug = _NOT_IN_SLUG.sub("", words.strip().lower()).replace(" ", "-")
-        seen = self._slugs[slug]
-        self._slugs[slug] += 1
-        self.out.heading(
-            level, text, explicit[1] if explicit else f"{slug}-{seen}" if seen else slug
-        )
+        explicit_id = _EXPLICIT_ID.search(source)
+        if explicit_id:
+            source = source[: explicit_id.start()]
+        text, words = self._strip_markup(source)
+        slug = self._next_slug(words)
+        self.out.heading(level, text, explicit_id[1] if explicit_id else slug)
 
-    def _plain(self, source: str) -> tuple[str, str]:
-        """A heading without its emphasis and tags: once with link targets, and once without."""
+    def _next_slug(self, words: str) -> str:
+        """Makes an anchor from a heading's words, and numbers it if it is a repeat."""
+        slug = _NOT_IN_SLUG.sub("", words.strip().lower()).replace(" ", "-")
+        repeats = self._slugs[slug]
+        self._slugs[slug] += 1
+        return f"{slug}-{repeats}" if repeats else slug
+
+    def _strip_markup(self, source: str) -> tuple[str, str]:
+        """Returns a heading without emphasis and tags: with its link targets, and without."""
         if not _INLINE_MARKUP.search(source) or len(source) > _MAX_INLINE_CHARS:
             return source, source
-        text, words, target = "", "", ""
+        text = ""
+        words = ""
+        open_target = ""
         for token in self._inline(source):
             if token.type in ("text", "code_inline", "image"):
-                text, words = text + token.content, words + token.content
+                text += token.content
+                words += token.content
             elif token.type == "link_open" and not str(token.attrs["href"]).startswith("#"):
-                text, target = text + "[", str(token.attrs["href"])
-            elif token.type == "link_close" and target:
-                text, target = f"{text}]({target})", ""
+                text += "["
+                open_target = str(token.attrs["href"])
+            elif token.type == "link_close" and open_target:
+                text += f"]({open_target})"
+                open_target = ""
         return text, words
 
     def _table(self, tokens: Iterator[Token]) -> None:
+        """Writes a table, taking tokens up to its end."""
         rows: list[list[str]] = []
-        while (token := next(tokens)).type != "table_close":
+        for token in tokens:
+            if token.type == "table_close":
+                break
             if token.type == "tr_open":
                 rows.append([])
             elif token.type == "inline":
                 rows[-1].append(collapse(_without_comments(token.content)))
                 self._find_links(token.content)
-        self.out.table(rows[0], rows[1:])
+        header, *body = rows
+        self.out.table(header, body)
 
     def _find_links(self, source: str) -> None:
-        if not self._want_links or ("]" not in source and "<" not in source):
+        may_hold_link = "]" in source or "<" in source
+        if not (self._want_links and may_hold_link):
             return
         for start in range(0, len(source), _MAX_INLINE_CHARS):
             for token in self._inline(source[start : start + _MAX_INLINE_CHARS]):

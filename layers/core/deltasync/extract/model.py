@@ -1,4 +1,4 @@
-"""What goes into a reading and what comes out."""
+"""The options and the results of reading a document."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """How to read a document. The field names are stored, so they must not change."""
+
     select: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     mask: tuple[str, ...] = ()
@@ -14,25 +16,28 @@ class ReadOptions:
 
 
 class Chunk(NamedTuple):
-    """`text` is the body alone: never empty, and never longer than the chunk size."""
+    """One part of a section, with the headings that it stands under."""
 
     headings: tuple[str, ...]
     anchor: str | None
-    text: str
+    text: str  # without the headings; never empty, and never over the chunk size
 
 
 @dataclass
 class Document:
-    """`gate` is `sign_in` or `bot_challenge` when the page is little more than that."""
+    """A page that has been read."""
 
-    reader: str
+    reader: str  # the name of its format
     title: str
     chunks: list[Chunk]
     links: list[str] = field(default_factory=list)
+    # `sign_in` or `bot_challenge` for a blocked page. It is stored and shown under this name.
     gate: str | None = None
 
 
-class Dropped(NamedTuple):
+class DroppedElement(NamedTuple):
+    """An element that was left out, the rule that dropped it, and the start of its text."""
+
     element: str
     rule: str
     sample: str
@@ -40,9 +45,9 @@ class Dropped(NamedTuple):
 
 @dataclass
 class Explanation:
-    """A document, with the element that was taken as its main content, why, and what was left out."""
+    """A document, with what was taken as its main content, why, and what was left out."""
 
     document: Document
     main: str
     reason: str
-    dropped: list[Dropped]
+    dropped: list[DroppedElement]

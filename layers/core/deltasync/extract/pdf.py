@@ -1,20 +1,22 @@
-"""PDF text, in the sections of its outline where it has one."""
+"""Reads a PDF's text, in the sections of its outline where it has one."""
 
 import io
 import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from deltasync.errors import SourceError
-from deltasync.extract.blocks import Heading, Reading, Writer, collapse, unwrap
+from deltasync.extract.blocks import Heading, MarkdownBuilder, ParsedBlocks, collapse, unwrap
 from deltasync.extract.limits import MAX_PDF_PAGES, MAX_TEXT_BYTES, too_large
+from deltasync.extract.raw_document import RawDocument
 
-# pypdf warns of every flaw that it works around; with no handler at all, Python prints those to standard error.
+# pypdf warns of every flaw that it works around. Without a handler, Python would print
+# the warnings to standard error.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
@@ -25,14 +27,26 @@ _PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?[-�
 _BULLET = re.compile(r"[•◦▪*-] ")
 _WORD = re.compile(r"\w+")
 _BROKEN_WORD = re.compile(r"\b(\w++)-\n(\w+)")
-_EDGE_LINES = 2
+_SENTENCE_ENDS = (".", ":", "?", "!", "。")
+_EDGE_LINES = 2  # at the top and at the bottom of a page, where headers and footers stand
 _MAX_LEVEL = 6
+_MAX_HEADING_LINES = 3
+_MAX_HEADER_CHARS = 200
+_MAX_PAGE_NUMBER_DIGITS = 4
 
 
-def read_pdf(body: bytes) -> Reading:
+class _HeaderKey(NamedTuple):
+    """What a header or footer has in common with its copies on other pages."""
+
+    text: str
+    page_offset: int | None  # from the page's index to a number that was taken out of the text
+
+
+def read_pdf(raw: RawDocument) -> ParsedBlocks:
+    """Reads a PDF into paragraphs, under the headings of its outline."""
     try:
-        pdf = PdfReader(io.BytesIO(body))
-        pages = _without_running_lines(_page_lines(pdf))
+        pdf = PdfReader(io.BytesIO(raw.body))
+        pages = _without_headers_and_footers(_page_lines(pdf))
     except (FileNotDecryptedError, DependencyError):
         raise SourceError(
             "unreadable", "the PDF is encrypted: publish a copy without a password"
@@ -41,28 +55,40 @@ def read_pdf(body: bytes) -> Reading:
         raise SourceError(
             "empty", "the PDF has no text: if it is a scan, publish a copy with a text layer"
         )
-    words = {word for page in pages for line in page for word in _WORD.findall(line.lower())}
-    starts: defaultdict[int, list[Heading]] = defaultdict(list)
-    for number, heading in _outline(pdf, pdf.outline, 1):
-        starts[number].append(heading)
-    out = Writer()
+    headings: defaultdict[int, list[Heading]] = defaultdict(list)
+    for page_index, heading in _outline(pdf, pdf.outline, level=1):
+        headings[page_index].append(heading)
+    out = MarkdownBuilder()
+    _write_sections(out, pages, headings)
+    title = str(pdf.metadata.title or "") if pdf.metadata else ""
+    return ParsedBlocks(out.items, title)
+
+
+def _write_sections(
+    out: MarkdownBuilder, pages: list[list[str]], headings: dict[int, list[Heading]]
+) -> None:
+    """Writes the pages as one text. `headings` holds those of each page, by its index."""
+    words: set[str] = set()
+    for page in pages:
+        words.update(_WORD.findall("\n".join(page).lower()))
     lines: list[str] = []
-    for number, page in enumerate(pages):
-        for item in _with_headings(page, starts[number]):
+    for page_index, page in enumerate(pages):
+        for item in _with_headings(page, headings.get(page_index, [])):
             if isinstance(item, str):
                 lines.append(item)
             else:
                 _write_paragraphs(out, lines, words)
-                out.heading(*item)
+                out.heading(item.level, item.text, item.anchor)
                 lines = []
     _write_paragraphs(out, lines, words)
-    return Reading(out.items, str(pdf.metadata.title or "") if pdf.metadata else "")
 
 
 def _page_lines(pdf: PdfReader) -> list[list[str]]:
+    """Returns the lines of each page, without the blank ones."""
     if len(pdf.pages) > MAX_PDF_PAGES:
         raise too_large(MAX_PDF_PAGES, "pages")
-    pages, total = [], 0
+    pages = []
+    total = 0
     for page in pdf.pages:
         text = page.extract_text().translate(_LIGATURES).replace("\0", "")
         total += len(text)
@@ -72,92 +98,117 @@ def _page_lines(pdf: PdfReader) -> list[list[str]]:
     return pages
 
 
-def _without_running_lines(pages: list[list[str]]) -> list[list[str]]:
-    """Drops page numbers, headers and footers, which would land in other chunks whenever the text reflows."""
-    seen: Counter[tuple[str, int | None]] = Counter()
-    for number, page in enumerate(pages):
-        seen.update(
-            {
-                key
-                for line in page[:_EDGE_LINES] + page[-_EDGE_LINES:]
-                for key in _running_keys(line, number)
-            }
-        )
+def _without_headers_and_footers(pages: list[list[str]]) -> list[list[str]]:
+    """Drops page numbers, headers and footers.
 
-    def runs(line: str, number: int) -> bool:
-        count = max(seen[key] for key in _running_keys(line, number))
-        return count * 2 > len(pages) and count >= (2 if _PAGE_NUMBER.fullmatch(line) else 3)
+    They would land in other chunks whenever the text reflows.
+    """
+    pages_with_key: Counter[_HeaderKey] = Counter()
+    for page_index, page in enumerate(pages):
+        keys: set[_HeaderKey] = set()
+        for line in page[:_EDGE_LINES] + page[-_EDGE_LINES:]:
+            keys.update(_header_keys(line, page_index))
+        pages_with_key.update(keys)
 
-    kept = [
-        [
-            line
-            for n, line in enumerate(page)
-            if _EDGE_LINES <= n < len(page) - _EDGE_LINES or not runs(line, number)
-        ]
-        for number, page in enumerate(pages)
-    ]
-    # A page that this would empty had content where others have margins.
-    return [
-        new or [line for line in old if not line.isdigit()]
-        for old, new in zip(pages, kept, strict=True)
-    ]
+    def is_repeated(line: str, page_index: int) -> bool:
+        count = max(pages_with_key[key] for key in _header_keys(line, page_index))
+        min_count = 2 if _PAGE_NUMBER.fullmatch(line) else 3
+        is_on_most_pages = count * 2 > len(pages)
+        return is_on_most_pages and count >= min_count
+
+    trimmed_pages = []
+    for page_index, page in enumerate(pages):
+        content = []
+        for line_index, line in enumerate(page):
+            is_in_middle = _EDGE_LINES <= line_index < len(page) - _EDGE_LINES
+            if is_in_middle or not is_repeated(line, page_index):
+                content.append(line)
+        if not content:
+            # This page has its content where the others have their margins.
+            content = [line for line in page if not line.isdigit()]
+        trimmed_pages.append(content)
+    return trimmed_pages
 
 
-def _running_keys(line: str, number: int) -> list[tuple[str, int | None]]:
-    """A running line is the same on every page, or the same but for one number that counts the pages."""
-    counters = [m for m in _DIGITS.finditer(line[:200]) if len(m[0]) < 5]
-    return [
-        (line, None),
-        *((line[: m.start()] + line[m.end() :], int(m[0]) - number) for m in counters),
-    ]
+def _header_keys(line: str, page_index: int) -> list[_HeaderKey]:
+    """Returns a key for the line as it is, and one for each number that may count the pages."""
+    keys = [_HeaderKey(line, None)]
+    for number in _DIGITS.finditer(line[:_MAX_HEADER_CHARS]):
+        digits = number.group()
+        if len(digits) <= _MAX_PAGE_NUMBER_DIGITS:
+            rest = line[: number.start()] + line[number.end() :]
+            keys.append(_HeaderKey(rest, int(digits) - page_index))
+    return keys
 
 
 def _outline(pdf: PdfReader, entries: list[Any], level: int) -> Iterator[tuple[int, Heading]]:
+    """Yields the page index and the heading of each outline entry."""
     for entry in entries:
         if isinstance(entry, list):
             yield from _outline(pdf, entry, min(level + 1, _MAX_LEVEL))
-        elif entry.title and (number := pdf.get_destination_page_number(entry)) is not None:
-            yield number, Heading(level, str(entry.title), f"page={number + 1}")
+        elif entry.title:
+            page_index = pdf.get_destination_page_number(entry)
+            if page_index is not None:
+                yield page_index, Heading(level, str(entry.title), f"page={page_index + 1}")
 
 
 def _with_headings(lines: list[str], headings: list[Heading]) -> Iterator[str | Heading]:
-    """Each heading takes the place of the lines that print it; failing that, it goes as early as it can."""
-    letters = [_letters(line) for line in lines] if headings else []
+    """Yields a page's lines, with each heading in place of the lines that print it.
+
+    A heading that is not printed goes as early as it can.
+    """
+    folded_lines = [_fold(line) for line in lines] if headings else []
     done = 0
     for heading in headings:
-        start, end = _find(letters, _letters(heading.text), done)
+        start, end = _find_title(folded_lines, _fold(heading.text), done)
         yield from lines[done:start]
         yield heading
         done = end
     yield from lines[done:]
 
 
-def _find(lines: list[str], title: str, first: int) -> tuple[int, int]:
-    for span in (1, 2, 3) if title else ():
+def _find_title(lines: list[str], title: str, first: int) -> tuple[int, int]:
+    """Returns the start and end of the lines that print the title, or an empty range."""
+    if not title:
+        return first, first
+    for line_count in range(1, _MAX_HEADING_LINES + 1):
         for start in range(first, len(lines)):
-            printed = "".join(lines[start : start + span])
-            if printed.endswith(title) and _NUMBERING.fullmatch(printed[: -len(title)]):
-                return start, start + span
+            printed = "".join(lines[start : start + line_count])
+            if printed.endswith(title) and _NUMBERING.fullmatch(printed.removesuffix(title)):
+                return start, start + line_count
     return first, first
 
 
-def _letters(text: str) -> str:
+def _fold(text: str) -> str:
+    """Keeps only letters and digits, in one case."""
     return _NOT_LETTERS.sub("", text).casefold()
 
 
-def _write_paragraphs(out: Writer, lines: list[str], words: set[str]) -> None:
-    """A PDF marks no paragraphs: one ends at a line that stops well short of the margin, or before a bullet."""
-    width = sorted(map(len, lines))[len(lines) * 3 // 4] if lines else 0
+def _write_paragraphs(out: MarkdownBuilder, lines: list[str], words: set[str]) -> None:
+    """Groups lines into paragraphs, which a PDF does not mark, and writes them."""
+    if not lines:
+        return
+    usual_width = sorted(map(len, lines))[len(lines) * 3 // 4]
     start = 0
-    for n, line in enumerate(lines, 1):
-        short = len(line) < width * (0.8 if line.endswith((".", ":", "?", "!", "。")) else 0.5)
-        if short or n == len(lines) or _BULLET.match(lines[n]):
-            out.paragraph(unwrap(_unhyphenated("\n".join(lines[start:n]), words)))
-            start = n
+    for end, line in enumerate(lines, 1):
+        min_share = 0.8 if line.endswith(_SENTENCE_ENDS) else 0.5
+        stops_short = len(line) < usual_width * min_share
+        is_last = end == len(lines)
+        if stops_short or is_last or _BULLET.match(lines[end]):
+            text = _join_broken_words("\n".join(lines[start:end]), words)
+            out.paragraph(unwrap(text))
+            start = end
 
 
-def _unhyphenated(text: str, words: set[str]) -> str:
-    """A hyphen at a line's end is the typesetter's if the document has the word without it elsewhere."""
-    return _BROKEN_WORD.sub(
-        lambda m: m[1] + ("" if (m[1] + m[2]).lower() in words else "-") + m[2], text
-    )
+def _join_broken_words(text: str, words: set[str]) -> str:
+    """Joins words that are broken across lines.
+
+    The hyphen goes only if the document has the word without it elsewhere.
+    """
+
+    def join(match: re.Match[str]) -> str:
+        first, second = match.groups()
+        is_one_word = (first + second).lower() in words
+        return first + second if is_one_word else f"{first}-{second}"
+
+    return _BROKEN_WORD.sub(join, text)

@@ -1,110 +1,136 @@
-"""Chooses a reader from the content type, the URL's extension and the content together: each alone is often wrong."""
+"""Chooses a format from the content type, the URL's extension and the content together.
+
+Each of the three is often wrong by itself.
+"""
 
 import re
+from typing import NamedTuple
 
 from deltasync.decoding import decode, has_bom
 from deltasync.errors import SourceError
+from deltasync.extract import formats
+from deltasync.extract.formats import HTML, JSON, MARKDOWN, TEXT, PageFormat
+from deltasync.extract.raw_document import RawDocument
 
-_BY_TYPE = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "text/markdown": "markdown",
-    "text/x-markdown": "markdown",
-    "text/mdx": "markdown",
-    "application/json": "json",
-    "text/json": "json",
-}
-_BY_EXTENSION = {
-    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
-    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd"), "markdown"),
-    **dict.fromkeys(("txt", "text", "rst", "adoc", "log"), "text"),
-    "json": "json",
-}
 _VAGUE_TYPES = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
-_TEXT_TYPES = ("application/yaml", "application/x-yaml", "application/toml")
-_NOT_PROSE = ("text/css", "text/javascript", "text/xml", "text/event-stream")
+_NOT_PROSE_TYPES = ("text/css", "text/javascript", "text/xml", "text/event-stream")
 _SNIFF_BYTES = 4096
-_CONTROLS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
-_MAGIC = (
-    b"PK\x03\x04",
-    b"\x1f\x8b",
+_MAGIC_SEARCH_BYTES = 1024
+_BOM_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
+_BINARY_SAMPLE_CHARS = 512
+_CONTROL_CHARS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
+# A file that starts like this is refused, unless a format of the table has claimed it.
+_BINARY_MAGIC = (
+    b"PK\x03\x04",  # ZIP
+    b"\x1f\x8b",  # gzip
     b"\x89PNG",
-    b"\xff\xd8\xff",
+    b"\xff\xd8\xff",  # JPEG
     b"GIF87a",
     b"GIF89a",
-    b"\xd0\xcf\x11\xe0",
+    b"\xd0\xcf\x11\xe0",  # Office before 2007
 )
-_PAGE = re.compile(
+_HTML_PAGE = re.compile(
     r"\s*+(?:<\?xml[^>]*+>\s*+|(?><!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
-    re.I | re.S,
+    re.IGNORECASE | re.DOTALL,
 )
-_TAG = re.compile(
+_HTML_FRAGMENT = re.compile(
     r"\s*<(?:p|div|h[1-6]|table|title|meta|main|article|section|ul)[\s>]", re.IGNORECASE
 )
 _MARKDOWN_START = re.compile(r"\s*(?:#{1,2} \S|---\r?\n[\w-]+:)")
 _MARKDOWN_SIGN = re.compile(r"^(?:#{2,3} \S|```|> \S)|\]\(\S", re.MULTILINE)
 
 
-def choose_reader(body: bytes, url: str, content_type: str | None) -> str:
-    media_type = (content_type or "").partition(";")[0].strip().lower()
-    if body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
-        return "pdf"
-    if media_type == "application/pdf" and b"%PDF-" in body[:1024]:
-        return "pdf"
-    start = decode(body[:_SNIFF_BYTES], content_type)
-    if body.startswith(_MAGIC) or (not has_bom(body) and _is_binary(start)):
-        raise _unsupported(f"binary data ({media_type or 'no content type'})")
-    name = url.partition("#")[0].partition("?")[0].rpartition("/")[2].lower()
-    extension = name.rpartition(".")[2] if "." in name else ""
-    return _text_reader(media_type, _BY_EXTENSION.get(extension), start)
+class FormatChoice(NamedTuple):
+    """The format to read. A mere guess has a `fallback`, for when its reader raises ValueError."""
+
+    format: PageFormat
+    fallback: PageFormat | None = None
 
 
-def _text_reader(media_type: str, by_extension: str | None, start: str) -> str:
-    stated = "json" if media_type.endswith("+json") else _BY_TYPE.get(media_type)
-    if stated == "html":
-        # Servers call whatever they do not know HTML; but a repository's view of README.md really is.
-        if by_extension in ("markdown", "text", "json") and not (
-            _PAGE.match(start) or _TAG.match(start)
-        ):
-            return by_extension
-        return "html"
-    if stated:
-        return stated
-    if (
-        _PAGE.match(start)
-        and by_extension not in ("markdown", "text")
-        and media_type != "application/pdf"
-    ):
-        return "html"
-    vague = media_type in _VAGUE_TYPES
-    if (
-        not (vague or media_type in _TEXT_TYPES or media_type.startswith("text/"))
-        or media_type in _NOT_PROSE
-    ):
+def choose_format(raw: RawDocument) -> FormatChoice:
+    """Returns the document's format. Raises SourceError if no reader takes it."""
+    for page_format in formats.FORMATS:
+        if _has_magic(raw, page_format):
+            return FormatChoice(page_format)
+    start = decode(raw.body[:_SNIFF_BYTES], raw.content_type)
+    if _is_binary(raw.body, start):
+        raise _unsupported(f"binary data ({raw.media_type or 'no content type'})")
+    return _choose_text_format(raw, start)
+
+
+def _has_magic(raw: RawDocument, page_format: PageFormat) -> bool:
+    """Whether the body has the format's magic bytes, in a place where they count."""
+    if not page_format.magic:
+        return False
+    head = raw.body[:_MAGIC_SEARCH_BYTES]
+    if page_format.has_media_type(raw.media_type):
+        return page_format.magic in head
+    if page_format.magic_is_shared and formats.by_extension(raw.url) is not page_format:
+        return False
+    return head.lstrip(_BOM_AND_SPACE).startswith(page_format.magic)
+
+
+def _is_binary(body: bytes, start: str) -> bool:
+    if body.startswith(_BINARY_MAGIC):
+        return True
+    if has_bom(body):
+        return False
+    sample = start[:_BINARY_SAMPLE_CHARS]
+    return len(_CONTROL_CHARS.findall(sample)) > 2 + len(sample) // 20
+
+
+def _choose_text_format(raw: RawDocument, start: str) -> FormatChoice:
+    """Chooses among the text formats. `start` is the beginning of the decoded body."""
+    media_type = raw.media_type
+    by_type = formats.by_media_type(media_type)
+    by_extension = formats.by_extension(raw.url)
+    if by_type and not by_type.is_text:
+        raise _unsupported(media_type)  # it lacks the magic bytes of what it claims to be
+    if by_extension and not by_extension.is_text:
+        by_extension = None
+
+    if by_type is HTML and by_extension:
+        # Servers call whatever they do not know HTML, but a repository's view of
+        # README.md really is.
+        looks_like_html = _HTML_PAGE.match(start) or _HTML_FRAGMENT.match(start)
+        return FormatChoice(HTML if looks_like_html else by_extension)
+    # "Plain text" says little, as a type or as an extension, so other evidence comes first.
+    if by_type and by_type is not TEXT:
+        return FormatChoice(by_type)
+    is_named_as_prose = by_extension not in (None, HTML, JSON)
+    if _HTML_PAGE.match(start) and not is_named_as_prose:
+        return FormatChoice(HTML)
+    if not by_type and not _may_be_prose(media_type):
         raise _unsupported(media_type)
-    if by_extension and by_extension != "text":
-        return by_extension
-    return _by_content(start, vague and not by_extension)
+    if by_extension and by_extension is not TEXT:
+        return FormatChoice(by_extension)
+    is_unlabelled = media_type in _VAGUE_TYPES and not by_extension
+    return _guess_from_content(start, is_unlabelled)
 
 
-def _by_content(start: str, unlabelled: bool) -> str:
-    if unlabelled and _TAG.match(start):
-        return "html"
-    if unlabelled and start.lstrip().startswith("<?xml"):
+def _may_be_prose(media_type: str) -> bool:
+    if media_type in _NOT_PROSE_TYPES:
+        return False
+    return media_type in _VAGUE_TYPES or media_type.startswith("text/")
+
+
+def _guess_from_content(start: str, is_unlabelled: bool) -> FormatChoice:
+    if is_unlabelled and _HTML_FRAGMENT.match(start):
+        return FormatChoice(HTML)
+    if is_unlabelled and start.lstrip().startswith("<?xml"):
         raise _unsupported("XML")
     if start.lstrip().startswith(("{", "[")):
-        return "json_or_text"
-    return "markdown" if _MARKDOWN_START.match(start) and _MARKDOWN_SIGN.search(start) else "text"
-
-
-def _is_binary(start: str) -> bool:
-    sample = start[:512]
-    return len(_CONTROLS.findall(sample)) > 2 + len(sample) // 20
+        return FormatChoice(JSON, fallback=TEXT)
+    if _MARKDOWN_START.match(start) and _MARKDOWN_SIGN.search(start):
+        return FormatChoice(MARKDOWN)
+    return FormatChoice(TEXT)
 
 
 def _unsupported(what: str) -> SourceError:
+    *others, last = [page_format.display_name for page_format in formats.FORMATS]
     return SourceError(
         "unsupported_type",
-        f"cannot read {what[:100]} as a document: HTML, Markdown, plain text, PDF and JSON are read; "
-        "use `records` for data files, `discover` for sitemaps and feeds, or `exclude` to leave it out",
+        f"cannot read {what[:100]} as a document: {', '.join(others)} and {last} are read; "
+        "use `records` for data files, `discover` for sitemaps and feeds, "
+        "or `exclude` to leave it out",
     )

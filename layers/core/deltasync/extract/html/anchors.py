@@ -7,8 +7,8 @@ from selectolax.lexbor import LexborNode
 from deltasync.extract.html.parsing import tag_ids
 
 _MARKERS = tag_ids("a span")
-_WRAPPERS_CLIMBED = 5
-_SIBLINGS_ASKED = 8
+_MAX_WRAPPERS = 5
+_MAX_SIBLINGS = 8
 
 
 def anchor_of(heading: LexborNode) -> str | None:
@@ -31,9 +31,9 @@ def anchor_of(heading: LexborNode) -> str | None:
 
 def _from_surroundings(node: LexborNode) -> str | None:
     """The name of an empty marker just before the heading, or of a container that the heading opens."""
-    for _ in range(_WRAPPERS_CLIMBED):
+    for _ in range(_MAX_WRAPPERS):
         before = node.prev
-        for _ in range(_SIBLINGS_ASKED):
+        for _ in range(_MAX_SIBLINGS):
             if before is None:
                 break
             if before.tag not in ("a", "span", "-text", "-comment") or before.text().strip():

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from deltasync.extract.blocks import Block, Heading
 
-_MAX_GATE_CHARS = 700
+_MAX_BLOCKED_PAGE_CHARS = 700
 _MAX_FORM_CHARS = 200
 _MAX_SHELL_CHARS = 250
 _SIGN_IN = re.compile(
@@ -36,8 +36,8 @@ _MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#swagger-ui,app-root,redo
 _SCRIPTS = 'script:not([type*="json"])'
 
 
-def gate_of(tree: LexborHTMLParser, title: str, items: list[Block | Heading]) -> str | None:
-    text = _short_text(items, _MAX_GATE_CHARS)
+def blocked_reason(tree: LexborHTMLParser, title: str, items: list[Block | Heading]) -> str | None:
+    text = _short_text(items, _MAX_BLOCKED_PAGE_CHARS)
     if text is None:
         return None
     names = " ".join([title, *[item.text for item in items if isinstance(item, Heading)]])
@@ -54,7 +54,7 @@ def gate_of(tree: LexborHTMLParser, title: str, items: list[Block | Heading]) ->
     return None
 
 
-def is_shell(tree: LexborHTMLParser, items: list[Block | Heading]) -> bool:
+def is_script_shell(tree: LexborHTMLParser, items: list[Block | Heading]) -> bool:
     if _short_text(items, _MAX_SHELL_CHARS) is None or tree.css_first(_SCRIPTS) is None:
         return False
     body = [item.text for item in items if isinstance(item, Block)]

@@ -1,4 +1,4 @@
-"""Decides what is page furniture. A name alone is never enough to drop prose: when in doubt, text stays."""
+"""Decides what is boilerplate. A name alone is never enough to drop prose: when in doubt, text stays."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.html.class_hints import Hint, hint_of, hint_of_id
-from deltasync.extract.html.parsing import holds, next_element, tag_id, tag_ids
+from deltasync.extract.html.parsing import contains_tag, next_element, tag_id, tag_ids
 
 Attributes = Mapping[str, str | None]
 
@@ -17,7 +17,7 @@ _HEADING_TAGS = frozenset(HEADINGS.split(","))
 _A = tag_id("a")
 _ANY_HEADING, _TOP_HEADINGS = tag_ids("h1 h2 h3 h4 h5 h6"), tag_ids("h1 h2")
 _NEVER_IN_CONTROL, _NEVER_IN_BAR = tag_ids("h1 pre"), tag_ids("h1 h2 pre")
-_NEVER_IN_SIDEBAR, _WAYS_OUT = tag_ids("article pre"), tag_ids("a form input")
+_NEVER_IN_SIDEBAR, _LINKS_AND_FORMS = tag_ids("article pre"), tag_ids("a form input")
 _NEVER_UNPRINTED = tag_ids("h1 pre code table")
 _FLOW_TAGS = _HEADING_TAGS | {"p", "pre"}
 _READABLE_TAGS = frozenset(("p", "pre", "table", "li", "dd", "math"))
@@ -39,7 +39,7 @@ _BY_TAG = {
     "header": Hint.BANNER,
     "aside": Hint.SIDEBAR,
 }
-_WEAK_HINTS = (Hint.DOUBTFUL, Hint.PERMALINK)
+_WEAK_HINTS = (Hint.POSSIBLE_MENU, Hint.PERMALINK)
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -90,11 +90,11 @@ def is_permalink(node: LexborNode, attributes: Attributes, hint: Hint | None) ->
     """A mark that links to its own place. A link with the same class around a heading's words is not one."""
     text = node.text_lexbor().strip()
     if hint is Hint.PERMALINK:
-        return not letters(text) or bool(_PERMALINK_WORDS.fullmatch(text))
+        return not count_letters(text) or bool(_PERMALINK_WORDS.fullmatch(text))
     return text in ("¶", "#", "§", "🔗", "↩", "↩︎") and "#" in (attributes.get("href") or "")
 
 
-def letters(text: str) -> int:
+def count_letters(text: str) -> int:
     if text.isascii():
         return len(text.encode().translate(None, _ASCII_NOT_LETTERS))
     return len(_NOT_LETTERS.sub("", text))
@@ -106,34 +106,41 @@ def is_link(node: LexborNode) -> bool:
 
 def link_letters(node: LexborNode) -> tuple[int, int]:
     """How many letters lie inside links, and how many outside."""
-    linked = letters("".join([link.text() for link in node.css("a[href]")]))
-    unread = letters("".join([other.text() for other in node.css("script,style,select,button")]))
-    return linked, max(0, letters(node.text()) - linked - unread)
+    linked = count_letters("".join([link.text() for link in node.css("a[href]")]))
+    unread = count_letters(
+        "".join([other.text() for other in node.css("script,style,select,button")])
+    )
+    return linked, max(0, count_letters(node.text()) - linked - unread)
 
 
 def is_link_bar(node: LexborNode) -> bool:
     """Several links and next to nothing else."""
-    if node.first_child is None or holds(node, _NEVER_IN_BAR) or len(node.css("a[href]")) < 3:
+    if (
+        node.first_child is None
+        or contains_tag(node, _NEVER_IN_BAR)
+        or len(node.css("a[href]")) < 3
+    ):
         return False
     linked, plain = link_letters(node)
     return plain <= _MAX_PROSE_CHARS and linked >= 5 * plain
 
 
-class Judge:
-    """Weighs an element's claim to be furniture against what it holds and where it stands."""
+class BoilerplateRules:
+    """Weighs an element's claim to be boilerplate against what it holds and where it stands."""
 
     def __init__(self, root: LexborNode, in_main: bool) -> None:
         self._root = root
         self.in_main = in_main
 
-    def is_furniture(self, node: LexborNode, hint: Hint, at_top: bool) -> bool:
+    def is_boilerplate(self, node: LexborNode, hint: Hint, at_top: bool) -> bool:
         if hint is Hint.LINE_NUMBERS:
             return not node.text().strip("0123456789 \t\n\xa0")
         if hint is Hint.CONTROL:
             return self._is_control(node)
         if hint is Hint.UNPRINTED:
             return (
-                not holds(node, _NEVER_UNPRINTED) and len(node.text().strip()) <= _MAX_PROSE_CHARS
+                not contains_tag(node, _NEVER_UNPRINTED)
+                and len(node.text().strip()) <= _MAX_PROSE_CHARS
             )
         if hint is Hint.NAVIGATION:
             return self._is_navigation(node)
@@ -143,17 +150,19 @@ class Judge:
             is_heading = self._holds_title(node) or node.css_first("div.title") is not None
             return not is_heading and (_is_declared(node) or self._is_brief(node))
         if hint is Hint.SIDEBAR and not self._within_content(node) and not _in_flow(node):
-            return not self._holds_title(node) and not holds(node, _NEVER_IN_SIDEBAR)
+            return not self._holds_title(node) and not contains_tag(node, _NEVER_IN_SIDEBAR)
         if hint is Hint.BANNER:
-            return not holds(node, _ANY_HEADING) and self._is_mostly_links(node)
-        return hint in (Hint.SIDEBAR, Hint.DOUBTFUL) and (
+            return not contains_tag(node, _ANY_HEADING) and self._is_mostly_links(node)
+        return hint in (Hint.SIDEBAR, Hint.POSSIBLE_MENU) and (
             self._is_mostly_links(node) or _is_titled_navigation(node)
         )
 
     def _is_control(self, node: LexborNode) -> bool:
         if node.tag in ("a", "span"):
             return len(node.text()) <= _MAX_CONTROL_CHARS
-        return not holds(node, _NEVER_IN_CONTROL) and (_is_declared(node) or self._is_brief(node))
+        return not contains_tag(node, _NEVER_IN_CONTROL) and (
+            _is_declared(node) or self._is_brief(node)
+        )
 
     def _is_navigation(self, node: LexborNode) -> bool:
         if _is_declared(node):
@@ -161,7 +170,11 @@ class Judge:
             return not self._holds_title(node)
         if self.in_main:
             return self._is_mostly_links(node)
-        return not self._holds_title(node) and holds(node, _WAYS_OUT) and self._is_brief(node)
+        return (
+            not self._holds_title(node)
+            and contains_tag(node, _LINKS_AND_FORMS)
+            and self._is_brief(node)
+        )
 
     def _is_footer(self, node: LexborNode) -> bool:
         if node.parent is not None and node.parent.tag in ("blockquote", "figure"):
@@ -201,7 +214,7 @@ class Judge:
 
     def _holds_title(self, node: LexborNode) -> bool:
         """Whether every top heading of the page is in there; a site's name, which links home, does not count."""
-        if not holds(node, _TOP_HEADINGS):
+        if not contains_tag(node, _TOP_HEADINGS):
             return False
         inside = {inner.mem_id for inner in node.css("h1,h2")}
         if (
@@ -230,7 +243,7 @@ def is_title(heading: LexborNode) -> bool:
         link = heading.parent
     if link is None or "#" in (link.attributes.get("href") or "#"):
         return bool(heading.text().strip())
-    return letters(heading.text()) > letters(link.text())
+    return count_letters(heading.text()) > count_letters(link.text())
 
 
 def _is_declared(node: LexborNode) -> bool:
@@ -240,10 +253,14 @@ def _is_declared(node: LexborNode) -> bool:
 
 def _is_titled_navigation(node: LexborNode) -> bool:
     """A declared sidebar with nothing in it but navigation and the headings above that."""
-    if not _is_declared(node) or node.css_first("nav") is None or holds(node, _NEVER_IN_CONTROL):
+    if (
+        not _is_declared(node)
+        or node.css_first("nav") is None
+        or contains_tag(node, _NEVER_IN_CONTROL)
+    ):
         return False
     parts = node.css("nav:not(nav nav),:is(h2,h3,h4):not(nav *)")
-    return letters(node.text()) <= sum(letters(part.text()) for part in parts)
+    return count_letters(node.text()) <= sum(count_letters(part.text()) for part in parts)
 
 
 def _in_flow(node: LexborNode) -> bool:

@@ -21,7 +21,7 @@ class Hint(Enum):
     SIDEBAR = "sidebar"
     UNPRINTED = "marked as not for print"
     PERMALINK = "permalink mark"
-    DOUBTFUL = "mostly links"
+    POSSIBLE_MENU = "mostly links"
 
 
 _WHERE = (
@@ -70,7 +70,10 @@ _PATTERNS = {
     Hint.PERMALINK: _among(
         r"header-?link|permalink|hash-link|anchor|anchorjs|anchorlink|self-link|copiable-link"
     ),
-    Hint.DOUBTFUL: r".*(?:\bnav|nav\b|menu|footer|header|sidebar|\brelated|pagination|toolbar|switcher|dropdown).*",
+    Hint.POSSIBLE_MENU: (
+        r".*(?:\bnav|nav\b|menu|footer|header|sidebar|\brelated|pagination|toolbar"
+        r"|switcher|dropdown).*"
+    ),
 }
 _NAME = re.compile("|".join(f"(?P<{hint.name}>{pattern})" for hint, pattern in _PATTERNS.items()))
 _ORDER = list(Hint)

@@ -24,7 +24,7 @@ _NUMBERED_LINE = re.compile(r"\n *+\d")
 _UNREAD = frozenset(("button", "script", "style", "svg"))
 _TOOLTIPS = re.compile(r"ttc|tooltip|[\w-]+-popup-container")
 _CODE = tag_id("code")
-_ANCESTORS_ASKED = 3
+_MAX_ANCESTORS = 3
 
 
 def code_text(listing: LexborNode) -> str:
@@ -53,7 +53,7 @@ def language_of(listing: LexborNode) -> str:
         if child.tag_id == _CODE:
             node = child
             break
-    for _ in range(_ANCESTORS_ASKED + 1):
+    for _ in range(_MAX_ANCESTORS + 1):
         if node is None:
             break
         attributes = node.attributes

@@ -9,15 +9,15 @@ from deltasync.extract.html import inline, tables
 from deltasync.extract.html.anchors import anchor_of
 from deltasync.extract.html.boilerplate import (
     HEADINGS,
+    count_letters,
     hint_for,
     hint_for_landmark,
     is_link,
     is_link_bar,
-    letters,
 )
 from deltasync.extract.html.class_hints import Hint
 from deltasync.extract.html.code import code_text, is_line_by_line, language_of
-from deltasync.extract.html.parsing import holds, tag_id, tag_ids
+from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
 from deltasync.extract.html.tabs import panel_labels
 from deltasync.extract.html.walker import Handler, Leave, Walker
 
@@ -29,14 +29,14 @@ _TOC_TITLE = re.compile(
 
 
 def container(walker: Walker, node: LexborNode) -> Leave | None:
-    if walker.run:
+    if walker.pending:
         walker.flush()
-    setting, attributes = walker.setting, node.attributes
-    if setting.panel_labels and (title := setting.panel_labels.pop(node.mem_id, None)) is not None:
+    options, attributes = walker.options, node.attributes
+    if options.panel_labels and (title := options.panel_labels.pop(node.mem_id, None)) is not None:
         walker.out.label(title)
         return walker.flush
     if attributes:
-        if setting.skipped_id and node.mem_id == setting.skipped_id:
+        if options.skipped_id and node.mem_id == options.skipped_id:
             return None
         if not inline.HIDING.isdisjoint(attributes) and inline.is_invisible(
             walker, node, attributes
@@ -44,9 +44,9 @@ def container(walker: Walker, node: LexborNode) -> Leave | None:
             return None
         if hint := hint_for(node, attributes):
             return _hinted(walker, node, hint)
-    if walker.in_toc and _is_toc_entry(walker, node):
+    if walker.toc_depth and _is_toc_entry(walker, node):
         return None
-    if not walker.out.items and _is_stray_menu(walker, node):
+    if not walker.out.items and _is_unmarked_menu(walker, node):
         walker.drop(node, "links before the content")
         return None
     return walker.flush
@@ -58,11 +58,11 @@ def landmark(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def article(walker: Walker, node: LexborNode) -> Leave | None:
-    return None if node.mem_id == walker.setting.skipped_id else container(walker, node)
+    return None if node.mem_id == walker.options.skipped_id else container(walker, node)
 
 
 def heading(walker: Walker, node: LexborNode) -> Leave | None:
-    if walker.flat or walker.boxed:
+    if walker.flat or walker.callout_depth:
         return title(walker, node)
     walker.flush()
     level, anchor = int((node.tag or "")[1]), anchor_of(node)
@@ -83,8 +83,8 @@ def title(walker: Walker, node: LexborNode) -> Leave | None:
 
 def listing(walker: Walker, node: LexborNode) -> None:
     text, language = code_text(node), language_of(node)
-    if walker.run and language and "".join(walker.run).strip() == language:
-        walker.run.clear()  # a badge in the listing's corner, which the fence repeats
+    if walker.pending and language and "".join(walker.pending).strip() == language:
+        walker.pending.clear()  # a badge in the listing's corner, which the fence repeats
     walker.flush()
     if (
         text[:1].isdigit()
@@ -94,7 +94,7 @@ def listing(walker: Walker, node: LexborNode) -> None:
         walker.drop(node, Hint.LINE_NUMBERS.value)
     elif walker.flat:
         lines = [code_span(line) for line in text.split("\n") if line.strip()]
-        walker.run.append(f" {'<br>'.join(lines)} ")
+        walker.pending.append(f" {'<br>'.join(lines)} ")
     else:
         walker.out.code(text, language)
 
@@ -113,8 +113,8 @@ def table(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def layout_cell(walker: Walker, node: LexborNode) -> Leave | None:
-    if _is_stray_menu(walker, node):
-        walker.drop(node, Hint.DOUBTFUL.value)
+    if _is_unmarked_menu(walker, node):
+        walker.drop(node, Hint.POSSIBLE_MENU.value)
         return None
     return container(walker, node)
 
@@ -135,17 +135,17 @@ def item_list(walker: Walker, node: LexborNode) -> Leave | None:
 
 def item(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
-    if walker.in_toc and _is_toc_entry(walker, node):
+    if walker.toc_depth and _is_toc_entry(walker, node):
         return None
     if walker.flat and not walker.plain:
-        walker.run.append(" • ")  # a cell has one line, on which the items would run together
+        walker.pending.append(" • ")  # a cell has one line, on which the items would run together
     walker.out.enter_item(walker.numbers)
     return walker.leave_nested
 
 
 def term(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
-    if walker.in_toc and _is_toc_entry(walker, node):
+    if walker.toc_depth and _is_toc_entry(walker, node):
         return None
 
     def leave() -> None:
@@ -168,8 +168,8 @@ def quotation(walker: Walker, _node: LexborNode) -> Leave:
 
 
 def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
-    judge = walker.setting.judge
-    if not walker.may_weigh:
+    rules = walker.options.rules
+    if not walker.may_inspect:
         return walker.flush
     if hint is Hint.LABEL:
         return title(walker, node)
@@ -179,11 +179,11 @@ def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
     if hint is Hint.CALLOUT:
         return _callout(walker, node)
     if hint is Hint.TAB_STRIP and not walker.flat and (labels := panel_labels(node)):
-        walker.setting.panel_labels.update(labels)
+        walker.options.panel_labels.update(labels)
         return None
-    if judge and hint is Hint.TOC:
+    if rules and hint is Hint.TOC:
         return _toc(walker, node)
-    if judge and judge.is_furniture(node, hint, walker.at_top):
+    if rules and rules.is_boilerplate(node, hint, walker.at_top):
         walker.drop(node, hint.value)
         return None
     return walker.flush
@@ -191,51 +191,51 @@ def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
 
 def _callout(walker: Walker, node: LexborNode) -> Leave:
     """Text after an admonition belongs to the section around it, so the admonition's heading must not open one."""
-    if holds(node, _TOP_HEADINGS):
+    if contains_tag(node, _TOP_HEADINGS):
         return walker.flush
-    walker.boxed += 1
+    walker.callout_depth += 1
 
     def leave() -> None:
         walker.flush()
-        walker.boxed -= 1
+        walker.callout_depth -= 1
 
     return leave
 
 
 def _toc(walker: Walker, node: LexborNode) -> Leave | None:
     """Entries that are only links go. Entries with a description stay."""
-    if holds(node, _NEVER_IN_TOC):
+    if contains_tag(node, _NEVER_IN_TOC):
         return walker.flush
     items, start = walker.out.items, len(walker.out.items)
     has_entries = node.css_first("li a[href],dt a[href]") is not None
-    walker.in_toc += 1
+    walker.toc_depth += 1
 
     def leave() -> None:
         walker.flush()
-        walker.in_toc -= 1
+        walker.toc_depth -= 1
         if has_entries and len(items) == start + 1 and _TOC_TITLE.fullmatch(items[-1].text):
             items.pop()
 
     return leave
 
 
-def _is_stray_menu(walker: Walker, node: LexborNode) -> bool:
-    judge = walker.setting.judge
+def _is_unmarked_menu(walker: Walker, node: LexborNode) -> bool:
+    rules = walker.options.rules
     return (
-        judge is not None
-        and not judge.in_main
+        rules is not None
+        and not rules.in_main
         and not walker.flat
-        and walker.may_weigh
+        and walker.may_inspect
         and is_link_bar(node)
     )
 
 
 def _is_toc_entry(walker: Walker, node: LexborNode) -> bool:
-    if not walker.may_weigh:
+    if not walker.may_inspect:
         return False
     linked = "".join([inner.text_lexbor() for inner in node.traverse() if is_link(inner)])
     text = node.text_lexbor()
-    if not linked or (linked != text and letters(linked) < letters(text)):
+    if not linked or (linked != text and count_letters(linked) < count_letters(text)):
         return False
     walker.drop(node, Hint.TOC.value)
     return True

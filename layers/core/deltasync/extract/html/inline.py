@@ -3,9 +3,9 @@
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span, collapse
-from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_permalink, letters
+from deltasync.extract.html.boilerplate import Attributes, count_letters, is_hidden, is_permalink
 from deltasync.extract.html.class_hints import Hint, hint_of
-from deltasync.extract.html.parsing import holds, tag_id, tag_ids
+from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
 from deltasync.identity.urls import resolve
 
@@ -13,7 +13,7 @@ HIDING = frozenset(("style", "hidden", "aria-hidden"))
 _SPAN_ID = tag_id("span")
 # Code that holds blocks, or links that are wanted, cannot be taken as one span.
 _STRUCTURE, _STRUCTURE_OR_LINK = tag_ids("pre br div"), tag_ids("pre br div a")
-_INLINE_FURNITURE = (Hint.CONTROL, Hint.LINE_NUMBERS)
+_INLINE_BOILERPLATE = (Hint.CONTROL, Hint.LINE_NUMBERS)
 
 
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
@@ -37,10 +37,10 @@ def link(walker: Walker, node: LexborNode) -> Leave | None:
         walker.drop(node, Hint.PERMALINK.value)
         return None
     if (
-        walker.setting.link_base
+        walker.options.link_base
         and href
         and not walker.plain
-        and (target := _target(href, walker.setting.link_base))
+        and (target := _target(href, walker.options.link_base))
     ):
         return _wrap(walker, "[", f"]({target})")
     return nothing
@@ -55,10 +55,10 @@ def code(walker: Walker, node: LexborNode) -> Leave | None:
         only = only.first_child
     text = only.text_content if only is not None and only.next is None else None
     if text is None:
-        if holds(node, _STRUCTURE_OR_LINK if walker.setting.link_base else _STRUCTURE):
+        if contains_tag(node, _STRUCTURE_OR_LINK if walker.options.link_base else _STRUCTURE):
             return nothing
         text = node.text_lexbor()
-    run, words = walker.run, text.strip()
+    run, words = walker.pending, text.strip()
     if not words:
         run.append(text)
     elif words is not text or "`" in words:
@@ -83,13 +83,13 @@ def superscript(walker: Walker, node: LexborNode) -> Leave:
     text = node.text().lstrip("-−+")
     if text.isdigit() and node.css_first('a[href*="#"]') is not None:
         return _wrap(walker, "[", "]")  # the number of a footnote
-    if text[:1].isdigit() and walker.run and walker.run[-1][-1:].isalnum():
-        walker.run.append("^")
+    if text[:1].isdigit() and walker.pending and walker.pending[-1][-1:].isalnum():
+        walker.pending.append("^")
     return nothing
 
 
 def line_break(walker: Walker, _node: LexborNode) -> None:
-    walker.run.append(LINE_BREAK)
+    walker.pending.append(LINE_BREAK)
 
 
 def image(walker: Walker, node: LexborNode) -> None:
@@ -97,8 +97,8 @@ def image(walker: Walker, node: LexborNode) -> None:
     alt = "" if attributes.get("aria-hidden") == "true" else collapse(attributes.get("alt") or "")
     is_logo = "logo" in alt.lower() and not walker.out.items
     if alt and not is_logo and (not walker.plain or _stands_alone(node)):
-        walker.run.append(
-            f" {alt} " if letters(alt) else alt
+        walker.pending.append(
+            f" {alt} " if count_letters(alt) else alt
         )  # an emoji stands in the sentence as it is
 
 
@@ -107,7 +107,7 @@ def formula(walker: Walker, node: LexborNode) -> Leave | None:
     source = tex.text() if tex is not None else node.attributes.get("alttext")
     if not source:
         return nothing
-    walker.run.append(f"${source.strip()}$")
+    walker.pending.append(f"${source.strip()}$")
     return None
 
 
@@ -119,21 +119,21 @@ def button(walker: Walker, node: LexborNode) -> Leave | None:
     )
     titles = is_heading or attributes.get("role") == "tab" or "aria-controls" in attributes
     if titles and "copy" not in f"{attributes.get('class')} {node.id}".lower():
-        walker.run.append(" ")
+        walker.pending.append(" ")
         return styled(walker, node)
     walker.drop(node, "button")
     return None
 
 
 def label(walker: Walker, node: LexborNode) -> Leave | None:
-    walker.run.append(" ")
-    return styled(walker, node) and (lambda: walker.run.append(" "))
+    walker.pending.append(" ")
+    return styled(walker, node) and (lambda: walker.pending.append(" "))
 
 
 def checkbox(walker: Walker, node: LexborNode) -> None:
     attributes = node.attributes
     if attributes.get("type") == "checkbox" and "disabled" in attributes:
-        walker.run.append("[x] " if "checked" in attributes else "[ ] ")
+        walker.pending.append("[x] " if "checked" in attributes else "[ ] ")
 
 
 def unread(_walker: Walker, _node: LexborNode) -> None:
@@ -150,9 +150,9 @@ def _stands_alone(image: LexborNode) -> bool:
 
 def _is_dropped(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
     if (names := attributes.get("class")) and (hint := hint_of(names)):
-        judge = walker.setting.judge
+        rules = walker.options.rules
         if (hint is Hint.PERMALINK and is_permalink(node, attributes, hint)) or (
-            hint in _INLINE_FURNITURE and judge and judge.is_furniture(node, hint, False)
+            hint in _INLINE_BOILERPLATE and rules and rules.is_boilerplate(node, hint, False)
         ):
             walker.drop(node, hint.value)
             return True
@@ -160,7 +160,7 @@ def _is_dropped(walker: Walker, node: LexborNode, attributes: Attributes) -> boo
 
 
 def is_invisible(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
-    if walker.setting.judge and is_hidden(node, attributes):
+    if walker.options.rules and is_hidden(node, attributes):
         walker.drop(node, "hidden")
         return True
     return False
@@ -178,7 +178,7 @@ def _target(href: str, base: str) -> str | None:
 
 
 def _wrap(walker: Walker, opening: str, closing: str) -> Leave:
-    run, start, written = walker.run, len(walker.run), len(walker.out.items)
+    run, start, written = walker.pending, len(walker.pending), len(walker.out.items)
 
     def leave() -> None:
         text = "".join(run[start:])

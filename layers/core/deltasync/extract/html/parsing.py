@@ -64,7 +64,7 @@ def tag_ids(names: str) -> frozenset[int]:
     return frozenset(map(tag_id, names.split()))
 
 
-def holds(node: LexborNode, tags: frozenset[int]) -> bool:
+def contains_tag(node: LexborNode, tags: frozenset[int]) -> bool:
     """Whether the node is or holds one of them. On a small element, a selector takes longer just to be parsed."""
     return not tags.isdisjoint(map(_ID_OF, node.traverse()))
 
@@ -86,6 +86,28 @@ def next_element(node: LexborNode) -> LexborNode | None:
 
 def child_elements(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
+
+
+def ancestors(node: LexborNode) -> list[LexborNode]:
+    """Returns the elements around the node, the nearest first."""
+    found = []
+    parent = node.parent
+    while parent is not None and parent.is_element_node:
+        found.append(parent)
+        parent = parent.parent
+    return found
+
+
+def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    """Returns each node once, and none that lies inside another."""
+    unique = {node.mem_id: node for node in nodes}
+    if len(unique) < 2:
+        return list(unique.values())
+
+    def is_nested(node: LexborNode) -> bool:
+        return any(parent.mem_id in unique for parent in ancestors(node))
+
+    return [node for node in unique.values() if not is_nested(node)]
 
 
 def _tree(source: bytes) -> LexborHTMLParser:

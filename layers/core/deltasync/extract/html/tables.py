@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from selectolax.lexbor import LexborNode
 
-from deltasync.extract.html.parsing import child_elements, holds, tag_ids
+from deltasync.extract.html.parsing import child_elements, contains_tag, tag_ids
 from deltasync.extract.limits import MAX_TABLE_CELLS, too_large
 
 Rows = list[list[LexborNode]]
@@ -16,7 +16,9 @@ _MAX_DATA_CELL_CHARS = 1500
 
 def data_rows(table: LexborNode) -> Rows | None:
     """The cells of each row, or None for a table that only arranges the page."""
-    if table.attributes.get("role") in ("presentation", "none") or holds(table, _TOP_HEADINGS):
+    if table.attributes.get("role") in ("presentation", "none") or contains_tag(
+        table, _TOP_HEADINGS
+    ):
         return None
     groups = [group for group in table.iter() if group.tag_id in _GROUPS]
     rows = [cells for group in groups for row in group.iter() if (cells := _cells(row))]

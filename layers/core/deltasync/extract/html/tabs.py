@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborNode
 from deltasync.extract.blocks import collapse
 from deltasync.extract.html.parsing import child_elements, next_element
 
-_WRAPPERS_CLIMBED = 2
+_MAX_WRAPPERS = 2
 
 
 def panel_labels(strip: LexborNode) -> dict[int, str]:
@@ -36,7 +36,7 @@ def _linked_panels(strip: LexborNode) -> list[LexborNode]:
 
 def _panels(strip: LexborNode, count: int) -> list[LexborNode]:
     following = next_element(strip)
-    for _ in range(_WRAPPERS_CLIMBED):
+    for _ in range(_MAX_WRAPPERS):
         if following is None and strip.parent is not None:
             strip = strip.parent
             following = next_element(strip)

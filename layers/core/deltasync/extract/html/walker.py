@@ -1,6 +1,6 @@
 """The one walk over the main content, and the text that it gathers. This is the hot path.
 
-Furniture is stepped over and code is read by lexbor whole, so most of a page's nodes never reach Python.
+Boilerplate is stepped over and code is read by lexbor whole, so most of a page's nodes never reach Python.
 """
 
 import re
@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from deltasync.extract.blocks import Block, Writer, collapse
-from deltasync.extract.html.boilerplate import Judge
+from deltasync.extract.blocks import Block, MarkdownBuilder, collapse
+from deltasync.extract.html.boilerplate import BoilerplateRules
 from deltasync.extract.html.parsing import TEXT_ID, describe
 from deltasync.extract.limits import MAX_HTML_DEPTH, too_deep
-from deltasync.extract.model import Dropped
+from deltasync.extract.model import DroppedElement
 
 # A handler returns None when it has dealt with the whole element. Otherwise the walk enters the element, and calls
 # what was returned on leaving it.
@@ -25,31 +25,33 @@ LINE_BREAK = (
 )
 _LOOKS_LIKE_MARKUP = re.compile(r"^(?=#{1,6} |```|~~~)", re.MULTILINE)
 _SAMPLE_CHARS = 120
-_MAX_WEIGHED_DEPTH = 40
+_MAX_INSPECTED_DEPTH = 40
 
 
 @dataclass
-class Setting:
+class WalkOptions:
     """What holds for the whole of one walk."""
 
     handlers: Mapping[int, Handler]
     default: Handler
-    judge: Judge | None  # None keeps all furniture
+    rules: BoilerplateRules | None  # None keeps all boilerplate
     link_base: str | None = None  # None leaves link targets out
-    dropped: list[Dropped] | None = None
+    dropped: list[DroppedElement] | None = None
     skipped_id: int = 0
     panel_labels: dict[int, str] = field(default_factory=dict)
 
 
 class Walker:
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
-        self._handlers, self._default = setting.handlers, setting.default
-        self.out = Writer()
-        self.run: list[str] = []  # the paragraph so far
+    def __init__(self, options: WalkOptions) -> None:
+        self.options = options
+        self._handlers, self._default = options.handlers, options.default
+        self.out = MarkdownBuilder()
+        self.pending: list[str] = []  # the paragraph so far
         self.numbers: list[int | None] = []
-        self.boxed = 0  # above 0 inside admonitions and the like, whose headings open no section
-        self.in_toc = 0
+        self.callout_depth = (
+            0  # above 0 inside admonitions and the like, whose headings open no section
+        )
+        self.toc_depth = 0
         self.flat = False  # gathering one line, for a cell or a heading
         self.plain = False  # and without inline Markdown
         self._depth = 0  # of the element that a handler was last given
@@ -57,9 +59,9 @@ class Walker:
     def read(self, root: LexborNode) -> None:
         """Reads `root` as content, whatever it is called."""
         if root.tag in ("pre", "table", "ul", "ol", "img", "h1", "h2", "h3", "h4", "h5", "h6"):
-            judge, self.setting.judge = self.setting.judge, None
-            leave = self.setting.handlers[root.tag_id](self, root)
-            self.setting.judge = judge
+            rules, self.options.rules = self.options.rules, None
+            leave = self.options.handlers[root.tag_id](self, root)
+            self.options.rules = rules
         else:
             leave = self.flush
         if leave:
@@ -70,7 +72,7 @@ class Walker:
         # One frame a level, and none for the handlers, keeps our limit on depth within the interpreter's.
         if depth > MAX_HTML_DEPTH:
             raise too_deep(MAX_HTML_DEPTH)
-        run, node = self.run, parent.first_child
+        run, node = self.pending, parent.first_child
         while node is not None:
             if text := node.text_content:
                 if run or not text.isspace():
@@ -85,7 +87,7 @@ class Walker:
 
     def flush(self) -> None:
         """Ends the paragraph."""
-        run = self.run
+        run = self.pending
         if not run:
             return
         if self.flat:
@@ -113,20 +115,20 @@ class Walker:
         only = node.first_child
         if only is None or (only.tag_id == TEXT_ID and only.next is None):
             return collapse(node.text_lexbor())
-        outer, self.run, self.flat, self.plain = self.run, [], True, plain
+        outer, self.pending, self.flat, self.plain = self.pending, [], True, plain
         self.walk(node, depth := self._depth)
-        text = "".join(self.run)
-        self.run, self.flat, self.plain, self._depth = outer, False, False, depth
+        text = "".join(self.pending)
+        self.pending, self.flat, self.plain, self._depth = outer, False, False, depth
         return " ".join(text.replace(LINE_BREAK, " ").split())
 
     def drop(self, node: LexborNode, rule: str) -> None:
-        if self.setting.dropped is not None:
-            note_dropped(self.setting.dropped, node, rule)
+        if self.options.dropped is not None:
+            note_dropped(self.options.dropped, node, rule)
 
     @property
-    def may_weigh(self) -> bool:
+    def may_inspect(self) -> bool:
         """Weighing an element reads all of it, so weighing at every depth would take quadratic time."""
-        return self._depth < _MAX_WEIGHED_DEPTH
+        return self._depth < _MAX_INSPECTED_DEPTH
 
     @property
     def at_top(self) -> bool:
@@ -137,9 +139,9 @@ class Walker:
         )
 
 
-def note_dropped(dropped: list[Dropped], node: LexborNode, rule: str) -> None:
+def note_dropped(dropped: list[DroppedElement], node: LexborNode, rule: str) -> None:
     if sample := collapse(node.text(separator=" "))[:_SAMPLE_CHARS]:
-        dropped.append(Dropped(describe(node), rule, sample))
+        dropped.append(DroppedElement(describe(node), rule, sample))
 
 
 def nothing() -> None:

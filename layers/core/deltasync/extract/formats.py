@@ -1,0 +1,106 @@
+"""The table of page formats.
+
+To add a format, write a module with a function from `RawDocument` to `ParsedBlocks`, and
+add an entry to `FORMATS`. Detection, the size limit, the message about unsupported types
+and the links that a crawl follows all come from the entry.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from deltasync.extract.blocks import ParsedBlocks
+from deltasync.extract.limits import MAX_PDF_BYTES, MAX_TEXT_BYTES
+from deltasync.extract.raw_document import RawDocument
+
+
+@dataclass(frozen=True)
+class PageFormat:
+    """How one format is recognised and read."""
+
+    # What `deltasync inspect` reports.
+    name: str
+    # What messages call it.
+    display_name: str
+    # `module:function`. It is imported on first use, because parsers are slow to load.
+    reader: str
+    # One that starts with `+` stands for every media type with that suffix.
+    media_types: tuple[str, ...]
+    # In lower case, without the dot.
+    extensions: tuple[str, ...]
+    max_bytes: int = MAX_TEXT_BYTES
+    # A format that is not text is chosen only for a file that has its magic bytes.
+    is_text: bool = True
+    magic: bytes = b""
+    # Set where other formats start the same way, as all ZIP files do. The media type or
+    # the extension must then name the format too.
+    magic_is_shared: bool = False
+
+    def has_media_type(self, media_type: str) -> bool:
+        suffixes = tuple(name for name in self.media_types if name.startswith("+"))
+        return media_type in self.media_types or media_type.endswith(suffixes)
+
+    def read(self, raw: RawDocument) -> ParsedBlocks:
+        reader: Callable[[RawDocument], ParsedBlocks] = resolve_name(self.reader)
+        return reader(raw)
+
+
+HTML = PageFormat(
+    name="html",
+    display_name="HTML",
+    reader="deltasync.extract.html.page:read_html",
+    media_types=("text/html", "application/xhtml+xml"),
+    extensions=("html", "htm", "xhtml"),
+)
+MARKDOWN = PageFormat(
+    name="markdown",
+    display_name="Markdown",
+    reader="deltasync.extract.markdown:read_markdown",
+    media_types=("text/markdown", "text/x-markdown", "text/mdx"),
+    extensions=("md", "markdown", "mdx", "mdown", "mkd"),
+)
+TEXT = PageFormat(
+    name="text",
+    display_name="plain text",
+    reader="deltasync.extract.text:read_text",
+    media_types=("text/plain", "application/yaml", "application/x-yaml", "application/toml"),
+    extensions=("txt", "text", "rst", "adoc", "log"),
+)
+PDF = PageFormat(
+    name="pdf",
+    display_name="PDF",
+    reader="deltasync.extract.pdf:read_pdf",
+    media_types=("application/pdf",),
+    extensions=("pdf",),
+    max_bytes=MAX_PDF_BYTES,
+    is_text=False,
+    magic=b"%PDF-",
+)
+JSON = PageFormat(
+    name="json",
+    display_name="JSON",
+    reader="deltasync.extract.json:read_json",
+    media_types=("application/json", "text/json", "+json"),
+    extensions=("json",),
+)
+
+FORMATS: tuple[PageFormat, ...] = (HTML, MARKDOWN, TEXT, PDF, JSON)
+
+
+def by_media_type(media_type: str) -> PageFormat | None:
+    """Returns the format that has this media type, if any."""
+    for page_format in FORMATS:
+        if page_format.has_media_type(media_type):
+            return page_format
+    return None
+
+
+def by_extension(url: str) -> PageFormat | None:
+    """Returns the format that the URL's file extension names, if any."""
+    address = url.partition("#")[0].partition("?")[0]
+    file_name = address.rpartition("/")[2].lower()
+    _, dot, extension = file_name.rpartition(".")
+    for page_format in FORMATS:
+        if dot and extension in page_format.extensions:
+            return page_format
+    return None
