@@ -63,7 +63,7 @@ def test_forget_names_what_the_stream_never_had(cli, site):
 
 def test_verify_names_a_damaged_file(cli, site, tmp_path):
     cli("sync", site.put("/a", page(A="One.")))
-    assert cli("verify") == (0, "The stream default is sound: 1 commit(s), 1 row(s), 1 live.\n", "")
+    assert cli("verify") == (0, "The stream default is valid: 1 commit(s), 1 row(s), 1 live.\n", "")
     victim = next(tmp_path.glob(".deltasync/streams/default/log/*/*"))
     victim.write_bytes(b"")
     done = cli("verify", "--json")

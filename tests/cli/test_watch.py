@@ -31,7 +31,7 @@ def test_it_keeps_its_period_through_failures_and_collects(cli, site, monkeypatc
 
     real_turns = watch._turns
     monkeypatch.setattr(watch, "_turns", lambda _, period_s: real_turns(Fake(), period_s))
-    monkeypatch.setattr(watch, "collect", lambda _, stream, dry_run: collected.append(stream))
+    monkeypatch.setattr(Client, "collect_garbage", lambda _, stream: collected.append(stream))
     monkeypatch.setattr(Client, "sync", sync)
     done = cli("sync", site.put("/a", "<p>Hi.</p>"), "--every", "15m", "--json")
     assert [row["outcome"] for row in done.rows] == [

@@ -3,9 +3,6 @@ import threading
 import pytest
 
 from deltasync import Client
-from deltasync.client.background import Background
-from deltasync.client.client import backend_of
-from deltasync.client.waiting import wait_for
 from deltasync.errors import KeyConflict, StoreUnavailable
 from deltasync.model.request import Request
 
@@ -37,18 +34,18 @@ def slow(site):
 
 def test_a_run_a_repeat_and_a_conflict_are_answered_while_the_run_goes_on(client, slow):
     request, _, go = slow
-    with Background(backend_of(client)) as backend:
+    with client.background() as backend:
         first, again = backend.start(request), backend.start(request)
         assert (first.outcome, again.outcome, again.run_id) == ("running", "running", first.run_id)
         with pytest.raises(KeyConflict):
             backend.start(request.model_copy(update={"force": True}))
         go.set()
-        assert wait_for(backend.store, first, 60).outcome == "committed"
+        assert client.wait(first, wait_s=60).outcome == "committed"
 
 
 def test_closing_ends_the_run_and_frees_the_stream(client, slow, site):
     request, asked, _ = slow
-    with Background(backend_of(client)) as backend:
+    with client.background() as backend:
         run_id = backend.start(request).run_id
         assert asked.wait(60)
     assert client.status(run_id).outcome == "failed"

@@ -3,9 +3,8 @@
 import pytest
 
 from deltasync import Client, CursorGap, InvalidRequest, KeyConflict, NotFound
-from deltasync.client.client import feed_of
 from deltasync.log import runs
-from deltasync.model.queries import CommitsQuery, ManifestQuery, RunsQuery
+from deltasync.model.queries import ManifestQuery, RunsQuery
 from tests.support.api import Api
 from tests.support.site import page
 
@@ -63,11 +62,11 @@ def test_a_stream_is_written_and_read(client, site):
     )
     assert [source.last_change_cursor for source in client.sources()] == [2]
     assert list(client.runs()) == [client.status(second.run_id), first]
-    assert feed_of(client).runs(
-        RunsQuery(next=feed_of(client).runs(RunsQuery(limit=1)).next)
+    assert client._queries.runs(
+        RunsQuery(next=client._queries.runs(RunsQuery(limit=1)).next)
     ).runs == [first]
-    assert [commit.cursor for commit in feed_of(client).commits(CommitsQuery()).commits] == [2, 1]
-    assert feed_of(client).manifest(ManifestQuery(cursor=1)).chunk_ids == [rows[0].chunk_id]
+    assert [commit.cursor for commit in client.commits_page().commits] == [2, 1]
+    assert client._queries.manifest(ManifestQuery(cursor=1)).chunk_ids == [rows[0].chunk_id]
     assert (client.forget(url).cursor, list(client.snapshot())) == (3, [])
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from deltasync import Client, CursorGap, StoreUnavailable
 from deltasync.cli.main import main
-from deltasync.client.following import follow
+from deltasync.client.polling import follow
 from deltasync.clock import Clock
 from deltasync.log.read.queries import LogQueries
 from deltasync.model.queries import ChangesQuery

@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from deltasync.client.following import pages
+from deltasync.client.polling import pages
 from deltasync.log.append import Appender
 from deltasync.log.commit import Commit, commit_transaction
 from deltasync.log.head import read_head

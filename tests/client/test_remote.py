@@ -8,8 +8,7 @@ import httpx
 import pytest
 
 from deltasync import Client, InvalidRequest, StoreUnavailable
-from deltasync.client import http as wire
-from deltasync.client import remote
+from deltasync.client import http, remote
 from tests.support.api import Api
 from tests.support.engine import FastClock
 from tests.support.site import page
@@ -52,7 +51,11 @@ def test_a_sync_whose_answers_are_lost_is_one_run(api, client, site):
 
 @pytest.mark.parametrize(
     ("status", "kind", "tries"),
-    [(503, StoreUnavailable, wire.ATTEMPTS), (403, InvalidRequest, 1), (302, InvalidRequest, 1)],
+    [
+        (503, StoreUnavailable, http.BACKOFF.tries),
+        (403, InvalidRequest, 1),
+        (302, InvalidRequest, 1),
+    ],
 )
 def test_only_what_may_pass_is_tried_again(api, client, status, kind, tries):
     api.mishaps += [status] * 20

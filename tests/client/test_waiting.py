@@ -1,9 +1,8 @@
 import pytest
 
 from deltasync import Result, StoreUnavailable
-from deltasync.client import waiting
+from deltasync.client.polling import wait_for_run
 from deltasync.clock import Clock
-from deltasync.storage.ports import Store
 
 RUNNING = Result(runId="run-7", stream="default", outcome="running", cursor=0)
 DONE = RUNNING.model_copy(update={"outcome": "committed"})
@@ -21,18 +20,17 @@ class Instant(Clock):
 
 
 @pytest.fixture
-def wait(monkeypatch):
+def wait():
     """Waits on a run whose polls give these answers, and returns the result and the time spent."""
 
     def call(*answers, wait_s=3600):
-        def status(store, run_id):
+        def status(run_id):
             if isinstance(answer := next(script), BaseException):
                 raise answer
             return answer
 
         script, clock = iter(answers), Instant()
-        monkeypatch.setattr(waiting, "status", status)
-        return waiting.wait_for(Store(None, None, clock=clock), RUNNING, wait_s), clock.waited_s
+        return wait_for_run(status, clock, RUNNING, wait_s), clock.waited_s
 
     return call
 

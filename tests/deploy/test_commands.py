@@ -28,7 +28,7 @@ CASES = {
     "dlq": ("operator", "drop --all", "Dropped 0"),
     "schedule": ("operator", "add yearly -f {sources} --every 365d", "rate(365 days)"),
     "gc": ("operator", "", "deleted"),
-    "verify": ("reader", "", "is sound"),
+    "verify": ("reader", "", "is valid"),
     "forget": ("writer", "notes --json", '"REMOVED"'),
 }
 SERVERS = {"serve", "mcp"}  # which do not end by themselves, and have tests of their own

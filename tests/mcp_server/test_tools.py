@@ -9,12 +9,10 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from deltasync import Client
-from deltasync.client.background import Background
-from deltasync.client.client import backend_of
 from deltasync.mcp_server.answers import ANSWER_BYTES
-from deltasync.mcp_server.read_tools import Reading
+from deltasync.mcp_server.read_tools import ReadTools
 from deltasync.mcp_server.server import build
-from deltasync.mcp_server.sync_tools import Bounds, Writing
+from deltasync.mcp_server.sync_tools import Bounds, SyncTools
 from tests.support.site import page
 
 
@@ -53,12 +51,12 @@ def connect(client):
     with ExitStack() as stack:
         portal, backend = (
             stack.enter_context(start_blocking_portal()),
-            stack.enter_context(Background(backend_of(client))),
+            stack.enter_context(client.background()),
         )
 
         def open_agent(server=None, **bounds):
             server = server or build(
-                Reading(client), Writing(client, backend, Bounds(**bounds)) if bounds else None
+                ReadTools(client), SyncTools(client, backend, Bounds(**bounds)) if bounds else None
             )
             return Agent(
                 portal, stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from deltasync import Client, StoreUnavailable
-from deltasync.client.client import feed_of
 from deltasync.clock import Clock
 from deltasync.log.read.queries import LogQueries
 from deltasync.mirror import loop
@@ -71,7 +70,7 @@ def test_a_dropped_table_is_made_again_and_a_later_schema_is_refused(place, say,
 def test_mirrors_at_once_apply_each_row_once(place, say, client):
     def mirror(_):
         with Client() as own:
-            return loop.catch_up(feed_of(own), target_for(place.target, "chunks")).added
+            return loop.catch_up(own, target_for(place.target, "chunks")).added
 
     for text, added in (("One.", 2), ("Two.", 1)):
         say(text)

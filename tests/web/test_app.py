@@ -5,9 +5,6 @@ import httpx
 import pytest
 
 from deltasync.api.routes import ROUTES
-from deltasync.client.background import Background
-from deltasync.client.client import backend_of
-from deltasync.client.waiting import wait_for
 from deltasync.model.result import Result
 from deltasync.web.app import App
 from deltasync.web.server import MAX_BODY_BYTES
@@ -17,7 +14,7 @@ from tests.support.site import page
 
 @pytest.fixture
 def web(client):
-    with Background(backend_of(client)) as backend:
+    with client.background() as backend:
         transport = httpx.WSGITransport(App(backend, "default"))
         yield httpx.Client(transport=transport, base_url="http://127.0.0.1:8377")
 
@@ -97,7 +94,7 @@ def test_private_hosts_need_the_operators_word(tmp_path, client, site, flags, ou
             f"{url}/sync", json={"sources": [site.put("/a", page(A="Hi."))], "maxCostUsd": 1}
         )
         assert reply.status_code == 202
-        assert wait_for(backend_of(client).store, Result(**reply.json()), 60).outcome == outcome
+        assert client.wait(Result(**reply.json()), wait_s=60).outcome == outcome
     assert bool(site.hits) == bool(flags)
 
 

@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 # Loaded on first use: every handler and command imports this package, and few need all of it.
-_HOMES = {
+_MODULE_OF = {
     "Client": "client.client",
     "Health": "model.result",
     "Page": "model.queries",
@@ -54,9 +54,9 @@ _HOMES = {
 if not TYPE_CHECKING:  # a type checker would let any misspelt name through it
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'deltasync' has no attribute {name!r}")
-        return getattr(import_module(f"deltasync.{_HOMES[name]}"), name)
+        return getattr(import_module(f"deltasync.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -3,7 +3,8 @@
 DeltaSyncError
 ├── InvalidRequest       fix the request
 │   ├── KeyConflict          the idempotency key belongs to another request
-│   └── CursorGap            the cursor is not of this log: start again from a snapshot
+│   ├── CursorGap            the cursor is not of this log: start again from a snapshot
+│   └── Refused              the operator of the MCP server does not allow it
 ├── NotFound             no such run, chunk, manifest or letter
 ├── SourceError          one page or record set is unreadable; its old content stays
 ├── Fenced               this run lost the lease; stop, its receipt says what happened
@@ -34,6 +35,12 @@ class CursorGap(InvalidRequest):
     code = "cursor_gap"
 
 
+class Refused(InvalidRequest):
+    """An agent asked for more than the operator allows. The message says what to do, and quotes no outside text."""
+
+    code = "refused"
+
+
 class NotFound(DeltaSyncError):
     code = "not_found"
 
@@ -50,12 +57,10 @@ class SourceError(DeltaSyncError):
         self, reason: str, message: str, transient: bool = False, attempts: int = 1
     ) -> None:
         super().__init__(reason, message, transient, attempts)
-        self.reason, self.message, self.transient, self.attempts = (
-            reason,
-            message,
-            transient,
-            attempts,
-        )
+        self.reason = reason
+        self.message = message
+        self.transient = transient
+        self.attempts = attempts
 
     def __str__(self) -> str:
         return self.message
@@ -79,6 +84,10 @@ class MissingObject(StoreDamaged):
 
 class NewerFormat(StoreDamaged):
     code = "newer_format"
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM arrived. It unwinds as Ctrl-C does, so that a stopped container releases its lease."""
 
 
 class ConditionFailed(Exception):

@@ -15,11 +15,7 @@ from deltasync.cli.commands import COMMANDS
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import Parser, add_place
 from deltasync.cli.terminal import tell
-from deltasync.errors import DeltaSyncError, InvalidRequest
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM unwinds as Ctrl-C does, so that a stopped container releases its lease."""
+from deltasync.errors import DeltaSyncError, InvalidRequest, Terminated
 
 
 def run() -> NoReturn:
@@ -46,7 +42,7 @@ def main(argv: Sequence[str]) -> int:
         return Exit.DONE  # the reader, such as `head`, has what it wanted
     except KeyboardInterrupt as error:
         _report("stopped", error)
-        return Exit.TERMINATED if isinstance(error, _Terminated) else Exit.INTERRUPTED
+        return Exit.TERMINATED if isinstance(error, Terminated) else Exit.INTERRUPTED
     except (DeltaSyncError, OSError) as error:
         _report(str(error), error)
         return Exit.INVALID if isinstance(error, InvalidRequest) else Exit.NOT_DONE
@@ -96,4 +92,4 @@ def _report(message: str, error: BaseException) -> None:
 
 
 def _terminate(*_: object) -> NoReturn:
-    raise _Terminated
+    raise Terminated

@@ -56,7 +56,7 @@ def add_row_format(parser: ArgumentParser) -> None:
     )
 
 
-def waiting(args: Namespace) -> dict[str, Any]:
+def wait_option(args: Namespace) -> dict[str, Any]:
     return {"wait_s": 0} if args.no_wait else {}
 
 

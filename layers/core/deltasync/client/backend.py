@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from deltasync.client.waiting import wait_for
+from deltasync.client.polling import wait_for_run
 from deltasync.clock import Clock
 from deltasync.log.read.queries import LogQueries
 from deltasync.log.read.reader import Reader
 from deltasync.log.read.requests import answer
-from deltasync.log.runs import whole_status
-from deltasync.model import queries as feed
+from deltasync.log.runs import status, whole_status
+from deltasync.model import queries
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
 from deltasync.model.row import Reconciliation, Row
@@ -25,18 +25,18 @@ class StreamQueries(Protocol):
 
     def health(self) -> Health: ...
     def chunk(self, chunk_id: str) -> Row: ...
-    def changes(self, query: feed.ChangesQuery) -> feed.Page: ...
-    def snapshot(self, query: feed.SnapshotQuery) -> feed.Page: ...
-    def history(self, query: feed.HistoryQuery) -> feed.Page: ...
+    def changes(self, query: queries.ChangesQuery) -> queries.Page: ...
+    def snapshot(self, query: queries.SnapshotQuery) -> queries.Page: ...
+    def history(self, query: queries.HistoryQuery) -> queries.Page: ...
     def reconcile(self, from_cursor: int | None, token: str | None = None) -> Reconciliation: ...
-    def manifest(self, query: feed.ManifestQuery) -> feed.ManifestPage: ...
-    def commits(self, query: feed.CommitsQuery) -> feed.CommitsPage: ...
-    def sources(self, query: feed.SourcesQuery) -> feed.SourcesPage: ...
-    def runs(self, query: feed.RunsQuery) -> feed.RunsPage: ...
+    def manifest(self, query: queries.ManifestQuery) -> queries.ManifestPage: ...
+    def commits(self, query: queries.CommitsQuery) -> queries.CommitsPage: ...
+    def sources(self, query: queries.SourcesQuery) -> queries.SourcesPage: ...
+    def runs(self, query: queries.RunsQuery) -> queries.RunsPage: ...
 
 
 class Backend(ABC):
-    """Reads go straight to `store`. A backend that cannot reach one overrides them."""
+    """Where runs happen. Reads go straight to `store`; a backend that cannot reach one overrides them."""
 
     @property
     @abstractmethod
@@ -58,16 +58,18 @@ class Backend(ABC):
         return self.store.clock
 
     def wait(self, result: Result, wait_s: float) -> Result:
-        return wait_for(self.store, result, wait_s)
+        store = self.store
+        return wait_for_run(lambda run_id: status(store, run_id), store.clock, result, wait_s)
 
-    def feed(self, stream: str) -> StreamQueries:
+    def stream_queries(self, stream: str) -> StreamQueries:
         return LogQueries(self.store, stream)
 
     def answer(self, request: Request) -> Health | Reconciliation | Result:
+        """Answer a request that starts no run."""
         return answer(self.store, request)
 
     def status(self, run_id: str) -> Result:
-        """With every failure and hold."""
+        """Return a run's result, with every failure and hold."""
         return whole_status(self.store, run_id)
 
     def changes(self, stream: str, after: int) -> Iterator[Row]:

@@ -43,7 +43,7 @@ class Background:
         with self._lock:
             if self._closed:
                 raise StoreUnavailable("the server is shutting down: try again once it is back")
-            self._runs = {other: held for other, held in self._runs.items() if other.is_alive()}
+            self._forget_ended_runs()
             if len(self._runs) >= MAX_RUNS:
                 raise StoreUnavailable(
                     f"{MAX_RUNS} runs are under way here: try again when one has ended"
@@ -53,6 +53,7 @@ class Background:
         return answer.result()
 
     def close(self) -> None:
+        """Stop the embedded runs, and wait a while for them to release their leases."""
         with self._lock:
             self._closed = True
         for supervisor in self._runs.values():
@@ -67,16 +68,20 @@ class Background:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _forget_ended_runs(self) -> None:
+        self._runs = {thread: run for thread, run in self._runs.items() if thread.is_alive()}
+
     def _run(self, request: Request, supervisor: Supervisor, answer: Future[Result]) -> None:
         try:
             result = self._backend.start_supervised(request, supervisor)
         except BaseException as error:
-            if not answer.done():
-                answer.set_exception(
-                    StoreUnavailable("the server is shutting down") if supervisor.stopped else error
-                )
-            elif not supervisor.stopped:
-                _log.exception("a run broke; its status says more")
+            if answer.done():
+                if not supervisor.stopped:
+                    _log.exception("a run broke; its status says more")
+            elif supervisor.stopped:
+                answer.set_exception(StoreUnavailable("the server is shutting down"))
+            else:
+                answer.set_exception(error)
         else:
             if not answer.done():
                 answer.set_result(result)

@@ -1,21 +1,41 @@
 """The client."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from deltasync.client.backend import Backend, StreamQueries
 from deltasync.client.embedded import Embedded
-from deltasync.client.following import follow, pages, rows
+from deltasync.client.polling import follow, pages, rows
+from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest
 from deltasync.identity.runs import check_stream
-from deltasync.model.queries import ChangesQuery, HistoryQuery, Page, RunsQuery, SourcesQuery
+from deltasync.log.head import streams
+from deltasync.model.queries import (
+    ChangesQuery,
+    CommitsPage,
+    CommitsQuery,
+    HistoryQuery,
+    Page,
+    RunsQuery,
+    SnapshotQuery,
+    SourcesPage,
+    SourcesQuery,
+)
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
 from deltasync.model.row import Event, Reconciliation, Row
 from deltasync.model.status import SourceStatus
+
+if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts quickly
+    from deltasync.client.background import Background
+    from deltasync.model.dead_letters import FiledLetter
+    from deltasync.ops.collect import Collection
+    from deltasync.ops.dead_letters.replay import Replayed
+    from deltasync.ops.verify import Verdict
 
 DEFAULT_STORE = ".deltasync"
 DEFAULT_WAIT_S = 86_400
@@ -42,21 +62,8 @@ class Client:
         cores: int = 1,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        places = {
-            name: place
-            for name, place in (("store", store), ("stack", stack), ("api", api))
-            if place is not None
-        }
-        if len(places) > 1:
-            raise InvalidRequest(
-                "give `store` (a folder), `stack` (a deployment) or `api` (a URL), not both"
-            )
-        if "" in places.values():  # an unset shell variable must not select some other store
-            raise InvalidRequest(f"`{next(iter(places))}` is empty: give a name")
-        try:
-            self.stream = check_stream(stream)
-        except ValueError as error:
-            raise InvalidRequest(f"stream: {error}") from None
+        _check_one_place(store=store, stack=stack, api=api)
+        self.stream = _stream_name(stream)
         self._backend: Backend
         if api is not None:
             from deltasync.client.remote import Remote  # loads httpx
@@ -68,9 +75,14 @@ class Client:
                 folder, allow_named_hosts=allow_named_hosts, cores=cores, on_progress=on_progress
             )
         else:
-            from deltasync.client.deployed import Deployed  # loads boto3
+            from deltasync.client.stack import Stack  # loads boto3
 
-            self._backend = Deployed(stack)
+            self._backend = Stack(stack)
+
+    @property
+    def clock(self) -> Clock:
+        """The clock on which this client waits."""
+        return self._backend.clock
 
     def invoke(
         self, request: Mapping[str, Any], *, wait_s: float = DEFAULT_WAIT_S
@@ -88,27 +100,32 @@ class Client:
 
         Embedded, the ceiling may be left out.
         """
-        if "sources" in options or any(
-            isinstance(source, list | tuple | set) for source in sources
-        ):
+        has_list = any(isinstance(source, list | tuple | set) for source in sources)
+        if has_list or "sources" in options:
             raise InvalidRequest("give each source as an argument of its own: sync(*sources)")
-        if isinstance(self._backend, Embedded) and not options.keys() & {
-            "max_cost_usd",
-            "maxCostUsd",
-        }:
+        has_ceiling = "max_cost_usd" in options or "maxCostUsd" in options
+        if isinstance(self._backend, Embedded) and not has_ceiling:
             options["maxCostUsd"] = NO_CEILING
-        return self._run(
-            Request.parse({"stream": self.stream, **options, "op": "sync", "sources": sources}),
-            wait_s,
-        )
+        request = {"stream": self.stream, **options, "op": "sync", "sources": sources}
+        return self._run(Request.parse(request), wait_s)
 
     def forget(self, *names: str, dry_run: bool = False, wait_s: float = DEFAULT_WAIT_S) -> Result:
         """Remove sources, given by name or URL, and all their chunks from the stream."""
         request = {"op": "forget", "stream": self.stream, "sources": names, "dryRun": dry_run}
         return self._run(Request.parse(request), wait_s)
 
+    def wait(self, run: Result, *, wait_s: float = DEFAULT_WAIT_S) -> Result:
+        """Wait for a run to end, and return its result. The outcome is still `running` if `wait_s` was not enough."""
+        return self._backend.wait(run, wait_s)
+
+    def background(self) -> "Background":
+        """Open what a server needs to start runs without waiting for them. Closing it stops its embedded runs."""
+        from deltasync.client.background import Background
+
+        return Background(self._backend)
+
     def changes(self, after: int = 0) -> Iterator[Row]:
-        """The rows with a cursor above `after`, in order. Raises CursorGap if the stream has not come that far."""
+        """Iterate over the rows after a cursor, in order. Raises CursorGap if the stream has not come that far."""
         return self._backend.changes(self.stream, _cursor("after", after))
 
     def follow(
@@ -119,61 +136,130 @@ class Client:
         net: bool = False,
         source: str | None = None,
         events: Sequence[Event] = (),
+        text: bool = True,
         poll_s: float | None = None,
     ) -> Iterator[Page]:
-        """Pages of the rows after a cursor. Apply a page's rows, then keep its `cursor` and `manifest_id`.
+        """Iterate over pages of the rows after a cursor. Apply a page's rows, then keep its `cursor` and `manifest_id`.
 
         It ends at the head; or, with `poll_s`, goes on for ever and outlasts outages. It raises CursorGap if the
         stream was rebuilt. `net` leaves out what came and went, and needs the state at exactly `after`.
+        Without `text`, rows have no text, record or field changes.
         """
-        asked = {
+        fields = {
             "after": after,
             "manifestId": manifest_id,
             "net": net,
             "source": source,
             "event": events,
+            "text": text,
         }
-        query = ChangesQuery.parse(asked)
+        query = ChangesQuery.parse(fields)
         if poll_s is None:
-            return pages(self._feed.changes, query)
+            return pages(self._queries.changes, query)
         if not 0 < poll_s <= MAX_POLL_S:
             raise InvalidRequest(
                 f"poll_s: give seconds, above 0 and up to {MAX_POLL_S}, not {poll_s!r}"
             )
-        return follow(self._feed.changes, query, poll_s, self._backend.clock)
+        return follow(self._queries.changes, query, poll_s, self._backend.clock)
 
     def history(self, url: str | None = None, *, key: str | None = None) -> Iterator[Row]:
-        """Every row of a page, or of the record with a key, oldest first."""
-        return rows(self._feed.history, HistoryQuery.parse({"url": url, "key": key}))
+        """Iterate over every row of a page, or of the record with a key, oldest first."""
+        return rows(self._queries.history, HistoryQuery.parse({"url": url, "key": key}))
 
     def snapshot(self, at: int | None = None) -> Iterator[Row]:
-        """The rows that are live at a cursor, by default the last."""
+        """Iterate over the rows that are live at a cursor, by default the last."""
         return self._backend.snapshot(self.stream, None if at is None else _cursor("at", at))
 
     def chunk(self, chunk_id: str) -> Row:
-        """The row on which a chunk last arrived, live or not, such as the one that `replaces` names."""
-        return self._feed.chunk(chunk_id)
+        """Return the row on which a chunk last arrived, live or not, such as the one that `replaces` names."""
+        return self._queries.chunk(chunk_id)
 
     def health(self) -> Health:
-        return self._feed.health()
+        """Return the stream's last cursor, and the seconds since its last change and its last check."""
+        return self._queries.health()
 
     def sources(self, *, troubled: bool = False) -> Iterator[SourceStatus]:
-        """Each source's last check, change and error, by name. `troubled` keeps those that fail or are held."""
-        return (
-            source
-            for page in pages(self._feed.sources, SourcesQuery(troubled=troubled))
-            for source in page.sources
-        )
+        """Iterate over the status of each source, by name. `troubled` keeps those that fail or are held."""
+        found = pages(self._queries.sources, SourcesQuery(troubled=troubled))
+        return (source for page in found for source in page.sources)
 
     def runs(self) -> Iterator[Result]:
-        """The stream's runs, newest first."""
-        return (run for page in pages(self._feed.runs, RunsQuery()) for run in page.runs)
+        """Iterate over the stream's runs, newest first."""
+        return (run for page in pages(self._queries.runs, RunsQuery()) for run in page.runs)
 
     def status(self, run_id: str) -> Result:
-        """One run's result, with all its failures and holds."""
+        """Return one run's result, with all its failures and holds."""
         return self._backend.status(run_id)
 
+    def changes_page(self, **query: Any) -> Page:
+        """Read one page of changes. The arguments are the parameters of `GET /changes`."""
+        return self._queries.changes(ChangesQuery.parse(query))
+
+    def snapshot_page(self, **query: Any) -> Page:
+        """Read one page of live rows. The arguments are the parameters of `GET /snapshot`."""
+        return self._queries.snapshot(SnapshotQuery.parse(query))
+
+    def sources_page(self, **query: Any) -> SourcesPage:
+        """Read one page of sources. The arguments are the parameters of `GET /sources`."""
+        return self._queries.sources(SourcesQuery.parse(query))
+
+    def commits_page(self, **query: Any) -> CommitsPage:
+        """Read one page of commits, newest first. The arguments are the parameters of `GET /commits`."""
+        return self._queries.commits(CommitsQuery.parse(query))
+
+    # From here to `close`, the methods need the store itself, and so do not work with `api`.
+
+    def streams(self) -> list[str]:
+        """List the names of the store's streams."""
+        return list(streams(self._backend.store))
+
+    def verify(self) -> "Verdict":
+        """Check the stream's hashes, cursors and state, and report what is damaged. Changes nothing."""
+        from deltasync.ops.verify import verify
+
+        return verify(self._backend.store, self.stream)
+
+    def collect_garbage(self, *, stream: str | None = None, dry_run: bool = False) -> "Collection":
+        """Delete what ended runs staged, and old state, in this stream or the one named. History stays."""
+        from deltasync.ops.collect import collect
+
+        return collect(self._backend.store, self._stream_or_own(stream), dry_run)
+
+    def dead_letters(self, *ids: str, all_streams: bool = False) -> "list[FiledLetter]":
+        """List the dead letters, or those with these ids. The start of an id will do."""
+        from deltasync.ops.dead_letters.manage import find
+
+        names = sorted({self.stream, *self.streams()}) if all_streams else [self.stream]
+        return find(self._backend.store, names, ids)
+
+    def drop_dead_letters(self, letters: "Iterable[FiledLetter]") -> int:
+        """Give up on these dead letters, and return how many went. One that has failed again meanwhile stays."""
+        from deltasync.ops.dead_letters.manage import drop
+
+        return drop(self._backend.store, letters)
+
+    def replay_dead_letters(
+        self,
+        letters: "Iterable[FiledLetter] | None" = None,
+        *,
+        max_cost_usd: Decimal | str | float,
+        stream: str | None = None,
+        wait_s: float = DEFAULT_WAIT_S,
+    ) -> "Replayed":
+        """Retry one stream's dead letters under one ceiling: those given, or else all that are not parked."""
+        from deltasync.ops.dead_letters.replay import replay
+
+        def run(request: Request) -> Result:
+            return self._run(request, wait_s)
+
+        ids = {letter.id for letter in letters or ()}
+        if letters is not None and not ids:
+            raise InvalidRequest("letters: give at least one, or leave it out to replay all")
+        ceiling_usd = parse_ceiling(max_cost_usd)
+        return replay(self._backend.store, run, self._stream_or_own(stream), ceiling_usd, ids)
+
     def close(self) -> None:
+        """Close the client's files and connections."""
         self._backend.close()
 
     def __enter__(self) -> Self:
@@ -183,20 +269,36 @@ class Client:
         self.close()
 
     @cached_property
-    def _feed(self) -> StreamQueries:
-        return self._backend.feed(self.stream)
+    def _queries(self) -> StreamQueries:
+        return self._backend.stream_queries(self.stream)
 
     def _run(self, request: Request, wait_s: float) -> Result:
-        return self._backend.wait(self._backend.start(request), wait_s)
+        return self.wait(self._backend.start(request), wait_s=wait_s)
+
+    def _stream_or_own(self, stream: str | None) -> str:
+        return self.stream if stream is None else _stream_name(stream)
 
 
-def backend_of(client: Client) -> Backend:
-    """For the package's own front doors. It is no attribute of `Client`, whose names are a promise to users."""
-    return client._backend
+def parse_ceiling(amount: object) -> Decimal:
+    """Read an amount by the rules of a request's `maxCostUsd`."""
+    return Request.parse({"op": "health", "maxCostUsd": amount}).max_cost_usd or Decimal(0)
 
 
-def feed_of(client: Client) -> StreamQueries:
-    return client._feed
+def _check_one_place(**places: object) -> None:
+    given = [name for name, place in places.items() if place is not None]
+    if len(given) > 1:
+        raise InvalidRequest(
+            "give `store` (a folder), `stack` (a deployment) or `api` (a URL), not both"
+        )
+    if "" in places.values():  # an unset shell variable must not select some other store
+        raise InvalidRequest(f"`{given[0]}` is empty: give a name")
+
+
+def _stream_name(name: str) -> str:
+    try:
+        return check_stream(name)
+    except ValueError as error:
+        raise InvalidRequest(f"stream: {error}") from None
 
 
 def _cursor(name: str, value: object) -> int:

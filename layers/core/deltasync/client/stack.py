@@ -1,4 +1,4 @@
-"""A deployed stack, seen from outside it."""
+"""The backend for a deployed stack, reached with the caller's AWS credentials."""
 
 import json
 from functools import cached_property
@@ -8,6 +8,7 @@ from botocore.exceptions import ClientError
 
 from deltasync import errors
 from deltasync.aws.submit_payload import pack
+from deltasync.client.backend import Backend
 from deltasync.clock import Clock
 from deltasync.errors import DeltaSyncError, InvalidRequest, StoreUnavailable
 from deltasync.model.request import Request
@@ -16,15 +17,15 @@ from deltasync.storage.aws.boto import code_of, connect, faults
 from deltasync.storage.aws.store import open_store
 from deltasync.storage.ports import Store
 
-_NEEDED = ("TableName", "BucketName", "QueueUrl", "SubmitFunctionArn")
+_REQUIRED_OUTPUTS = ("TableName", "BucketName", "QueueUrl", "SubmitFunctionArn")
 _ERRORS = {
     kind.code: kind
     for kind in (InvalidRequest, errors.KeyConflict, errors.StoreDamaged, errors.NewerFormat)
 }
 
 
-class Stack:
-    """Found by its CloudFormation name, with the standard AWS settings. Nothing is called before first use."""
+class Stack(Backend):
+    """A stack, found by its CloudFormation name. AWS is not called before first use."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,14 +39,15 @@ class Stack:
             except ClientError as error:
                 if code_of(error) != "ValidationError":
                     raise
-                place = client.meta.region_name
+                region = client.meta.region_name
                 raise InvalidRequest(
-                    f"no stack is named {self.name!r} in {place}: check the name and region"
+                    f"no stack is named {self.name!r} in {region}: check the name and region"
                 ) from None
         outputs = {
             output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])
         }
-        if missing := [name for name in _NEEDED if name not in outputs]:
+        missing = [name for name in _REQUIRED_OUTPUTS if name not in outputs]
+        if missing:
             raise InvalidRequest(
                 f"the stack {self.name!r} has no output {missing[0]}: name a deployed deltasync stack"
             )
@@ -75,6 +77,9 @@ class Stack:
             kind: type[DeltaSyncError] = _ERRORS.get(answer["error"], StoreUnavailable)
             raise kind(answer["message"])
         return Result.model_validate(answer)
+
+    def close(self) -> None:
+        """Do nothing: boto3 closes its connections when its clients are collected."""
 
     def _submit(self, payload: bytes) -> Any:
         function = self.outputs["SubmitFunctionArn"]

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from typing import Any
 
-from deltasync.errors import DeltaSyncError, InvalidRequest
+from deltasync.errors import DeltaSyncError, Refused
 from deltasync.model.escape import visible
 from deltasync.model.result import Result
 from deltasync.model.row import Row
@@ -33,12 +33,6 @@ _AFTER_ERROR = {
     "not_found": "Use an id from an earlier answer of this server.",
     "store_unavailable": "Try again in a minute.",
 }
-
-
-class Refused(InvalidRequest):
-    """Beyond the operator's bounds. The message says what to do, and never quotes outside text."""
-
-    code = "refused"
 
 
 def encode(value: object) -> str:

@@ -12,15 +12,15 @@ from deltasync.model.source import Source
 MAX_SOURCES = 1000
 
 
-class Nothing(Input):
+class NoArguments(Input):
     pass
 
 
-class Waiting(Input):
+class WaitArguments(Input):
     wait_secs: float = Field(20, ge=0, le=50, description="How long to wait for the run to end.")
 
 
-class Sync(Waiting):
+class Sync(WaitArguments):
     sources: tuple[Source, ...] = Field(
         min_length=1,
         max_length=MAX_SOURCES,
@@ -42,30 +42,30 @@ class Sync(Waiting):
     )
 
 
-class Forget(Waiting):
+class Forget(WaitArguments):
     sources: tuple[str, ...] = Field(
         min_length=1, max_length=MAX_SOURCES, description="Names or URLs."
     )
 
 
-class RunStatus(Waiting):
+class RunStatus(WaitArguments):
     run_id: str
     offset: int = Field(
         0, ge=0, description="The `nextOffset` of the answer before, for more failures and holds."
     )
 
 
-class Paged(Input):
+class PageArguments(Input):
     next: str | None = Field(
         None, description="The `next` of the page before. It carries the other arguments."
     )
 
 
-class Rows(Paged):
+class RowArguments(PageArguments):
     text: bool = Field(False, description="Add the start of each row's text.")
 
 
-class Changes(Rows):
+class Changes(RowArguments):
     after: Cursor = Field(0, description="The last cursor that you have.")
     manifest_id: str | None = Field(
         None, description="That cursor's manifest, by which a rebuilt stream is noticed."
@@ -77,24 +77,24 @@ class Changes(Rows):
     net: bool = Field(False, description="Leave out what came and went in between.")
 
 
-class Snapshot(Rows):
+class Snapshot(RowArguments):
     at: Cursor | None = Field(None, description="By default the head.")
     source: str | None = Field(
         None, max_length=2048, description="Only rows of the source with this name."
     )
 
 
-class Reconcile(Rows):
+class Reconcile(RowArguments):
     from_cursor: Cursor = Field(1, description="The first commit to deliver again.")
 
 
-class Sources(Paged):
+class Sources(PageArguments):
     troubled: bool = Field(
         False, description="Only those that fail or are held. Give it on every page."
     )
 
 
-class Chunk(Input):
+class GetChunk(Input):
     chunk_id: str
     field: Literal["text", "record", "changes", "title", "sectionPath", "sourceUrl", "source"] = (
         "text"

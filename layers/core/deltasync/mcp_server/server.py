@@ -14,12 +14,12 @@ from mcp.server.stdio import stdio_server
 from pydantic.json_schema import GenerateJsonSchema
 
 from deltasync import __version__
-from deltasync.errors import DeltaSyncError
+from deltasync.errors import DeltaSyncError, Refused
 from deltasync.mcp_server import answers, arguments
-from deltasync.mcp_server.answers import Answer, Refused
-from deltasync.mcp_server.read_tools import Reading
+from deltasync.mcp_server.answers import Answer
+from deltasync.mcp_server.read_tools import ReadTools
 from deltasync.mcp_server.stdin import standard_input
-from deltasync.mcp_server.sync_tools import Writing
+from deltasync.mcp_server.sync_tools import SyncTools
 from deltasync.model.base import Input
 
 INSTRUCTIONS = (
@@ -39,7 +39,7 @@ _DESCRIPTIONS = {
     "sources": "Each source's last check and change, and whether it fails or has something held.",
     "run_status": "A run's outcome, counts, cost, failures and holds. Waits a while if it is still running.",
     "sync": "Fetch sources and commit what changed, for at most maxCostUsd. A source that is left out stays as it "
-    "is; one that is given again takes the options given now. If the outcome is `running`, call run_status.",
+    "is; one that is given again arguments the options given now. If the outcome is `running`, call run_status.",
     "forget": "Remove sources, and all their chunks, from the stream.",
 }
 _READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -56,19 +56,20 @@ _log = logging.getLogger(__name__)
 
 
 class _Tool(NamedTuple):
-    takes: type[Input]
+    arguments: type[Input]
     run: Callable[[Any], Answer]
 
 
-class _Untitled(GenerateJsonSchema):
-    """Titles only repeat the names, and every word of a schema takes up the agent's context."""
+class _SchemaWithoutTitles(GenerateJsonSchema):
+    """Titles only repeat the names, and every word of a schema arguments up the agent's context."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
-def build(reading: Reading, writing: Writing | None) -> Server[Any]:
-    tools = _tools(reading, writing)
+def build(read_tools: ReadTools, sync_tools: SyncTools | None) -> Server[Any]:
+    """Make the server. Without `sync_tools` it is read-only."""
+    tools = _tools(read_tools, sync_tools)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in tools.items()])
@@ -95,7 +96,10 @@ def build(reading: Reading, writing: Writing | None) -> Server[Any]:
 
 
 def serve_stdio(server: Server[Any]) -> None:
-    """A signal cancels the server, and is raised again outside the loop. Inside, it would break some task halfway."""
+    """Serve over standard input and output, until the client leaves or a signal comes.
+
+    A signal cancels the server, and is raised again outside the loop. Inside, it would break some task halfway.
+    """
     caught: list[int] = []
 
     async def serve() -> None:
@@ -107,7 +111,8 @@ def serve_stdio(server: Server[Any]) -> None:
 
         with anyio.CancelScope() as scope, ExitStack() as handlers:
             for number in (signal.SIGINT, signal.SIGTERM):
-                handlers.callback(signal.signal, number, signal.signal(number, stop))
+                previous = signal.signal(number, stop)
+                handlers.callback(signal.signal, number, previous)
             async with stdio_server(standard_input()) as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
@@ -116,22 +121,23 @@ def serve_stdio(server: Server[Any]) -> None:
         signal.raise_signal(caught[0])
 
 
-def _tools(reading: Reading, writing: Writing | None) -> dict[str, _Tool]:
+def _tools(read_tools: ReadTools, sync_tools: SyncTools | None) -> dict[str, _Tool]:
     tools = {
         "health": _Tool(
-            arguments.Nothing, lambda _: reading.health() | (writing.budget() if writing else {})
+            arguments.NoArguments,
+            lambda _: read_tools.health() | (sync_tools.budget() if sync_tools else {}),
         ),
-        "changes": _Tool(arguments.Changes, reading.changes),
-        "snapshot": _Tool(arguments.Snapshot, reading.snapshot),
-        "reconcile": _Tool(arguments.Reconcile, reading.reconcile),
-        "get_chunk": _Tool(arguments.Chunk, reading.get_chunk),
-        "sources": _Tool(arguments.Sources, reading.sources),
-        "run_status": _Tool(arguments.RunStatus, reading.run_status),
+        "changes": _Tool(arguments.Changes, read_tools.changes),
+        "snapshot": _Tool(arguments.Snapshot, read_tools.snapshot),
+        "reconcile": _Tool(arguments.Reconcile, read_tools.reconcile),
+        "get_chunk": _Tool(arguments.GetChunk, read_tools.get_chunk),
+        "sources": _Tool(arguments.Sources, read_tools.sources),
+        "run_status": _Tool(arguments.RunStatus, read_tools.run_status),
     }
-    if writing:
-        tools["sync"] = _Tool(arguments.Sync, writing.sync)
-        if "forget" in writing.bounds.allow:
-            tools["forget"] = _Tool(arguments.Forget, writing.forget)
+    if sync_tools:
+        tools["sync"] = _Tool(arguments.Sync, sync_tools.sync)
+        if "forget" in sync_tools.bounds.allow:
+            tools["forget"] = _Tool(arguments.Forget, sync_tools.forget)
     return tools
 
 
@@ -139,18 +145,20 @@ def _describe(name: str, tool: _Tool) -> types.Tool:
     return types.Tool(
         name=name,
         description=_DESCRIPTIONS[name],
-        input_schema=tool.takes.model_json_schema(schema_generator=_Untitled),
+        input_schema=tool.arguments.model_json_schema(schema_generator=_SchemaWithoutTitles),
         annotations=_HINTS.get(name, _READS),
     )
 
 
 def _call(tools: dict[str, _Tool], name: str, given: dict[str, Any]) -> Answer:
+    """Run a tool, and turn any error into an answer."""
     try:
         if name not in tools:
             raise Refused(
                 f"This server offers only {', '.join(tools)}. If you need more, tell the user."
             )
-        return tools[name].run(tools[name].takes.parse(given))
+        tool = tools[name]
+        return tool.run(tool.arguments.parse(given))
     except DeltaSyncError as error:
         return answers.of_error(error)
     except Exception:

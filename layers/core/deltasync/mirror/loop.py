@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn
 
-from deltasync.client.backend import StreamQueries
+from deltasync.client.client import Client
+from deltasync.client.polling import OUTAGE_BACKOFF
 from deltasync.clock import Clock
-from deltasync.errors import CursorGap, InvalidRequest, StoreUnavailable
+from deltasync.errors import CursorGap, InvalidRequest
 from deltasync.mirror.table import MirrorTable, SavedCursor, Target
-from deltasync.model.queries import PAGE_BYTES, ChangesQuery, Page, RowQuery, SnapshotQuery
+from deltasync.model.queries import PAGE_BYTES, Page
+from deltasync.retry import retry
 
-Q = TypeVar("Q", bound=RowQuery)
 COMMITS_PER_TRANSACTION = 100
-_LONGEST_PAUSE_S = 60.0
 
 
 @dataclass
@@ -24,20 +25,22 @@ class MirrorProgress:
     removed: int = 0
 
 
-def catch_up(feed: StreamQueries, target: Target, *, rebuild: bool = False) -> MirrorProgress:
+def catch_up(client: Client, target: Target, *, rebuild: bool = False) -> MirrorProgress:
     """Bring the target at least to the head as it is now."""
-    progress, goal = MirrorProgress(), feed.health().last_cursor
+    progress = MirrorProgress()
+    goal = client.health().last_cursor
     while True:
         with target() as table:
             # The cursor is read under the table's lock, so a second mirror goes on from where the first one got to.
-            mark = table.mark()
-            if mark is None or rebuild:
-                reached = _load(feed, table, mark, progress)
+            saved = table.saved_cursor()
+            if saved is None or rebuild:
+                reached = _load(client, table, saved, progress)
             else:
-                reached = _advance(feed, table, mark, goal, progress)
-            if reached != mark or rebuild:
+                reached = _advance(client, table, saved, goal, progress)
+            if reached != saved or rebuild:
                 table.save(reached)
-        progress.cursor, rebuild = reached.cursor, False
+        progress.cursor = reached.cursor
+        rebuild = False
         if reached.cursor >= goal:
             return progress
 
@@ -51,61 +54,73 @@ def follow(
     clock: Clock,
 ) -> NoReturn:
     """Call `update(rebuild)` for ever, through outages. A rebuild is done once."""
-    failures = 0
+
+    def report_outage(error: Exception) -> None:
+        warn(f"{error}\nThe mirror will try again.")
+
     while True:
-        try:
-            update(rebuild)
-        except StoreUnavailable as error:
-            warn(f"{error}\nThe mirror will try again.")
-            clock.sleep(clock.backoff_s(min(failures, 10), 1.0, _LONGEST_PAUSE_S))
-            failures += 1
-        else:
-            rebuild, failures = False, 0
-            clock.sleep(poll_s)
+        retry(partial(update, rebuild), OUTAGE_BACKOFF, clock, on_retry=report_outage)
+        rebuild = False
+        clock.sleep(poll_s)
 
 
 def _load(
-    feed: StreamQueries, table: MirrorTable, old: SavedCursor | None, progress: MirrorProgress
+    client: Client, table: MirrorTable, old: SavedCursor | None, progress: MirrorProgress
 ) -> SavedCursor:
+    """Fill the table afresh from a snapshot, and return the snapshot's cursor."""
     if old is None:
         table.create()
-    elif old.cursor and not feed.health().last_cursor:
+    elif old.cursor and not client.health().last_cursor:
         raise InvalidRequest(
             "the stream has no commit, so a rebuild would empty the mirror: check --store and --stream"
         )
     else:
         table.clear()
-    for page in _pages(feed.snapshot, SnapshotQuery(max_bytes=PAGE_BYTES)):
+    for page in _pages(client.snapshot_page, max_bytes=PAGE_BYTES):
         table.insert(page.rows)
         progress.added += len(page.rows)
     return SavedCursor(page.cursor, page.manifest_id)
 
 
 def _advance(
-    feed: StreamQueries, table: MirrorTable, mark: SavedCursor, goal: int, progress: MirrorProgress
+    client: Client, table: MirrorTable, saved: SavedCursor, goal: int, progress: MirrorProgress
 ) -> SavedCursor:
-    until = max(mark.cursor, min(goal, mark.cursor + COMMITS_PER_TRANSACTION))
-    query = ChangesQuery(
-        after=mark.cursor, manifest_id=mark.manifest_id, until=until, max_bytes=PAGE_BYTES
+    """Apply one transaction's worth of commits, and return the cursor that was reached."""
+    until = max(saved.cursor, min(goal, saved.cursor + COMMITS_PER_TRANSACTION))
+    pages = _pages(
+        client.changes_page,
+        after=saved.cursor,
+        manifest_id=saved.manifest_id,
+        until=until,
+        max_bytes=PAGE_BYTES,
     )
     try:
-        for page in _pages(feed.changes, query):
-            if last := {row.chunk_id: row for row in page.rows}:
-                live = [row for row in last.values() if not row.deleted]
-                table.delete(list(last))
-                table.insert(live)
-                progress.added += len(live)
-                progress.removed += len(last) - len(live)
+        for page in pages:
+            _apply(page, table, progress)
     except CursorGap:
         raise CursorGap(
-            f"the mirror {table.name!r} is at cursor {mark.cursor} of another stream, or this one was rebuilt or "
+            f"the mirror {table.name!r} is at cursor {saved.cursor} of another stream, or this one was rebuilt or "
             "restored: check --store and --stream, or load the mirror afresh with --rebuild"
         ) from None
     return SavedCursor(page.cursor, page.manifest_id)
 
 
-def _pages(read: Callable[[Q], Page], query: Q) -> Iterator[Page]:
-    """At least one."""
-    yield (page := read(query))
+def _apply(page: Page, table: MirrorTable, progress: MirrorProgress) -> None:
+    """Write the last row that the page has for each chunk."""
+    last_rows = {row.chunk_id: row for row in page.rows}
+    if not last_rows:
+        return
+    live = [row for row in last_rows.values() if not row.deleted]
+    table.delete(list(last_rows))
+    table.insert(live)
+    progress.added += len(live)
+    progress.removed += len(last_rows) - len(live)
+
+
+def _pages(read: Callable[..., Page], **query: Any) -> Iterator[Page]:
+    """Yield every page of a query. There is always at least one."""
+    page = read(**query)
+    yield page
     while page.next:
-        yield (page := read(type(query)(next=page.next)))
+        page = read(next=page.next)
+        yield page

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from deltasync.errors import InvalidRequest, StoreUnavailable
-from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, MirrorTable, values_of
+from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MIRRORS_TABLE, MirrorTable, values_of
 from deltasync.model.row import Row
 
 try:
@@ -28,7 +28,7 @@ _SEARCH = " || ".join(
     )
 )
 _JSON_ESCAPE = re.compile(r"\\u0000|(\\\\)")
-_TIMEOUTS = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 
 
 class PostgresTable(MirrorTable):
@@ -45,7 +45,7 @@ class PostgresTable(MirrorTable):
     def lock(self, name: str) -> None:
         self.run(
             "SELECT pg_advisory_xact_lock(hashtext(%s), hashtext(concat(current_schema(), %s::text)))",
-            MARKS,
+            MIRRORS_TABLE,
             name,
         )
 
@@ -58,12 +58,11 @@ class PostgresTable(MirrorTable):
         return {column for (column,) in found}
 
     def create(self) -> None:
-        if not self.columns_of(MARKS):
-            self.lock(
-                MARKS
-            )  # IF NOT EXISTS fails where the mirrors of two tables come to it at once
+        if not self.columns_of(MIRRORS_TABLE):
+            # IF NOT EXISTS fails where the mirrors of two tables come to it at once.
+            self.lock(MIRRORS_TABLE)
             self.run(
-                f"CREATE TABLE IF NOT EXISTS {MARKS} (table_name text PRIMARY KEY,"
+                f"CREATE TABLE IF NOT EXISTS {MIRRORS_TABLE} (table_name text PRIMARY KEY,"
                 " schema_version integer NOT NULL, cursor bigint NOT NULL, manifest_id text)"
             )
         self.run(
@@ -75,9 +74,8 @@ class PostgresTable(MirrorTable):
         self.run(f"CREATE INDEX ON {self.quoted} USING gin (search)")
 
     def clear(self) -> None:
-        self.run(
-            f"DELETE FROM {self.quoted}"
-        )  # TRUNCATE would block readers until the rebuild ends
+        # TRUNCATE would block readers until the rebuild ends.
+        self.run(f"DELETE FROM {self.quoted}")
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
         self.run(
@@ -95,6 +93,7 @@ class PostgresTable(MirrorTable):
 
 @contextmanager
 def writing(url: str, name: str) -> Iterator[PostgresTable]:
+    """Open a mirror's table inside a transaction that shuts out its other mirrors."""
     settings = _settings(url)
     try:
         with psycopg.connect(**settings) as db:
@@ -115,7 +114,10 @@ def writing(url: str, name: str) -> Iterator[PostgresTable]:
 
 
 def _settings(url: str) -> dict[str, Any]:
-    """libpq's errors quote a URL that it cannot read, and parts of a password that it takes for a host or a port."""
+    """Turn a URL into connection settings, without repeating any of it in an error.
+
+    libpq's errors quote a URL that it cannot read, and parts of a password that it takes for a host or a port.
+    """
     try:
         if "@" in url and not re.fullmatch(r"\w+://[^@/]*@[^@]*", url):
             raise ValueError
@@ -127,11 +129,11 @@ def _settings(url: str) -> dict[str, Any]:
             "the PostgreSQL URL cannot be read: write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and "
             "percent-encode any @, /, % or & within a part; or give the password as PGPASSWORD"
         ) from None
-    usual = {
+    defaults = {
         "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
         "fallback_application_name": "deltasync",
     }
-    return {**_TIMEOUTS, **usual, **given, "client_encoding": "UTF8"}
+    return {**_KEEPALIVES, **defaults, **given, "client_encoding": "UTF8"}
 
 
 def _cause(error: psycopg.Error) -> str:
@@ -139,7 +141,7 @@ def _cause(error: psycopg.Error) -> str:
 
 
 def _without_nul(column: str, value: object) -> object:
-    """Neither `text` nor `jsonb` can hold U+0000."""
+    """Replace U+0000, which neither `text` nor `jsonb` can hold."""
     if not isinstance(value, str):
         return value
     if column in ("headings", "record"):

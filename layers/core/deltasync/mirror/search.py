@@ -14,10 +14,9 @@ from deltasync.model.base import Model
 _MAX_TERMS = 64
 _MAX_TERM_CHARS = 500
 _TERM = re.compile(r'["“„]([^"“”]+)["“”]|(\S+)')
-_UNSPELLABLE = re.compile(r"[\x00\ud800-\udfff]")
-_UNSPACED = re.compile(
-    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-)  # Thai, Lao, and CJK
+_UNENCODABLE = re.compile(r"[\x00\ud800-\udfff]")
+# Thai, Lao, and CJK.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _FIELDS = (
     "chunk_id",
     "source",
@@ -44,14 +43,14 @@ class Hit(Model):
 
 
 def search(path: Path, name: str, words: str, limit: int) -> list[Hit]:
-    """The best chunks with all the words; if there are none, the best with any of them."""
+    """Find the best chunks with all the words; if there are none, the best with any of them."""
     if not path.exists():
         raise NotFound(f"there is no {path}: make it with `deltasync mirror`")
     terms = _terms(words)
     with connected(path) as db:
         db.execute("BEGIN")  # all queries see one cursor
         table = SqliteTable(db, check_name(name))
-        if table.mark() is None:
+        if table.saved_cursor() is None:
             raise NotFound(
                 f"{path} has no mirror {name!r}: check --table, or make it with `deltasync mirror`"
             )
@@ -61,7 +60,9 @@ def search(path: Path, name: str, words: str, limit: int) -> list[Hit]:
         if len(found) < limit and _UNSPACED.search(words):
             ranked = {row[0] for row in found}
             found += [row for row in _containing(table, terms, limit) if row[0] not in ranked]
-        return [_hit(*row) for row in found[:limit] or _ranked(table, terms, " OR ", limit)]
+        if not found:
+            found = _ranked(table, terms, " OR ", limit)
+        return [_hit(*row) for row in found[:limit]]
 
 
 def link(url: str, anchor: str | None) -> str:
@@ -69,14 +70,17 @@ def link(url: str, anchor: str | None) -> str:
 
 
 def _terms(words: str) -> list[str]:
-    terms = (phrase or word for phrase, word in _TERM.findall(_UNSPELLABLE.sub(" ", words)))
-    return list(
-        dict.fromkeys(term[:_MAX_TERM_CHARS] for term in terms if re.search(r"[^\W_]", term))
-    )[:_MAX_TERMS]
+    """Split a search into distinct words and quoted phrases, each with a letter or a digit."""
+    terms = []
+    for phrase, word in _TERM.findall(_UNENCODABLE.sub(" ", words)):
+        term = phrase or word
+        if re.search(r"[^\W_]", term):
+            terms.append(term[:_MAX_TERM_CHARS])
+    return list(dict.fromkeys(terms))[:_MAX_TERMS]
 
 
 def _ranked(table: SqliteTable, terms: list[str], operator: str, limit: int) -> list[Any]:
-    """Each term is quoted, so nothing that is typed is taken for FTS5's syntax."""
+    """Search the index. Each term is quoted, so nothing that is typed is taken for FTS5's syntax."""
     return table.run(
         f"SELECT {_SELECTED}, snippet(f.{table.fts}, 2, '', '', '…', 32), -f.rank"
         f" FROM {table.fts} f JOIN {table.quoted} c ON c.id = f.rowid"
@@ -87,7 +91,7 @@ def _ranked(table: SqliteTable, terms: list[str], operator: str, limit: int) -> 
 
 
 def _containing(table: SqliteTable, terms: list[str], limit: int) -> list[Any]:
-    """The index takes a run of letters for one word, so words of scripts without spaces are found by a scan."""
+    """Scan for the terms. The index misses words in scripts without spaces, as it takes a run of letters for one."""
     has = "instr(lower(coalesce(title, '') || ' ' || section_path || ' ' || text), lower(?))"
     return table.run(
         f"SELECT {_SELECTED}, substr(text, max(1, instr(text, ?) - 30), 100), 0 FROM {table.quoted} c"
@@ -101,10 +105,6 @@ def _containing(table: SqliteTable, terms: list[str], limit: int) -> list[Any]:
 def _hit(*row: Any) -> Hit:
     fields = dict(zip((*_FIELDS, "snippet", "score"), row, strict=True))
     fields["url"] = link(fields.pop("source_url"), fields.pop("anchor"))
-    return Hit(
-        **fields
-        | {
-            "headings": json.loads(fields["headings"]),
-            "snippet": " ".join(fields["snippet"].split()),
-        }
-    )
+    fields["headings"] = json.loads(fields["headings"])
+    fields["snippet"] = " ".join(fields["snippet"].split())
+    return Hit(**fields)

@@ -9,11 +9,18 @@ from typing import Any
 
 from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest, StoreDamaged, StoreUnavailable
-from deltasync.mirror.table import COLUMNS, LOCK_WAIT_S, MARKS, MirrorTable, quote, values_of
+from deltasync.mirror.table import (
+    COLUMNS,
+    LOCK_WAIT_S,
+    MIRRORS_TABLE,
+    MirrorTable,
+    quote,
+    values_of,
+)
 from deltasync.model.row import Row
 
 _INDEXED = "title, section_path, text"
-_PASSING = (
+_RETRYABLE = (
     "SQLITE_BUSY",
     "SQLITE_LOCKED",
     "SQLITE_FULL",
@@ -38,10 +45,10 @@ class SqliteTable(MirrorTable):
         return {column for (column,) in self.run("SELECT name FROM pragma_table_info(?)", name)}
 
     def create(self) -> None:
-        if self.saved():
+        if self.entry():
             self.run(f"DROP TABLE IF EXISTS {self.fts}")
         self.run(
-            f"CREATE TABLE IF NOT EXISTS {MARKS} (table_name TEXT PRIMARY KEY COLLATE NOCASE,"
+            f"CREATE TABLE IF NOT EXISTS {MIRRORS_TABLE} (table_name TEXT PRIMARY KEY COLLATE NOCASE,"
             " schema_version INTEGER NOT NULL, cursor INTEGER NOT NULL, manifest_id TEXT)"
         )
         # The index refers to rows by `id`. An undeclared rowid would not do, since VACUUM may renumber it.
@@ -61,10 +68,8 @@ class SqliteTable(MirrorTable):
         self.run(f"DELETE FROM {self.quoted}")
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
-        chosen, ids = (
-            f"FROM {self.quoted} WHERE chunk_id IN (SELECT value FROM json_each(?))",
-            json.dumps(chunk_ids),
-        )
+        chosen = f"FROM {self.quoted} WHERE chunk_id IN (SELECT value FROM json_each(?))"
+        ids = json.dumps(chunk_ids)
         self.run(
             f"INSERT INTO {self.fts} ({self.fts}, rowid, {_INDEXED}) SELECT 'delete', id, {_INDEXED} {chosen}",
             ids,
@@ -85,11 +90,12 @@ class SqliteTable(MirrorTable):
 
 @contextmanager
 def writing(path: Path, name: str, kind: type[SqliteTable] = SqliteTable) -> Iterator[SqliteTable]:
+    """Open a mirror's table inside a write transaction."""
     with connected(path) as db:
         table = kind(db, name)
         # Someone else's table is refused before their file is switched to a write-ahead log.
         db.execute("BEGIN")
-        _when_free(table.mark)
+        _retry_while_busy(table.saved_cursor)
         db.rollback()
         with exclusively(db):
             yield table
@@ -97,6 +103,7 @@ def writing(path: Path, name: str, kind: type[SqliteTable] = SqliteTable) -> Ite
 
 @contextmanager
 def connected(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a SQLite file, and turn its errors into the library's own."""
     if path.is_dir() or not path.parent.is_dir():
         raise InvalidRequest(f"{path} cannot be a SQLite file: name a file in a folder that exists")
     try:
@@ -104,7 +111,7 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
             yield db
     except sqlite3.Error as error:
         kind = getattr(error, "sqlite_errorname", "")
-        if kind.startswith(_PASSING):
+        if kind.startswith(_RETRYABLE):
             raise StoreUnavailable(f"{path} cannot be used now: {error}") from None
         if kind.startswith("SQLITE_CORRUPT"):
             raise StoreDamaged(
@@ -117,22 +124,23 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def exclusively(db: sqlite3.Connection) -> Iterator[None]:
-    """A write transaction, during which readers go on seeing the one before."""
-    _when_free(lambda: db.execute("PRAGMA journal_mode = WAL").fetchall())
-    _when_free(lambda: db.execute("BEGIN IMMEDIATE"))
+    """Hold a write transaction, during which readers go on seeing the one before."""
+    _retry_while_busy(lambda: db.execute("PRAGMA journal_mode = WAL").fetchall())
+    _retry_while_busy(lambda: db.execute("BEGIN IMMEDIATE"))
     with db:
         yield
 
 
-def _when_free(attempt: Callable[[], object]) -> None:
-    """Waits in short spells, since SQLite's own wait is deaf to Ctrl-C."""
+def _retry_while_busy(attempt: Callable[[], object]) -> None:
+    """Retry until the database's lock is free. The waits are short, since Ctrl-C cannot stop SQLite's own."""
     clock = Clock()
-    deadline = clock.monotonic() + LOCK_WAIT_S
+    deadline_s = clock.monotonic() + LOCK_WAIT_S
     while True:
         try:
             attempt()
             return
         except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or clock.monotonic() > deadline:
+            is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+            if not is_busy or clock.monotonic() > deadline_s:
                 raise
             clock.sleep(0.05)

@@ -10,7 +10,7 @@ from deltasync.identity import canonical
 from deltasync.model.row import Row
 
 SCHEMA_VERSION = 1
-MARKS = "deltasync_mirrors"
+MIRRORS_TABLE = "deltasync_mirrors"
 LOCK_WAIT_S = 600
 COLUMNS = (
     "chunk_id",
@@ -27,12 +27,20 @@ COLUMNS = (
     "seq",
 )
 _MAX_NAME_BYTES = 63  # PostgreSQL would cut a longer name short, and so confuse two tables
-_RESERVED = ("sqlite_", "pg_", MARKS)
+_RESERVED = ("sqlite_", "pg_", MIRRORS_TABLE)
 
 
 class SavedCursor(NamedTuple):
     """The cursor that a table is equal to, and the manifest that ties it to one log."""
 
+    cursor: int
+    manifest_id: str | None
+
+
+class MirrorEntry(NamedTuple):
+    """A table's row in the database's list of mirrors."""
+
+    schema_version: int
     cursor: int
     manifest_id: str | None
 
@@ -51,7 +59,7 @@ class MirrorTable(ABC):
 
     @abstractmethod
     def columns_of(self, name: str) -> set[str]:
-        """Empty if there is no such table."""
+        """Return the names of a table's columns, or none if there is no such table."""
 
     @abstractmethod
     def create(self) -> None: ...
@@ -65,34 +73,41 @@ class MirrorTable(ABC):
     @abstractmethod
     def insert(self, rows: Sequence[Row]) -> None: ...
 
-    def mark(self) -> SavedCursor | None:
-        """None if the table is yet to be made. Raises if it is not this release's to touch."""
-        saved, columns = self.saved(), self.columns_of(self.name)
-        if saved and saved[0] > SCHEMA_VERSION:
+    def saved_cursor(self) -> SavedCursor | None:
+        """Read the table's cursor, or None if the table is yet to be made. Raises if this release may not touch it."""
+        entry = self.entry()
+        columns = self.columns_of(self.name)
+        if entry and entry.schema_version > SCHEMA_VERSION:
             raise NewerFormat(
                 f"the mirror {self.name!r} was written by a later release: upgrade deltasync"
             )
         if not columns:
             return None
-        if not saved or not columns.issuperset(COLUMNS):
+        if not entry or not columns.issuperset(COLUMNS):
             raise InvalidRequest(
                 f"the table {self.name!r} exists and is not a mirror: choose another --table"
             )
-        return SavedCursor(*saved[1:])
+        return SavedCursor(entry.cursor, entry.manifest_id)
 
-    def saved(self) -> tuple[int, int, str | None] | None:
-        """The schema version, cursor and manifest. They outlast a table that its user drops."""
-        query = f"SELECT schema_version, cursor, manifest_id FROM {MARKS} WHERE table_name = {self.placeholder}"
-        return next(iter(self.run(query, self.name)), None) if self.columns_of(MARKS) else None
+    def entry(self) -> MirrorEntry | None:
+        """Read this table's entry in the list of mirrors. It outlasts a table that its user drops."""
+        if not self.columns_of(MIRRORS_TABLE):
+            return None
+        found = self.run(
+            f"SELECT schema_version, cursor, manifest_id FROM {MIRRORS_TABLE}"
+            f" WHERE table_name = {self.placeholder}",
+            self.name,
+        )
+        return MirrorEntry(*found[0]) if found else None
 
-    def save(self, mark: SavedCursor) -> None:
+    def save(self, reached: SavedCursor) -> None:
         self.run(
-            f"INSERT INTO {MARKS} (table_name, schema_version, cursor, manifest_id)"
+            f"INSERT INTO {MIRRORS_TABLE} (table_name, schema_version, cursor, manifest_id)"
             f" VALUES ({', '.join([self.placeholder] * 4)})"
             " ON CONFLICT (table_name) DO UPDATE SET cursor = excluded.cursor, manifest_id = excluded.manifest_id",
             self.name,
             SCHEMA_VERSION,
-            *mark,
+            *reached,
         )
 
 
@@ -101,12 +116,11 @@ Target = Callable[[], AbstractContextManager[MirrorTable]]
 
 
 def values_of(row: Row) -> dict[str, Any]:
-    """In the order of COLUMNS, with `headings` and `record` as JSON."""
-    record = None if row.record is None else canonical.dumps(row.record)
-    return {name: getattr(row, name) for name in COLUMNS} | {
-        "headings": canonical.dumps(row.headings),
-        "record": record,
-    }
+    """Return a row's values in the order of COLUMNS, with `headings` and `record` as JSON."""
+    values = {name: getattr(row, name) for name in COLUMNS}
+    values["headings"] = canonical.dumps(row.headings)
+    values["record"] = None if row.record is None else canonical.dumps(row.record)
+    return values
 
 
 def quote(name: str) -> str:
@@ -114,11 +128,9 @@ def quote(name: str) -> str:
 
 
 def check_name(name: str) -> str:
-    if (
-        not name.isprintable()
-        or not 0 < len(name.encode()) <= _MAX_NAME_BYTES
-        or name.lower().startswith(_RESERVED)
-    ):
+    is_well_formed = name.isprintable() and 0 < len(name.encode()) <= _MAX_NAME_BYTES
+    is_reserved = name.lower().startswith(_RESERVED)
+    if not is_well_formed or is_reserved:
         raise InvalidRequest(
             f"table: a name has 1 to {_MAX_NAME_BYTES} bytes of printable text, and starts with none of "
             f"{', '.join(_RESERVED)}"

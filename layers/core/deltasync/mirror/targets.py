@@ -30,7 +30,8 @@ def target_for(place: str, table: str) -> Target:
     return partial(sqlite.writing, path, check_name(table))
 
 
-def sqlite_path(place: str, otherwise: str) -> Path:
+def sqlite_path(place: str, error_message: str) -> Path:
+    """Return the path of a SQLite file. Refuses what looks like a connection string."""
     if place in ("", ":memory:") or _CONNECTION_STRING.search(place):
-        raise InvalidRequest(otherwise)
+        raise InvalidRequest(error_message)
     return Path(os.path.expanduser(place))  # noqa: PTH111 - never raises

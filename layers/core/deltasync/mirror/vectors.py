@@ -9,10 +9,10 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Generic, NamedTuple, NoReturn, TypeVar
 from uuid import UUID
 
-from deltasync.client.client import Client, feed_of
+from deltasync.client.client import Client
 from deltasync.clock import Clock
 from deltasync.errors import DeltaSyncError, InvalidRequest, StoreUnavailable
 from deltasync.mirror import loop, sqlite
@@ -25,7 +25,7 @@ except ImportError as missing:
     missing.add_note("A vector mirror needs the `langchain` extra: pip install langchain-core")
     raise
 
-from deltasync.mirror.embeddings import RememberedEmbeddings
+from deltasync.mirror.embeddings import CachedEmbeddings
 
 __all__ = ["VectorMirror"]
 
@@ -40,6 +40,14 @@ _OUTBOX = (
     "CREATE TRIGGER came AFTER INSERT ON chunks BEGIN REPLACE INTO owed VALUES (new.chunk_id, 0); END",
     "CREATE TRIGGER went AFTER DELETE ON chunks BEGIN REPLACE INTO owed VALUES (old.chunk_id, 1); END",
 )
+
+
+class _PendingChunk(NamedTuple):
+    """A chunk that the vector store has yet to add or remove."""
+
+    chunk_id: str
+    text: str  # empty for a removal
+    metadata: dict[str, str]
 
 
 class VectorMirror(Generic[S]):
@@ -63,8 +71,9 @@ class VectorMirror(Generic[S]):
             )
         home = Path(folder).expanduser().absolute()
         home.mkdir(parents=True, exist_ok=True)
-        self._path, self._model = home / "chunks.db", model
-        self._embeddings = RememberedEmbeddings(embedder, model, home / "vectors.db")
+        self._path = home / "chunks.db"
+        self._model = model
+        self._embeddings = CachedEmbeddings(embedder, model, home / "vectors.db")
         self.store = open_store(self._embeddings)
         if self.store.embeddings is embedder:
             raise InvalidRequest(
@@ -74,7 +83,7 @@ class VectorMirror(Generic[S]):
     def update(self, client: Client, *, rebuild: bool = False) -> int:
         """Bring the store to the stream's head, and return that cursor. `rebuild` writes every chunk again."""
         progress = loop.catch_up(
-            feed_of(client), lambda: self._ledger(adopt_model=rebuild), rebuild=rebuild
+            client, lambda: self._ledger(switch_model=rebuild), rebuild=rebuild
         )
         while self._deliver_batch():
             pass
@@ -88,10 +97,12 @@ class VectorMirror(Generic[S]):
         )
 
     @contextmanager
-    def _ledger(self, *, adopt_model: bool = False) -> Iterator[sqlite.SqliteTable]:
-        with sqlite.writing(self._path, "chunks", _Ledger) as ledger:
-            known = ledger.run("SELECT model FROM embedder")[0][0] if ledger.mark() else None
-            if known not in (None, self._model) and not adopt_model:
+    def _ledger(self, *, switch_model: bool = False) -> Iterator[sqlite.SqliteTable]:
+        with sqlite.writing(self._path, "chunks", _LedgerTable) as ledger:
+            known = (
+                ledger.run("SELECT model FROM embedder")[0][0] if ledger.saved_cursor() else None
+            )
+            if known not in (None, self._model) and not switch_model:
                 raise InvalidRequest(
                     f"the store holds vectors of the model {known!r}: update it with rebuild=True"
                 )
@@ -100,51 +111,47 @@ class VectorMirror(Generic[S]):
                 ledger.run("UPDATE embedder SET model = ?", self._model)
 
     def _deliver_batch(self) -> bool:
-        """Arrivals go before removals, so that a search never finds a changed section missing."""
+        """Write one batch of pending chunks to the vector store. Returns False if there were none."""
         with self._ledger() as ledger:
-            owed = ledger.run(
-                f"SELECT {', '.join(_METADATA)}, text FROM owed"
-                " LEFT JOIN chunks USING (chunk_id) ORDER BY gone LIMIT ?",
-                BATCH_CHUNKS,
-            )
+            pending = _read_pending(ledger)
             try:
-                if owed:
-                    self._write(owed)
+                self._write(pending)
             except (DeltaSyncError, NotImplementedError):
                 raise
             except Exception as error:  # each store and embedder has errors of its own
                 raise StoreUnavailable(
                     f"the vector store or the embedder failed: {error!r}"
                 ) from error
-            for chunk_id, *_ in owed:
-                ledger.run("DELETE FROM owed WHERE chunk_id = ?", chunk_id)
-        return bool(owed)
+            for chunk in pending:
+                ledger.run("DELETE FROM owed WHERE chunk_id = ?", chunk.chunk_id)
+        return bool(pending)
 
-    def _write(self, owed: list[Any]) -> None:
-        live = [chunk for chunk in owed if chunk[-1]]  # embedders refuse empty text
+    def _write(self, pending: list[_PendingChunk]) -> None:
+        # Embedders refuse empty text, so a chunk without any is treated as gone.
+        live = [chunk for chunk in pending if chunk.text]
+        gone = [chunk for chunk in pending if not chunk.text]
         if live:
-            texts, ids = [chunk[-1] for chunk in live], [_uuid(chunk[0]) for chunk in live]
-            self._embeddings.embed_documents(
-                texts
-            )  # first, so that a failing embedder takes nothing from the store
-            self._delete(
-                ids
-            )  # after a kill they may be there, and not every store overwrites an id
-            self.store.add_texts(texts, [_metadata(chunk) for chunk in live], ids=ids)
-        if gone := [_uuid(chunk[0]) for chunk in owed if not chunk[-1]]:
-            self._delete(gone)
+            texts = [chunk.text for chunk in live]
+            ids = [_uuid(chunk.chunk_id) for chunk in live]
+            # Embed first, so that a failing embedder takes nothing from the store.
+            self._embeddings.embed_documents(texts)
+            # After a kill they may be there, and not every store overwrites an id.
+            self._delete(ids)
+            self.store.add_texts(texts, [chunk.metadata for chunk in live], ids=ids)
+        if gone:
+            self._delete([_uuid(chunk.chunk_id) for chunk in gone])
 
     def _delete(self, ids: list[str]) -> None:
         try:
             self.store.delete(ids)
         except ValueError:  # some stores refuse ids that they do not have
-            if present := [
-                _uuid(document.metadata["chunk_id"]) for document in self.store.get_by_ids(ids)
-            ]:
+            documents = self.store.get_by_ids(ids)
+            present = [_uuid(document.metadata["chunk_id"]) for document in documents]
+            if present:
                 self.store.delete(present)
 
 
-class _Ledger(sqlite.SqliteTable):
+class _LedgerTable(sqlite.SqliteTable):
     def create(self) -> None:
         super().create()
         for statement in _OUTBOX:
@@ -152,14 +159,26 @@ class _Ledger(sqlite.SqliteTable):
 
 
 def _uuid(chunk_id: str) -> str:
-    """Some stores take no other kind of id."""
+    """Turn a chunk id into a UUID, since some stores take no other kind of id."""
     return str(UUID(chunk_id[:32], version=5))
 
 
-def _metadata(chunk: tuple[Any, ...]) -> dict[str, str]:
-    """Flat, and all strings, which every store can hold."""
+def _read_pending(ledger: sqlite.SqliteTable) -> list[_PendingChunk]:
+    # Arrivals go before removals, so that a search never finds a changed section missing.
+    rows = ledger.run(
+        f"SELECT chunk_id, text, {', '.join(_METADATA)} FROM owed"
+        " LEFT JOIN chunks USING (chunk_id) ORDER BY gone LIMIT ?",
+        BATCH_CHUNKS,
+    )
+    return [
+        _PendingChunk(chunk_id, text or "", _metadata(values)) for chunk_id, text, *values in rows
+    ]
+
+
+def _metadata(values: list[str | None]) -> dict[str, str]:
+    """Build a chunk's metadata. It is flat and all strings, which every store can hold."""
     fields = {
         name: (value or "").replace("\0", "\ufffd")
-        for name, value in zip(_METADATA, chunk, strict=False)
+        for name, value in zip(_METADATA, values, strict=True)
     }
     return fields | {"url": link(fields["source_url"], fields["anchor"])}

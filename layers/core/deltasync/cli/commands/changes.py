@@ -4,6 +4,8 @@ Upsert rows on `chunkId`, in the order given; `deleted: true` means gone. Keep t
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from functools import partial
 
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import add_row_format, connect
@@ -35,27 +37,29 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> Exit:
     from deltasync.cli.rows import describe_changes, describe_events, print_rows
-    from deltasync.client.client import feed_of
-    from deltasync.client.following import rows
     from deltasync.model.queries import ChangesQuery
+    from deltasync.model.row import Row
 
     events = sorted({event.upper() for given in args.event or () for event in given.split(",")})
-    query = ChangesQuery.parse(
+    filters = ChangesQuery.parse(
         {"source": args.source, "event": events, "net": args.net, "text": not args.summary}
     )
+    # A diff shows a SUPERSEDED row only as the old side of another row, which a filter may have left out.
+    shows_diffs = not args.summary and "SUPERSEDED" not in events
     with connect(args) as client:
-        if query.as_given():
-            found = rows(
-                feed_of(client).changes,
-                ChangesQuery.parse(query.as_given() | {"after": args.after}),
+        if filters.as_given():
+            pages = client.follow(
+                args.after,
+                source=filters.source,
+                events=filters.event,
+                net=filters.net,
+                text=filters.text,
             )
+            rows: Iterator[Row] = (row for page in pages for row in page.rows)
         else:
-            found = client.changes(args.after)
-        # A diff shows a SUPERSEDED row only as the old side of another row, which a filter may have left out.
-        brief = args.summary or "SUPERSEDED" in events
-        print_rows(
-            found,
-            args.format,
-            describe_events if brief else lambda rows: describe_changes(rows, client.chunk),
-        )
+            rows = client.changes(args.after)
+        if shows_diffs:
+            print_rows(rows, args.format, partial(describe_changes, lookup=client.chunk))
+        else:
+            print_rows(rows, args.format, describe_events)
     return Exit.DONE

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from deltasync.cli.exits import Exit
-from deltasync.cli.options import add_run_options, connect, waiting
+from deltasync.cli.options import add_run_options, connect, wait_option
 from deltasync.cli.terminal import tell
 
 
@@ -20,7 +20,7 @@ def execute(args: Namespace) -> Exit:
     from deltasync.cli.summary import report
 
     with connect(args) as client:
-        result = client.forget(*args.names, dry_run=args.dry_run, **waiting(args))
+        result = client.forget(*args.names, dry_run=args.dry_run, **wait_option(args))
     if result.outcome in ("committed", "unchanged") and result.message:
         tell(result.message)
     return report(result, args)

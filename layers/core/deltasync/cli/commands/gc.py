@@ -18,21 +18,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.client.client import backend_of
-    from deltasync.log.head import streams
-    from deltasync.ops.collect import collect
-
     with connect(args) as client:
-        store = backend_of(client).store
-        for stream in [client.stream] if args.stream else streams(store) or [client.stream]:
-            done = collect(store, stream, args.dry_run)
+        all_streams = [] if args.stream else client.streams()
+        for stream in all_streams or [client.stream]:
+            done = client.collect_garbage(stream=stream, dry_run=args.dry_run)
             if args.json:
-                figures = {
+                report = {
+                    "stream": stream,
+                    "dryRun": args.dry_run,
                     "objects": done.objects,
                     "sizeBytes": done.size_bytes,
                     "items": done.items,
                 }
-                print(json.dumps({"stream": stream, "dryRun": args.dry_run, **figures}))
+                print(json.dumps(report))
             else:
                 verb = "would delete" if args.dry_run else "deleted"
                 print(f"{stream}: {verb} {done.objects:,} object(s) of {done.size_bytes:,} bytes")

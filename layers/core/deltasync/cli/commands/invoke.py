@@ -7,7 +7,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from deltasync.cli.exits import Exit, exit_for
-from deltasync.cli.options import add_run_options, connect, waiting
+from deltasync.cli.options import add_run_options, connect, wait_option
 from deltasync.cli.progress import progress_bar
 from deltasync.cli.terminal import print_json
 from deltasync.errors import DeltaSyncError, InvalidRequest
@@ -27,7 +27,7 @@ def execute(args: Namespace) -> Exit:
     request = read_request(args.file) | ({} if args.stream is None else {"stream": args.stream})
     try:
         with progress_bar() as show, connect(args, show) as client:
-            answer = client.invoke(request, **waiting(args))
+            answer = client.invoke(request, **wait_option(args))
     except InvalidRequest:
         raise
     except Exception as error:

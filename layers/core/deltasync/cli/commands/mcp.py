@@ -43,30 +43,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.client.client import backend_of
-
     if find_spec("mcp") is None:
         raise InvalidRequest("this needs the `mcp` extra: pip install 'mcp>=2.4,<3'")
-    from deltasync.client.background import Background
-    from deltasync.mcp_server.read_tools import Reading
+    from deltasync.mcp_server.read_tools import ReadTools
     from deltasync.mcp_server.server import build, serve_stdio
-    from deltasync.mcp_server.sync_tools import Bounds, Writing
+    from deltasync.mcp_server.sync_tools import Bounds, SyncTools
 
     given = {
-        name: value for name in Bounds.model_fields if (value := getattr(args, name)) is not None
+        name: getattr(args, name) for name in Bounds.model_fields if getattr(args, name) is not None
     }
     if given and args.max_total_usd is None:
-        raise InvalidRequest(
-            f"--{next(iter(given)).replace('_', '-')} is for syncs: allow them with --max-total-usd"
-        )
+        flag = next(iter(given)).replace("_", "-")
+        raise InvalidRequest(f"--{flag} is for syncs: allow them with --max-total-usd")
     bounds = Bounds.parse(given) if given else None
-    with (
-        connect(args, allow_named_hosts=False, cores=1) as client,
-        Background(backend_of(client)) as backend,
-    ):
+    with connect(args, allow_named_hosts=False, cores=1) as client, client.background() as starter:
         if sys.stdin.isatty():
             tell(
                 "Waiting for an MCP client, which should start this command itself. Ctrl-C stops it."
             )
-        serve_stdio(build(Reading(client), Writing(client, backend, bounds) if bounds else None))
+        sync_tools = SyncTools(client, starter, bounds) if bounds else None
+        serve_stdio(build(ReadTools(client), sync_tools))
     return Exit.DONE

@@ -14,9 +14,8 @@ from deltasync.errors import InvalidRequest
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a SQLite file, or a postgresql:// URL")
-    parser.add_argument(
-        "surplus", nargs="*", help=SUPPRESS
-    )  # argparse would print them, password and all
+    # Extra words are caught here, since argparse would print them, password and all.
+    parser.add_argument("surplus", nargs="*", help=SUPPRESS)
     parser.add_argument("--table", default="chunks", metavar="NAME", help="default: chunks")
     parser.add_argument("--follow", action="store_true", help="keep going, also through outages")
     parser.add_argument(
@@ -28,7 +27,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.client.client import feed_of
     from deltasync.clock import Clock
     from deltasync.mirror.loop import catch_up, follow
     from deltasync.mirror.targets import target_for
@@ -37,13 +35,14 @@ def execute(args: Namespace) -> Exit:
         raise InvalidRequest("give one target, in quotes if it has spaces")
     if not 0 < args.poll_secs <= 86_400:
         raise InvalidRequest("--poll-secs: give a number above 0, and at most 86400")
-    target, shown = target_for(args.target, args.table), None
+    target = target_for(args.target, args.table)
+    printed_cursor = None
     with connect(args) as client:
 
         def update(rebuild: bool) -> None:
-            nonlocal shown
-            done = catch_up(feed_of(client), target, rebuild=rebuild)
-            if done.cursor != shown:
+            nonlocal printed_cursor
+            done = catch_up(client, target, rebuild=rebuild)
+            if done.cursor != printed_cursor:
                 print(
                     f"At cursor {done.cursor}: {done.added:,} added, {done.removed:,} removed.",
                     flush=True,
@@ -52,7 +51,7 @@ def execute(args: Namespace) -> Exit:
                     tell(
                         "The stream has no commit yet. If you expected some, check --store and --stream."
                     )
-            shown = done.cursor
+            printed_cursor = done.cursor
 
         if args.follow:
             follow(update, rebuild=args.rebuild, poll_s=args.poll_secs, warn=tell, clock=Clock())

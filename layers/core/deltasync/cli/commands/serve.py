@@ -23,8 +23,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.client.background import Background
-    from deltasync.client.client import backend_of
     from deltasync.web.app import App
     from deltasync.web.server import listen
 
@@ -32,10 +30,10 @@ def execute(args: Namespace) -> Exit:
         raise InvalidRequest("--port takes a number from 0 to 65535")
     with (
         connect(args, allow_named_hosts=args.allow_named_hosts, cores=1) as client,
-        Background(backend_of(client)) as backend,
+        client.background() as starter,
     ):
         client.health()  # a stack that cannot be reached is an error now, not on the first page
-        with listen(App(backend, client.stream), args.port) as server:
+        with listen(App(starter, client.stream), args.port) as server:
             print(
                 f"Serving on http://127.0.0.1:{server.getsockname()[1]}/ (Ctrl-C stops it)",
                 flush=True,

@@ -9,7 +9,7 @@ deltasync sync -f sources.yaml --stack prod --max-cost-usd 2
 from argparse import ArgumentParser, Namespace
 
 from deltasync.cli.exits import Exit
-from deltasync.cli.options import add_run_options, connect, waiting
+from deltasync.cli.options import add_run_options, connect, wait_option
 from deltasync.cli.progress import progress_bar
 from deltasync.cli.request_flags import add_request_flags, request_from
 from deltasync.errors import InvalidRequest
@@ -38,5 +38,5 @@ def execute(args: Namespace) -> Exit:
 
         watch(request, args)
     with progress_bar() as show, connect(args, show) as client:
-        result = client.sync(*request.pop("sources"), **request, **waiting(args))
+        result = client.sync(*request.pop("sources"), **request, **wait_option(args))
     return report(result, args)

@@ -15,11 +15,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.client.client import backend_of
-    from deltasync.ops.verify import verify
-
     with connect(args) as client:
-        verdict = verify(backend_of(client).store, client.stream)
+        verdict = client.verify()
     if args.json:
         print_json(verdict)
     elif verdict.damage:
@@ -27,5 +24,5 @@ def execute(args: Namespace) -> Exit:
         print(f"The stream {verdict.stream} is damaged in {verdict.damage_count:,} place(s).")
     else:
         figures = f"{verdict.cursor:,} commit(s), {verdict.rows:,} row(s), {verdict.live:,} live"
-        print(f"The stream {verdict.stream} is sound: {figures}.")
+        print(f"The stream {verdict.stream} is valid: {figures}.")
     return Exit.NOT_DONE if verdict.damage else Exit.DONE
