@@ -1124,7 +1124,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-RunsFailed
-      AlarmDescription: A run failed. See docs/runbook.md.
+      AlarmDescription: A run failed. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: RunsFailed
       Dimensions:
@@ -1142,7 +1142,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-OverBudget
-      AlarmDescription: A run needed more than its ceiling, and committed nothing. See docs/runbook.md.
+      AlarmDescription: A run needed more than its ceiling, and committed nothing. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: RunsBudgetExceeded
       Dimensions:
@@ -1160,7 +1160,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-HeldRemovals
-      AlarmDescription: A guard is holding back removals or changes. See docs/runbook.md.
+      AlarmDescription: A guard is holding back removals or changes. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: HeldRemovals
       Dimensions:
@@ -1178,7 +1178,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-DeadLetters
-      AlarmDescription: Dead letters have been waiting for two hours. See docs/runbook.md.
+      AlarmDescription: Dead letters have been waiting for two hours. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: LettersWaiting
       Dimensions:
@@ -1196,7 +1196,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-ParkedLetters
-      AlarmDescription: A dead letter will not be tried again. See docs/runbook.md.
+      AlarmDescription: A dead letter will not be tried again. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: LettersParked
       Dimensions:
@@ -1214,7 +1214,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-NotChecked
-      AlarmDescription: A schedule has not checked its sources lately, or the sweep is not running. See docs/runbook.md.
+      AlarmDescription: A schedule has not checked its sources lately, or the sweep is not running. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: SchedulesLate
       Dimensions:
@@ -1232,7 +1232,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-Upkeep
-      AlarmDescription: The sweep, the collector, replay or the outbox is failing. See docs/runbook.md.
+      AlarmDescription: The sweep, the collector, replay or the outbox is failing. See docs/operating/runbook.md.
       Namespace: DeltaSync
       MetricName: BackgroundErrors
       Dimensions:
@@ -1250,7 +1250,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-Collector
-      AlarmDescription: The collector crashed or timed out. See docs/runbook.md.
+      AlarmDescription: The collector crashed or timed out. See docs/operating/runbook.md.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
@@ -1269,7 +1269,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-Replay
-      AlarmDescription: The replay function keeps crashing or timing out. See docs/runbook.md.
+      AlarmDescription: The replay function keeps crashing or timing out. See docs/operating/runbook.md.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
@@ -1287,7 +1287,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-QueueStuck
-      AlarmDescription: A message has lain unread in the dead-letter queue for three days. See docs/runbook.md.
+      AlarmDescription: A message has lain unread in the dead-letter queue for three days. See docs/operating/runbook.md.
       Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions:
@@ -1307,7 +1307,7 @@ Resources:
     Condition: HasWebhook
     Properties:
       AlarmName: !Sub ${AWS::StackName}-Webhook
-      AlarmDescription: The webhook has been failing for an hour. See docs/runbook.md.
+      AlarmDescription: The webhook has been failing for an hour. See docs/operating/runbook.md.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesNotVisible
       Dimensions:

@@ -86,14 +86,3 @@ def test_the_consumer_in_the_readme_ends_equal_to_the_snapshot(tmp_path, site, m
             {row.chunk_id: "Shut." for row in client.snapshot()},
             2,
         )
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
-)
-def test_links_between_pages_lead_somewhere(page):
-    prose = re.sub(
-        r"```.*?```|`[^`\n]*`", "", (ROOT / page).read_text(encoding="utf-8"), flags=re.DOTALL
-    )
-    targets = re.findall(r"\]\(([^):#]+)[)#]", prose)
-    assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []

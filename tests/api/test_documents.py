@@ -27,7 +27,7 @@ OPERATIONS = {
 def examples():
     for path in sorted((ROOT / "docs/recipes").glob("*.yaml")):
         yield pytest.param(path.read_text(), id=path.name)
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
         text = path.read_text()
         for block in re.findall(r"```(?:json|yaml)\n(.*?)```", text, re.DOTALL) + re.findall(
             r"-d '(\{.*?\})'", text
@@ -72,7 +72,7 @@ def test_a_reader_may_call_every_route_that_reads_and_no_other():
 
 
 def test_the_manual_names_every_route():
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/reference/api.md").read_text()
     assert [key for key in OPERATIONS if f"`{key}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and prints their tables as Markdown for docs/benchmarks.md.
+"""Runs the benchmarks, and prints their tables as Markdown for docs/operating/performance.md.
 
 A benchmark is a module `bench_NAME.py` in this folder. Its `run(bench)` takes a `Bench` and yields `Table`s.
 """

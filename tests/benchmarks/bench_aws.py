@@ -1,4 +1,4 @@
-"""What a check of 5,000 pages costs on AWS. The shipped workflow runs on moto; docs/costs.md has the method."""
+"""What a check of 5,000 pages costs on AWS, with the shipped workflow on moto. See docs/operating/performance.md."""
 
 import io
 import logging

@@ -9,7 +9,7 @@ from tests.benchmarks.measure import converse
 from tests.benchmarks.server import Server
 
 SLICES = 20
-CHART = Path(__file__).parents[2] / "docs" / "benchmarks.svg"
+CHART = Path(__file__).parents[2] / "docs" / "images" / "benchmarks.svg"
 
 
 def run(bench):

@@ -1,4 +1,4 @@
-"""The chart of docs/benchmarks.md."""
+"""The chart of docs/operating/performance.md."""
 
 from html import escape
 

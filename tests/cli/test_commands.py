@@ -195,7 +195,7 @@ def test_invoke_answers_in_json_whatever_goes_wrong(cli, site):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_manual_names_every_option(cli, command):
-    manual = (Path(__file__).parents[2] / "docs/cli.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/cli.md").read_text(encoding="utf-8")
     options = set(
         re.findall(r"--[a-z-]+\b", cli(command, "--help").out.partition("\noptions:")[2])
     ) - {"--help"}

@@ -16,20 +16,18 @@ from tests.docs.blocks import PAGES, Block, blocks_of, read
 from tests.docs.reader import SERVE_URL, Reader
 from tests.support.command import cli
 
-BEGIN_WITH_A_STORE = ("docs/api.md", "docs/serve.md")
+BEGIN_WITH_A_STORE = ("docs/guides/changes.md", "docs/reference/api.md")
 PRINTS = {
     "README.md": ["Committed cursor 1: 3 new", '"event":"NEW"'],
-    "docs/agents.md": ['"budgetLeftUsd":"5'],
-    "docs/api.md": ['"last_cursor":2', '"event":"UPDATED"', '"manifests"'],
-    "docs/cli.md": ["Found 2 pages", "1 resolved"],
-    "docs/deployment.md": ["Ten queues", "prices"],
-    "docs/fetching.md": ["1 new"],
-    "docs/mirror.md": ["3 added", '"snippet":"Unpack', "/docs/install',)", "(1 row)"],
-    "docs/recipes.md": ["1 new"],
-    "docs/records.md": ["2 new"],
-    "docs/sdk.md": ["committed", "4 chunks at cursor 2"],
-    "docs/serve.md": ['"last_cursor":2', '"runId"'],
-    "docs/sites.md": ["Found 3 pages", "Found 2 pages"],
+    "docs/guides/agents.md": ['"budgetLeftUsd":"5'],
+    "docs/guides/changes.md": ["[-15-]{+20+}", '"last_cursor":2', "1 chunks at cursor 2"],
+    "docs/guides/records.md": ["1 new", "2 new"],
+    "docs/guides/search.md": ["3 added", '"snippet":"Unpack', "/docs/install',)", "(1 row)"],
+    "docs/guides/sites.md": ["Found 3 pages", "Found 2 pages", "Ten queues"],
+    "docs/operating/deployment.md": ["Ten queues", "prices"],
+    "docs/reference/api.md": ["committed", '"event":"UPDATED"', '"manifests"'],
+    "docs/reference/cli.md": ["1 resolved"],
+    "docs/reference/fetching.md": ["1 new"],
 }
 
 
@@ -125,6 +123,10 @@ def test_a_bad_example_fails(reader, language, text, complaint):
         follow(reader, "README.md", Block(language, text))
 
 
+def test_every_page_with_expected_output_exists():
+    assert {*PRINTS, *BEGIN_WITH_A_STORE} <= set(PAGES)
+
+
 def test_every_block_that_is_excused_exists():
     for page, start in unrun.PROSE:
         assert sum(block.text.startswith(start) for block in blocks_of(read(page))) == 1
@@ -156,7 +158,7 @@ def test_the_prompt_names_only_what_the_mcp_server_has():
         path.read_text(encoding="utf-8") for path in Path(mcp_server.__file__).parent.glob("*.py")
     )
     (prompt,) = (
-        block.text for block in blocks_of(read("docs/agents.md")) if block.language == "text"
+        block.text for block in blocks_of(read("docs/guides/agents.md")) if block.language == "text"
     )
     names = set(re.findall(r"\b[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\b", prompt))
     known = source.replace("_", "").lower()

@@ -12,9 +12,11 @@ PROSE = {
         "README.md",
         "$ deltasync",
     ): "the demo's output, which tests/test_project.py compares with a run",
-    ("docs/agents.md", "You follow"): "a prompt, whose tool names test_examples.py looks up",
-    ("docs/protocol.md", "schedule /"): "a diagram",
-    ("docs/runbook.md", "filter run_id"): "a query for Logs Insights, which no emulator has",
+    ("docs/guides/agents.md", "You follow"): "a prompt, whose tool names test_examples.py looks up",
+    (
+        "docs/operating/runbook.md",
+        "filter run_id",
+    ): "a query for Logs Insights, which no emulator has",
 }
 
 

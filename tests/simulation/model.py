@@ -1,4 +1,4 @@
-"""The invariants of docs/protocol.md, checked after every write. It uses nothing of the library: it reads the
+"""The invariants of docs/internals/protocol.md, checked after every write. It uses nothing of the library: it reads the
 store as that page describes it."""
 
 import json

@@ -35,7 +35,7 @@ def test_the_longest_run_fits_the_history_with_room_for_retries(stack, urls):
     wave = one - fixed - batch
     assert events(stack, urls, 3, 4) == fixed + 3 * wave + 12 * batch
     assert events(stack, urls, 1, 1, retries=1) - one == EVENTS_PER_RETRY
-    assert (fixed, wave, batch) == (25, 11, 9)  # as docs/deployment.md has them
+    assert (fixed, wave, batch) == (25, 11, 9)  # as docs/internals/protocol.md has them
 
     worst = fixed + Sizes().max_waves * wave + Sizes().max_batches * batch
     assert worst + SPARE_RETRIES * EVENTS_PER_RETRY <= MAX_HISTORY_EVENTS

@@ -195,7 +195,7 @@ def test_a_hold_by_a_guard_is_counted(stack, site, capsys):
 
 
 def test_each_alarm_has_a_metric_a_topic_and_a_place_in_the_runbook():
-    template, runbook = Template(), (ROOT / "docs/runbook.md").read_text(encoding="utf-8")
+    template, runbook = Template(), (ROOT / "docs/operating/runbook.md").read_text(encoding="utf-8")
     files = [*ROOT.glob("functions/*/app.py"), *ROOT.glob("layers/core/deltasync/aws/*.py")]
     outcomes = {
         f"Runs{name}" for name in ("Committed", "Unchanged", "Busy", "BudgetExceeded", "Failed")

@@ -1,4 +1,4 @@
-"""Turns bytes into chunks. See docs/extraction.md.
+"""Turns bytes into chunks. See docs/reference/extraction.md.
 
 The package is pure: the same bytes and options always give the same chunks.
 """

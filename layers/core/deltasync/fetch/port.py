@@ -76,7 +76,7 @@ class Fetcher(Protocol):
 
 @dataclass(frozen=True)
 class Limits:
-    """docs/fetching.md explains each."""
+    """docs/reference/fetching.md explains each."""
 
     connect_s: float = 10
     silence_s: float = 20

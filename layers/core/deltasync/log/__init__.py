@@ -1,1 +1,1 @@
-"""The protocol of docs/protocol.md, over the storage ports: lease, commit, state and reading."""
+"""The protocol of docs/internals/protocol.md, over the storage ports: lease, commit, state and reading."""
