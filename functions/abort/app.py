@@ -3,16 +3,16 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from deltasync.aws import runtime
-from deltasync.aws.handler import Invocation, State, crash_from, failure_of, step
+from deltasync.aws.handler import Invocation, WorkflowState, crash_from, failure_of, step
 
 
 @step("abort")
-def abort(task: Invocation) -> State:
-    result = runtime.current().abort(task.run_id, crash_from(task.state["failure"]))
-    return task.next(outcome=result.outcome, cursor=result.cursor)
+def abort(invocation: Invocation) -> WorkflowState:
+    result = runtime.current().abort(invocation.run_id, crash_from(invocation.state["failure"]))
+    return invocation.next(outcome=result.outcome, cursor=result.cursor)
 
 
-def handler(event: State, context: LambdaContext) -> State:
+def handler(event: WorkflowState, context: LambdaContext) -> WorkflowState:
     if execution := event.get("detail"):
         event = {"runId": execution["name"], "failure": failure_of(execution)}
     return abort(event, context)

@@ -16,7 +16,7 @@ from deltasync.ops.schedules.trigger import schedule_of
 @logger.inject_lambda_context(clear_state=True, log_event=False)  # a request may hold credentials
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     if "schedule" in event:
-        return _fire(event)
+        return _trigger_schedule(event)
     try:
         return runtime.current().start(unpack(event)).to_json()
     except DeltaSyncError as error:
@@ -24,10 +24,11 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         return dict(error_reply(error).data)
 
 
-def _fire(event: dict[str, Any]) -> dict[str, Any]:
-    """Nobody reads the answer, so an error must fail the invocation."""
-    here = runtime.current()
-    if (schedule := schedule_of(here.store, event)) is None:
-        logger.warning("a schedule fired that has been removed", schedule=event["schedule"])
+def _trigger_schedule(event: dict[str, Any]) -> dict[str, Any]:
+    """Start a schedule's run. Nobody reads the answer, so an error must fail the invocation."""
+    current = runtime.current()
+    schedule = schedule_of(current.store, event)
+    if schedule is None:
+        logger.warning("a removed schedule was triggered", schedule=event["schedule"])
         return {}
-    return Schedules(here.store).fire(schedule, here.start, event["time"]).to_json()
+    return Schedules(current.store).trigger(schedule, current.start, event["time"]).to_json()

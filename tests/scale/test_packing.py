@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from deltasync.aws import submit_payload as packing
+from deltasync.aws import submit_payload
 from deltasync.client.stack import Stack
 from deltasync.errors import InvalidRequest
 from deltasync.model.request import Request
@@ -22,7 +22,7 @@ def test_a_request_over_the_limit_of_a_call_is_run(site):
         for n in range(3)
     ]
     with deployed() as stack, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(packing, "MAX_PAYLOAD_BYTES", 1000)
+        patch.setattr(submit_payload, "MAX_PAYLOAD_BYTES", 1000)
         started = Stack(stack.name).start(Request.parse({"sources": sources, "maxCostUsd": "1"}))
         assert stack.wait(started.run_id)["counts"] == {"NEW": 1}
         assert len(json.dumps(stack.calls_of("Submit")[0].event)) < 1000
@@ -31,15 +31,15 @@ def test_a_request_over_the_limit_of_a_call_is_run(site):
 def test_a_long_list_fits_one_call():
     urls = [f"https://example.org/{'a-long-folder/' * 100}{n}" for n in range(5000)]
     request = Request.parse({"sources": urls, "maxCostUsd": "1"})
-    payload = packing.pack(request)
+    payload = submit_payload.pack(request)
     assert len(payload) < LAMBDA_PAYLOAD_BYTES < sum(map(len, urls))
-    assert packing.unpack(json.loads(payload)) == request
+    assert submit_payload.unpack(json.loads(payload)) == request
 
 
 @pytest.mark.parametrize(
     "packed", [None, "?", "AAAA", base64.b64encode(zlib.compress(b'"%b"' % (b"a" * 200))).decode()]
 )
 def test_what_cannot_be_unpacked_within_the_bound_is_refused(packed, monkeypatch):
-    monkeypatch.setattr(packing, "MAX_REQUEST_BYTES", 100)
+    monkeypatch.setattr(submit_payload, "MAX_REQUEST_BYTES", 100)
     with pytest.raises(InvalidRequest, match="packed: must be"):
-        packing.unpack({"packed": packed})
+        submit_payload.unpack({"packed": packed})

@@ -1,1 +1,1 @@
-"""The AWS side: what the Lambda functions share, and the client of a deployed stack."""
+"""The code that runs inside the Lambda functions."""

@@ -14,21 +14,24 @@ RESERVE_S = 45
 
 
 def deadline_of(context: LambdaContext, clock: Clock) -> float:
+    """Return the time on `clock.monotonic` at which to stop, a little before the invocation ends."""
     return clock.monotonic() + context.get_remaining_time_in_millis() / 1000 - RESERVE_S
 
 
 def visit_all(
-    things: Sequence[T], visit: Callable[[T], Counter[str]], clock: Clock, deadline: float
+    subjects: Sequence[T], visit: Callable[[T], Counter[str]], clock: Clock, deadline: float
 ) -> Counter[str]:
-    """Sums what the visits count. One that fails stops no other, and a random start shares out too short a time."""
-    first, sums = int(clock.random() * len(things)), Counter[str]()
-    for done, thing in enumerate([*things[first:], *things[:first]]):
+    """Visit each subject until the deadline, and sum what the visits count. One that fails stops no other."""
+    # With a random start, it is not always the same subjects that are left out when time is short.
+    first = int(clock.random() * len(subjects))
+    totals: Counter[str] = Counter()
+    for done, subject in enumerate([*subjects[first:], *subjects[:first]]):
         if clock.monotonic() >= deadline:
-            logger.error("the round ran out of time", left=len(things) - done)
-            return sums + Counter(BackgroundErrors=1)
+            logger.error("maintenance ran out of time", left=len(subjects) - done)
+            return totals + Counter(BackgroundErrors=1)
         try:
-            sums += visit(thing)
+            totals += visit(subject)
         except Exception:
-            logger.exception("upkeep failed", subject=str(thing))
-            sums["BackgroundErrors"] += 1
-    return sums
+            logger.exception("maintenance failed", subject=str(subject))
+            totals["BackgroundErrors"] += 1
+    return totals

@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from aws_lambda_powertools.utilities.data_classes import SQSRecord
+
 from deltasync.aws import outbox
 from deltasync.aws.handler import crash_from, failure_of
-from deltasync.aws.queue_messages import Message
 from deltasync.aws.runtime import Runtime
 from deltasync.aws.telemetry import logger
 from deltasync.clock import ms_of, timestamp
@@ -20,20 +21,20 @@ from deltasync.model.request import Request
 from deltasync.ops.schedules.store import Schedules
 from deltasync.ops.schedules.trigger import schedule_of
 
-KEPT_CHARS = 16_000
+MAX_STORED_CHARS = 16_000
 SLACK_MS = 900_000  # between the time in a commit record and its arrival on the table's stream
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z")
 
 
-def handle_foreign_message(here: Runtime, message: Message) -> None:
-    """Once this returns, the message can go. Doing it twice is harmless."""
+def handle_foreign_message(runtime: Runtime, message: SQSRecord) -> None:
+    """Act on a message, or store it as a dead letter, so that it can be deleted. Doing it twice is harmless."""
     try:
-        _act(here, json.loads(message["body"]), message)
+        _act(runtime, json.loads(message.body), message)
     except (InvalidRequest, NotFound) as error:
-        _file(here, message, "default", "refused", str(error))
+        _store_letter(runtime, message, "default", "refused", str(error))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        _file(
-            here,
+        _store_letter(
+            runtime,
             message,
             "default",
             "unknown_message",
@@ -41,30 +42,25 @@ def handle_foreign_message(here: Runtime, message: Message) -> None:
         )
 
 
-def _act(here: Runtime, body: Any, message: Message) -> None:
+def _act(runtime: Runtime, body: Any, message: SQSRecord) -> None:
     match body:
         case {"reason": "abort_failed", "runId": str(run_id), "lastError": str(failure)}:
-            here.abort(run_id, crash_from(json.loads(failure)))
+            runtime.abort(run_id, crash_from(json.loads(failure)))
         case {"source": "aws.states", "detail": {"name": str(run_id)} as execution}:
-            here.abort(run_id, crash_from(failure_of(execution)))
-        case {
-            "FunctionName": _,
-            "Payload": str(payload),
-        }:  # Scheduler's call of Lambda, as it would have been made
-            _act(here, json.loads(payload), message)
+            runtime.abort(run_id, crash_from(failure_of(execution)))
+        case {"FunctionName": _, "Payload": str(payload)}:
+            # This is Scheduler's call of Lambda, as it would have been made.
+            _act(runtime, json.loads(payload), message)
         case {"schedule": _, "time": _}:
-            _missed_firing(here, body, _cause(message))
+            _record_missed_trigger(runtime, body, _cause(message))
         case {"DDBStreamBatchInfo": batch}:
-            first_ms, last_ms = (
-                ms_of(batch[f"approximateArrivalOf{end}Record"]) for end in ("First", "Last")
-            )
-            outbox.announce(
-                here, list(outbox.commits_between(here, first_ms - SLACK_MS, last_ms + SLACK_MS))
-            )
+            first_ms = ms_of(batch["approximateArrivalOfFirstRecord"]) - SLACK_MS
+            last_ms = ms_of(batch["approximateArrivalOfLastRecord"]) + SLACK_MS
+            outbox.announce(runtime, list(outbox.commits_between(runtime, first_ms, last_ms)))
         case {"source": outbox.SOURCE, "detail": {"stream": str(stream), "cursor": int(cursor)}}:
-            problem = f"the webhook did not take cursor {cursor}: mend it, and let it catch up from its own cursor"
-            _file(
-                here,
+            problem = f"the webhook did not take cursor {cursor}: fix it, and let it catch up from its own cursor"
+            _store_letter(
+                runtime,
                 message,
                 check_stream(stream),
                 "webhook_undelivered",
@@ -75,59 +71,55 @@ def _act(here: Runtime, body: Any, message: Message) -> None:
             raise ValueError
 
 
-def _missed_firing(here: Runtime, event: Mapping[str, Any], cause: str) -> None:
-    """It is recorded as a run that failed to start, which leaves the same letter as any other."""
-    if (schedule := schedule_of(here.store, event)) is None:
+def _record_missed_trigger(runtime: Runtime, event: Mapping[str, Any], cause: str) -> None:
+    """Record a run that failed to start, which leaves the same dead letter as any other."""
+    schedule = schedule_of(runtime.store, event)
+    if schedule is None:
         logger.info(
-            "a missed firing belongs to a schedule that was removed", schedule=event["schedule"]
+            "a missed trigger belongs to a schedule that was removed", schedule=event["schedule"]
         )
         return
-    request = Request.parse(
-        Schedules(here.store).request_of(schedule).as_given() | {"asOf": event["time"]}
-    )
+    scheduled = Schedules(runtime.store).request_of(schedule)
+    request = Request.parse(scheduled.as_given() | {"asOf": event["time"]})
     problem = f"the schedule {schedule.name} did not start its run of {event['time']}: {cause}"
-    here.abort(
-        here.accept(request).run_id,
-        Crash(error="ScheduleUndelivered", message=problem, step="schedule"),
-    )
+    crash = Crash(error="ScheduleUndelivered", message=problem, step="schedule")
+    runtime.abort(runtime.accept(request).run_id, crash)
 
 
-def _file(
-    here: Runtime,
-    message: Message,
+def _store_letter(
+    runtime: Runtime,
+    message: SQSRecord,
     stream: str,
     reason: str,
     problem: str,
     same_as: str | None = None,
 ) -> None:
     letter = Letter(
-        id=fingerprint(["message", same_as or _without_time(message["body"])]),
+        id=fingerprint(["message", same_as or _without_time(message.body)]),
         kind="message",
         stream=stream,
-        run_id=message["messageId"],
-        as_of=timestamp(here.store.clock.now_ms()),
+        run_id=message.message_id,
+        as_of=timestamp(runtime.store.clock.now_ms()),
         reason=reason,
-        last_error=problem[:KEPT_CHARS].encode(errors="backslashreplace").decode(),
-        message=message["body"][:KEPT_CHARS],
+        last_error=problem[:MAX_STORED_CHARS].encode(errors="backslashreplace").decode(),
+        message=message.body[:MAX_STORED_CHARS],
         replayable=False,
     )
-    here.enrol(stream)
-    box = DeadLetters(here.store, stream)
-    box.put([letter])
-    box.announce()
+    runtime.register_stream(stream)
+    letters = DeadLetters(runtime.store, stream)
+    letters.put([letter])
+    letters.announce()
 
 
 def _without_time(body: str) -> str:
-    """A schedule that is refused every hour keeps one letter."""
+    """Remove the timestamps, so that a schedule that is refused every hour keeps one letter."""
     return _TIME.sub("", body)
 
 
-def _cause(message: Message) -> str:
-    """Scheduler and Lambda each name it in an attribute."""
-    given = message.get("messageAttributes") or {}
-    causes = (
-        given[name].get("stringValue")
-        for name in ("ERROR_MESSAGE", "ErrorMessage")
-        if name in given
-    )
-    return next(causes, None) or "no cause was given"
+def _cause(message: SQSRecord) -> str:
+    """Return why a delivery failed. Scheduler and Lambda each give it in an attribute of their own."""
+    for name in ("ERROR_MESSAGE", "ErrorMessage"):
+        attribute = message.message_attributes[name]
+        if attribute and attribute.string_value:
+            return attribute.string_value
+    return "no cause was given"

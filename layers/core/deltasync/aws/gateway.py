@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable, Iterable
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
 from deltasync.api.http import Call, Reply, Route, error_reply
 from deltasync.aws import runtime, telemetry
@@ -13,7 +14,8 @@ from deltasync.errors import NotFound
 def resolver(routes: Iterable[Route]) -> APIGatewayHttpResolver:
     app = APIGatewayHttpResolver()
     for route in routes:
-        app.route(route.path.replace("{", "<").replace("}", ">"), route.method)(_bind(app, route))
+        rule = route.path.replace("{", "<").replace("}", ">")
+        app.route(rule, route.method)(_bind(app, route))
     app.not_found(
         lambda _: _response(error_reply(NotFound("no such route: check the method and the path")))
     )
@@ -23,15 +25,16 @@ def resolver(routes: Iterable[Route]) -> APIGatewayHttpResolver:
 def _bind(app: APIGatewayHttpResolver, route: Route) -> Callable[..., Response[str]]:
     def serve(**params: str) -> Response[str]:
         event = app.current_event
-        body = (
-            base64.b64decode(event.body or "")
-            if event.is_base64_encoded
-            else (event.body or "").encode()
-        )
-        call = Call(params, event.query_string_parameters, body)
+        call = Call(params, event.query_string_parameters, _body(event))
         return _response(route.respond(runtime.current(), call, _on_fault))
 
     return serve
+
+
+def _body(event: BaseProxyEvent) -> bytes:
+    """Return the body as bytes. `decoded_body` would crash on one that is not UTF-8, which the route must refuse."""
+    body = event.body or ""
+    return base64.b64decode(body) if event.is_base64_encoded else body.encode()
 
 
 def _on_fault(error: Exception) -> None:

@@ -15,8 +15,8 @@ from deltasync.model.result import Result
 from deltasync.sync import steps
 from deltasync.sync.env import Env
 
-State = dict[str, Any]
-Handler = Callable[[State, LambdaContext], State]
+WorkflowState = dict[str, Any]
+Handler = Callable[[WorkflowState, LambdaContext], WorkflowState]
 
 MAX_MESSAGE_CHARS = 2000
 MAX_STACK_CHARS = 8000
@@ -28,7 +28,7 @@ class Invocation:
 
     env: Env
     stack: str
-    state: State
+    state: WorkflowState
     context: LambdaContext
 
     @property
@@ -39,43 +39,43 @@ class Invocation:
     def time_left_s(self) -> float:
         return self.context.get_remaining_time_in_millis() / 1000
 
-    def next(self, **fields: Any) -> State:
-        """The state for the next step. The epoch travels only to be logged: the fence reads its own."""
+    def next(self, **fields: Any) -> WorkflowState:
+        """Return the state for the next step. Its epoch is only for logs: the fence reads its own."""
         return {"runId": self.run_id, "epoch": self.state.get("epoch"), **fields}
 
-    def close(self, result: Result) -> State:
+    def close(self, result: Result) -> WorkflowState:
+        """Report how the run ended, and return the final state."""
         telemetry.report(self.stack, result)
         return self.next(outcome=result.outcome, cursor=result.cursor)
 
 
-def step(name: str) -> Callable[[Callable[[Invocation], State]], Handler]:
+def step(name: str) -> Callable[[Callable[[Invocation], WorkflowState]], Handler]:
     """Make a Lambda handler that leaves a dead letter before an uncaught error leaves it."""
 
-    def wrap(work: Callable[[Invocation], State]) -> Handler:
-        def handler(state: State, context: LambdaContext) -> State:
-            here = runtime.current()
-            task = Invocation(here.env, here.stack, state, context)
+    def wrap(work: Callable[[Invocation], WorkflowState]) -> Handler:
+        def handler(state: WorkflowState, context: LambdaContext) -> WorkflowState:
+            current = runtime.current()
+            invocation = Invocation(current.env, current.stack, state, context)
             logger.clear_state()
             logger.append_keys(
-                run_id=task.run_id,
+                run_id=invocation.run_id,
                 epoch=state.get("epoch"),
                 step=name,
                 request_id=context.aws_request_id,
             )
             try:
-                answer = work(task)
+                answer = work(invocation)
             except Fenced:
-                logger.warning(
-                    "the run lost its lease"
-                )  # no crash: whoever took the lease wrote the receipt
+                # This is no crash: whoever took the lease wrote the receipt.
+                logger.warning("the run lost its lease")
                 raise
             except Exception as error:
                 # An outage is waited out by the machine, and needs no letter unless it lasts: then abort writes one.
                 # Writing to a store that is down would only use up the time in which the lease is still safe.
                 if not isinstance(error, StoreUnavailable):
-                    steps.report_crash(task.env, task.run_id, error, name)
+                    steps.report_crash(invocation.env, invocation.run_id, error, name)
                 logger.exception("step failed")
-                telemetry.count(task.stack, {"StepErrors": 1})
+                telemetry.count(invocation.stack, {"StepErrors": 1})
                 raise
             logger.info("step done")
             return answer
@@ -85,11 +85,11 @@ def step(name: str) -> Callable[[Callable[[Invocation], State]], Handler]:
     return wrap
 
 
-def failure_of(execution: Mapping[str, Any]) -> State:
-    """What a Catch would have stored, from the event of an execution that ended without one."""
-    ending = execution["status"]
-    cause = execution.get("cause") or f"the execution ended as {ending}"
-    return {"execution": {"Error": execution.get("error") or ending, "Cause": cause}}
+def failure_of(execution: Mapping[str, Any]) -> WorkflowState:
+    """Build what a Catch would have stored, from the event of an execution that ended without one."""
+    status = execution["status"]
+    cause = execution.get("cause") or f"the execution ended as {status}"
+    return {"execution": {"Error": execution.get("error") or status, "Cause": cause}}
 
 
 def crash_from(failure: Mapping[str, Mapping[str, str | None]]) -> Crash:
@@ -98,9 +98,11 @@ def crash_from(failure: Mapping[str, Mapping[str, str | None]]) -> Crash:
     cause = caught.get("Cause") or "no cause was given"
     try:
         raised = json.loads(cause)
-        message, stack = str(raised["errorMessage"]), "".join(raised.get("stackTrace", []))
+        message = str(raised["errorMessage"])
+        stack = "".join(raised.get("stackTrace", []))
     except (ValueError, KeyError, TypeError):
-        message, stack = cause, ""
+        message = cause
+        stack = ""
     return Crash(
         error=caught.get("Error") or "Unknown",
         message=message[:MAX_MESSAGE_CHARS],

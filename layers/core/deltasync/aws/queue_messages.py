@@ -1,44 +1,55 @@
-"""What the functions that read a queue share."""
+"""Keeping SQS messages for later, for the functions that read a queue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
+
+from aws_lambda_powertools.utilities.data_classes import SQSRecord
 
 from deltasync.aws.runtime import Runtime
 from deltasync.errors import DeltaSyncError
 from deltasync.storage.aws.boto import faults
 from deltasync.storage.aws.sqs import MAX_BATCH_MESSAGES
 
-Message = Mapping[str, Any]
+MIN_WAIT_S = 30
+MAX_WAIT_S = 4 * 3600  # SQS hides a message for less than 12 hours
+_MAX_DOUBLINGS = 16
 
-MIN_WAIT_S, MAX_WAIT_S = 30, 4 * 3600  # SQS hides a message for less than 12 hours
+
+class Deferral(NamedTuple):
+    """A message that stays in the queue, and the time until it is delivered again."""
+
+    message: SQSRecord
+    wait_s: float
+
+
+def with_backoff(message: SQSRecord) -> Deferral:
+    """Defer a message that failed, for a time that doubles with each delivery."""
+    deliveries = int(message.attributes.approximate_receive_count)
+    return Deferral(message, MIN_WAIT_S * 2 ** min(deliveries - 1, _MAX_DOUBLINGS))
 
 
 def defer_messages(
-    here: Runtime, queue_url: str, waits_s: Sequence[tuple[Message, float]]
+    runtime: Runtime, queue_url: str, deferrals: Sequence[Deferral]
 ) -> dict[str, Any]:
-    """The partial batch response that keeps these messages, each hidden for its time. Lambda deletes the others."""
+    """Hide each message for its time, and return the partial batch response that keeps it.
+
+    Lambda deletes the other messages of the batch.
+    """
     entries = [
         {
             "Id": str(number),
-            "ReceiptHandle": message["receiptHandle"],
+            "ReceiptHandle": message.receipt_handle,
             "VisibilityTimeout": int(min(max(wait_s, MIN_WAIT_S), MAX_WAIT_S)),
         }
-        for number, (message, wait_s) in enumerate(waits_s)
+        for number, (message, wait_s) in enumerate(deferrals)
     ]
     for start in range(0, len(entries), MAX_BATCH_MESSAGES):
+        batch = entries[start : start + MAX_BATCH_MESSAGES]
         # A message for which this fails comes back after the queue's own timeout, which does no harm.
-        with suppress(DeltaSyncError), faults("put off messages"):
-            batch = entries[start : start + MAX_BATCH_MESSAGES]
-            here.connect("sqs").change_message_visibility_batch(QueueUrl=queue_url, Entries=batch)
-    return {
-        "batchItemFailures": [{"itemIdentifier": message["messageId"]} for message, _ in waits_s]
-    }
-
-
-def backoff_s(message: Message) -> float:
-    """Doubles with each delivery."""
-    return float(
-        MIN_WAIT_S
-        << min(int(message.get("attributes", {}).get("ApproximateReceiveCount", 1)) - 1, 16)
-    )
+        with suppress(DeltaSyncError), faults("defer messages"):
+            runtime.connect("sqs").change_message_visibility_batch(
+                QueueUrl=queue_url, Entries=batch
+            )
+    failures = [{"itemIdentifier": message.message_id} for message, _ in deferrals]
+    return {"batchItemFailures": failures}

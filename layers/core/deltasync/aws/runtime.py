@@ -26,7 +26,9 @@ from deltasync.sync.env import Env
 
 class Runtime:
     def __init__(self, environ: Mapping[str, str], connect: Connect, clock: Clock) -> None:
-        self._environ, self.connect, self.clock = environ, cache(connect), clock
+        self._environ = environ
+        self.connect = cache(connect)
+        self.clock = clock
         self.stack = self.setting("STACK")
 
     def setting(self, name: str) -> str:
@@ -38,14 +40,17 @@ class Runtime:
 
     @cached_property
     def secrets(self) -> AwsSecrets:
-        return AwsSecrets(
-            self.connect, self.stack, self._environ.get("DELTASYNC_SECRET_HOSTS", ""), self.clock
-        )
+        return AwsSecrets(self.connect, self.stack, self._environ.get("DELTASYNC_SECRET_HOSTS", ""))
 
     @cached_property
     def store(self) -> Store:
-        table, bucket, queue_url = map(self.setting, ("TABLE", "BUCKET", "QUEUE_URL"))
-        return open_store(self.connect, table, bucket, queue_url, self.clock)
+        return open_store(
+            self.connect,
+            table=self.setting("TABLE"),
+            bucket=self.setting("BUCKET"),
+            queue_url=self.setting("QUEUE_URL"),
+            clock=self.clock,
+        )
 
     @cached_property
     def env(self) -> Env:
@@ -76,15 +81,16 @@ class Runtime:
         return result
 
     def accept(self, request: Request) -> Result:
+        """Record a run for a request, without starting its execution."""
         from deltasync.sync import steps  # the read-only routes start faster without the fetcher
 
         result = steps.submit(self.env, request)
         logger.append_keys(run_id=result.run_id, stream=result.stream)
         if result.cursor == 0:
-            self.enrol(request.stream)
+            self.register_stream(request.stream)
         return result
 
-    def enrol(self, stream: str) -> None:
+    def register_stream(self, stream: str) -> None:
         """Let the sweep and `dlq list` find a stream on which no run has begun yet."""
         self.store.log.transact(STREAMS, [Write(f"stream#{stream}", {"name": stream})])
 
@@ -99,17 +105,18 @@ class Runtime:
         return result
 
     def is_executing(self, run_id: str) -> bool:
-        arn = f"{self.setting('STATE_MACHINE').replace(':stateMachine:', ':execution:')}:{run_id}"
+        """Ask Step Functions whether a run's execution is still running."""
+        prefix = self.setting("STATE_MACHINE").replace(":stateMachine:", ":execution:")
         with faults(f"describe the execution {run_id}"):
             try:
-                return bool(
-                    self.connect("stepfunctions").describe_execution(executionArn=arn)["status"]
-                    == "RUNNING"
+                execution = self.connect("stepfunctions").describe_execution(
+                    executionArn=f"{prefix}:{run_id}"
                 )
             except ClientError as error:
-                if code_of(error) != "ExecutionDoesNotExist":
-                    raise
-        return False
+                if code_of(error) == "ExecutionDoesNotExist":
+                    return False
+                raise
+        return bool(execution["status"] == "RUNNING")
 
     def _start_execution(self, run_id: str) -> None:
         machine = self.setting("STATE_MACHINE")
@@ -125,5 +132,5 @@ class Runtime:
 
 @cache
 def current() -> Runtime:
-    """The runtime of this process. Its clients serve every invocation."""
+    """Return the runtime of this process. Its clients serve every invocation."""
     return Runtime(os.environ, connect, Clock())

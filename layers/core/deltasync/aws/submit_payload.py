@@ -14,6 +14,7 @@ MAX_REQUEST_BYTES = 40_000_000  # what the function's memory takes
 
 
 def pack(request: Request) -> bytes:
+    """Encode a request as the payload of a call, compressed if it is large."""
     given = json.dumps(request.as_given(), separators=(",", ":")).encode()
     payload = b'{"request":%b}' % given
     if len(payload) > MAX_PAYLOAD_BYTES:
@@ -27,12 +28,12 @@ def pack(request: Request) -> bytes:
 
 
 def unpack(event: Mapping[str, Any]) -> Request:
+    """Decode the request that `pack` encoded."""
     if "packed" not in event:
         return Request.parse(event.get("request"))
     try:
-        given = json.loads(
-            zlib.decompressobj().decompress(base64.b64decode(event["packed"]), MAX_REQUEST_BYTES)
-        )
+        compressed = base64.b64decode(event["packed"])
+        given = json.loads(zlib.decompressobj().decompress(compressed, MAX_REQUEST_BYTES))
     except (TypeError, ValueError, RecursionError, zlib.error):
         raise InvalidRequest(
             f"packed: must be base64 of zlib of at most {MAX_REQUEST_BYTES:,} bytes of JSON"

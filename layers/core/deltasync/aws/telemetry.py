@@ -14,20 +14,23 @@ logger = Logger(service="deltasync", utc=True)
 
 
 def count(stack: str, amounts: Mapping[str, int]) -> None:
-    """The stack is the only dimension, since each value of one is billed. Run id and epoch go along as metadata."""
+    """Emit counters, with the run id and epoch as metadata.
+
+    The stack is the only dimension, since each value of a dimension is billed.
+    """
     metrics = EphemeralMetrics(namespace=NAMESPACE)
     metrics.add_dimension("Stack", stack)
-    known = logger.get_current_keys()
+    log_keys = logger.get_current_keys()
     for name in ("run_id", "stream", "epoch", "step"):
-        if known.get(name) is not None:
-            metrics.add_metadata(name, known[name])
+        if log_keys.get(name) is not None:
+            metrics.add_metadata(name, log_keys[name])
     for name, amount in amounts.items():
         metrics.add_metric(name, MetricUnit.Count, amount)
     metrics.flush_metrics()
 
 
 def report(stack: str, result: Result) -> None:
-    """Note how a run ended. A step that runs twice reports twice: the commit log is the ledger."""
+    """Log how a run ended, and emit its metrics. A step that runs twice reports twice."""
     logger.append_keys(run_id=result.run_id, stream=result.stream, epoch=result.epoch)
     logger.info(
         "run closed",
@@ -36,20 +39,22 @@ def report(stack: str, result: Result) -> None:
         counts=result.counts,
         why=result.message,
     )
-    applied = result.outcome == "committed" and not result.dry_run
-    rows = (
-        sum(amount for event, amount in result.counts.items() if event != "SNAPSHOT_NO_DIFF")
-        if applied
-        else 0
-    )
     outcome = result.outcome.title().replace("_", "")
     amounts = {
         f"Runs{outcome}": 1,
-        "Rows": rows,
+        "Rows": _committed_rows(result),
         "Failures": result.failure_count,
         "Holds": result.held_count,
     }
     guarded = [hold for hold in result.held if hold.reason in GUARDS and not result.dry_run]
     for hold in guarded:
         logger.warning("held by a guard", source=hold.source, reason=hold.reason, count=hold.count)
-    count(stack, amounts | ({"HeldRemovals": len(guarded)} if guarded else {}))
+    if guarded:
+        amounts["HeldRemovals"] = len(guarded)
+    count(stack, amounts)
+
+
+def _committed_rows(result: Result) -> int:
+    if result.outcome != "committed" or result.dry_run:
+        return 0
+    return sum(amount for event, amount in result.counts.items() if event != "SNAPSHOT_NO_DIFF")

@@ -97,7 +97,7 @@ class Schedules:
     def remove(self, name: str) -> None:
         self.store.log.transact(SCHEDULES, [Write(SCHEDULE + name, delete=True)])
 
-    def fire(self, schedule: Schedule, start: Start, moment: str) -> Result:
+    def trigger(self, schedule: Schedule, start: Start, moment: str) -> Result:
         """One run for each firing, however often it is delivered, and none while the last one is still at work."""
         last = self.last_result(schedule)
         served = last and schedule.fired == moment and last.outcome not in ("busy", "failed")
