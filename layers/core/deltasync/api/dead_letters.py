@@ -9,14 +9,14 @@ from deltasync.log.dead_letters import DeadLetters
 from deltasync.log.read.paging import take
 from deltasync.model.base import Model, Money
 from deltasync.model.dead_letters import FiledLetter
-from deltasync.ops.dead_letters import manage as letters
+from deltasync.ops.dead_letters import manage
 from deltasync.ops.dead_letters.replay import Replayed, replay
 
 LETTERS_PER_PAGE = 50
 MAX_IDS = 1000
 
 
-class _Listing(InStream):
+class _LettersQuery(InStream):
     next: str | None = Field(None, pattern=r"^[0-9a-f]{1,64}$")
 
 
@@ -38,32 +38,30 @@ class Dropped(Model):
     dropped: int
 
 
-def list_letters(backend: RunStarter, call: Call) -> Reply:
-    asked = call.parse(_Listing)
-    page, more = take(DeadLetters(backend.store, asked.stream).filed(asked.next), LETTERS_PER_PAGE)
+def list_letters(starter: RunStarter, call: Call) -> Reply:
+    query = call.parse(_LettersQuery)
+    letters = DeadLetters(starter.store, query.stream).filed(query.next)
+    page, more = take(letters, LETTERS_PER_PAGE)
     return Reply(LettersPage(letters=page, next=page[-1].id if more else None).to_json())
 
 
-def replay_letters(backend: RunStarter, call: Call) -> Reply:
-    asked = Replaying.parse(call.json())
-    ids = (
-        {letter.id for letter in letters.find(backend.store, [asked.stream], asked.ids)}
-        if asked.ids
-        else set()
-    )
-    done = replay(backend.store, backend.start, asked.stream, asked.max_cost_usd, ids)
-    started = any(run.outcome == "running" for run in done.runs)
-    return Reply(done.to_json(), HTTPStatus.ACCEPTED if started else HTTPStatus.OK)
+def replay_letters(starter: RunStarter, call: Call) -> Reply:
+    body = Replaying.parse(call.json())
+    chosen = manage.find(starter.store, [body.stream], body.ids) if body.ids else []
+    ids = {letter.id for letter in chosen}
+    report = replay(starter.store, starter.start, body.stream, body.max_cost_usd, ids)
+    is_running = any(run.outcome == "running" for run in report.runs)
+    return Reply(report.to_json(), HTTPStatus.ACCEPTED if is_running else HTTPStatus.OK)
 
 
-def drop_letters(backend: RunStarter, call: Call) -> Reply:
-    asked = Dropping.parse(call.json())
-    count = letters.drop(backend.store, letters.find(backend.store, [asked.stream], asked.ids))
-    return Reply(Dropped(dropped=count).to_json())
+def drop_letters(starter: RunStarter, call: Call) -> Reply:
+    body = Dropping.parse(call.json())
+    letters = manage.find(starter.store, [body.stream], body.ids)
+    return Reply(Dropped(dropped=manage.drop(starter.store, letters)).to_json())
 
 
-LETTERS = (
-    Route("GET", "/dlq", list_letters, "Dead letters", LettersPage, query=(_Listing,)),
+DEAD_LETTER_ROUTES = (
+    Route("GET", "/dlq", list_letters, "Dead letters", LettersPage, query=(_LettersQuery,)),
     Route(
         "POST",
         "/dlq/replay",

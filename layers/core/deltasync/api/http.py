@@ -51,6 +51,8 @@ class Problem(Model):
 
 
 class RunStarter(Protocol):
+    """What the routes need: a store to read, and a way to start runs."""
+
     @property
     def store(self) -> Store: ...
 
@@ -60,30 +62,26 @@ class RunStarter(Protocol):
 
 @dataclass(frozen=True)
 class Call:
+    """One HTTP request to a route."""
+
     params: Mapping[str, str] = field(default_factory=dict)  # from the path
-    query: Mapping[str, str] = field(
-        default_factory=dict
-    )  # a repeated name's values are joined with commas
+    # A repeated name's values are joined with commas.
+    query: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
 
     def parse(self, model: type[Q]) -> Q:
-        """Those parameters, of the path and the query, that are fields of this model."""
-        given = {**self.query, **self.params}
-        lists = {
-            about.alias or name: get_origin(about.annotation) is tuple
-            for name, about in model.model_fields.items()
-        }
-        return model.parse(
-            {
-                name: text.split(",") if lists[name] else text
-                for name, text in given.items()
-                if name in lists
-            }
-        )
+        """Parse those parameters, of the path and the query, that are fields of this model."""
+        fields = {about.alias or name: about for name, about in model.model_fields.items()}
+        values = {}
+        for name, text in {**self.query, **self.params}.items():
+            if name in fields:
+                is_list = get_origin(fields[name].annotation) is tuple
+                values[name] = text.split(",") if is_list else text
+        return model.parse(values)
 
     def json(self) -> dict[str, Any]:
         try:
-            data = json.loads(self.body, parse_float=_exact)
+            data = json.loads(self.body, parse_float=_parse_decimal)
         except (ValueError, RecursionError, ArithmeticError) as error:
             raise InvalidRequest(
                 f"the body is not JSON ({error}): send the request as a JSON object"
@@ -102,14 +100,14 @@ class Reply:
 
     @property
     def headers(self) -> dict[str, str]:
-        return HEADERS | (
-            {"Retry-After": "1"} if self.status == HTTPStatus.SERVICE_UNAVAILABLE else {}
-        )
+        if self.status == HTTPStatus.SERVICE_UNAVAILABLE:
+            return HEADERS | {"Retry-After": "1"}
+        return dict(HEADERS)
 
     @property
     def body(self) -> str:
-        """An error may quote a lone surrogate from the request. Its backslash form is also its JSON escape."""
         text = json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        # An error may quote a lone surrogate from the request. Its backslash form is also its JSON escape.
         return text.encode(errors="backslashreplace").decode()
 
 
@@ -120,33 +118,31 @@ class Route:
     run: Callable[[RunStarter, Call], Reply]
     summary: str
     reply: type[Model]
-    query: tuple[
-        type[Input], ...
-    ] = ()  # their fields are the parameters, of the path and of the query
+    # The fields of these models are the parameters, of the path and of the query.
+    query: tuple[type[Input], ...] = ()
     body: type[Input] | None = None
     public: bool = False
     starts_runs: bool = False
 
     @property
     def query_names(self) -> list[str]:
-        names = (
-            about.alias or name
-            for model in self.query
-            for name, about in model.model_fields.items()
-        )
+        names = []
+        for model in self.query:
+            names += [about.alias or name for name, about in model.model_fields.items()]
         return [name for name in names if f"{{{name}}}" not in self.path]
 
     def respond(
-        self, backend: RunStarter, call: Call, on_fault: Callable[[Exception], None]
+        self, starter: RunStarter, call: Call, on_fault: Callable[[Exception], None]
     ) -> Reply:
-        """Never raises. `on_fault` hears of every error that is not the caller's."""
+        """Answer a call, and never raise. `on_fault` gets every error that is not the caller's."""
         try:
-            if unknown := sorted(call.query.keys() - self.query_names):
+            unknown = sorted(call.query.keys() - self.query_names)
+            if unknown:
                 known = ", ".join(self.query_names) or "none"
                 raise InvalidRequest(
                     f"unknown query parameter {unknown[0][:100]!r}: this route takes {known}"
                 )
-            return self.run(backend, call)
+            return self.run(starter, call)
         except Exception as error:
             reply = error_reply(error, self.public)
             if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -154,20 +150,28 @@ class Route:
             return reply
 
 
-def _exact(digits: str) -> Decimal:
-    """Floats never touch money. A number such as 1e99999999 would take minutes to turn into an integer field."""
-    if abs((number := Decimal(digits)).adjusted()) > MAX_EXPONENT:
+def _parse_decimal(digits: str) -> Decimal:
+    """Parse a JSON number exactly, so that floats never touch money."""
+    number = Decimal(digits)
+    # A number such as 1e99999999 would take minutes to turn into an integer field.
+    if abs(number.adjusted()) > MAX_EXPONENT:
         raise InvalidRequest(f"the number {digits[:40]} is out of the range of every field")
     return number
 
 
 def error_reply(error: Exception, public: bool = False) -> Reply:
-    """The text of a fault names tables and buckets, so a public route withholds it. That of a bug is never shown."""
-    status = next(
-        (_STATUSES[k] for k in type(error).__mro__ if k in _STATUSES),
-        HTTPStatus.INTERNAL_SERVER_ERROR,
-    )
+    """Turn an error into a reply. The message of a bug is never shown."""
+    status = _status_of(error)
     code = error.code if isinstance(error, DeltaSyncError) else "internal"
-    withheld = code == "internal" or (public and status >= HTTPStatus.INTERNAL_SERVER_ERROR)
+    # The message of a server error names tables and buckets, so a public route withholds it.
+    is_private = public and status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    withheld = code == "internal" or is_private
     message = "the service could not answer: its log says why" if withheld else str(error)
     return Reply(Problem(error=code, message=message).model_dump(), status)
+
+
+def _status_of(error: Exception) -> HTTPStatus:
+    for kind in type(error).__mro__:
+        if kind in _STATUSES:
+            return _STATUSES[kind]
+    return HTTPStatus.INTERNAL_SERVER_ERROR

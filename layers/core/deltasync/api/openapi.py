@@ -1,4 +1,4 @@
-"""The OpenAPI document and the request's JSON Schema, made from the routes and their models.
+"""The OpenAPI document and the request's JSON Schema, generated from the routes and their models.
 
 `python -m deltasync.api.openapi FOLDER` writes both.
 """
@@ -21,7 +21,7 @@ from deltasync.model.request import Request
 Json = dict[str, Any]
 _REF = "#/components/schemas/{model}"
 _ERRORS = {
-    "400": "`invalid_request`: mend the request.",
+    "400": "`invalid_request`: fix the request.",
     "403": "From the gateway: the signature is wrong, or the caller's policy lacks this route.",
     "404": "`not_found`.",
     "409": "`cursor_gap`: start again from a snapshot. `key_conflict`: use a new idempotency key.",
@@ -53,25 +53,24 @@ _SERVER = {
 }
 
 
-class _Generator(GenerateJsonSchema):
+class _SchemaGenerator(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> Json:
-        made = super().model_schema(schema)
-        if (
-            schema["cls"] is Request
-        ):  # its validators take these short forms before the types are checked
-            sources = made["properties"]["sources"]
+        generated = super().model_schema(schema)
+        if schema["cls"] is Request:
+            # Its validators take these short forms before the types are checked.
+            sources = generated["properties"]["sources"]
             sources["items"] = {"anyOf": [{"type": "string"}, sources["items"], _NAME_TO_FORGET]}
-        return made
+        return generated
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
 def documents() -> dict[str, Json]:
-    """By file name."""
+    """Build both documents, by file name."""
     request = {
-        "$schema": _Generator.schema_dialect,
-        **Request.model_json_schema(schema_generator=_Generator),
+        "$schema": _SchemaGenerator.schema_dialect,
+        **Request.model_json_schema(schema_generator=_SchemaGenerator),
     }
     return {"openapi.json": _openapi(), "request.schema.json": request}
 
@@ -82,7 +81,9 @@ def _openapi() -> Json:
     ]
     used += [(route.reply, "serialization") for route in ROUTES]
     used.append((Problem, "serialization"))
-    schemas = models_json_schema(used, ref_template=_REF, schema_generator=_Generator)[1]["$defs"]
+    schemas = models_json_schema(used, ref_template=_REF, schema_generator=_SchemaGenerator)[1][
+        "$defs"
+    ]
     schemas["Row"]["properties"]["oversize"] = _OVERSIZE
     paths: Json = {}
     for route in ROUTES:
@@ -104,43 +105,49 @@ def _openapi() -> Json:
 
 
 def _operation(route: Route) -> Json:
-    done = [HTTPStatus.OK, HTTPStatus.ACCEPTED] if route.starts_runs else [HTTPStatus.OK]
-    responses = {
-        str(status.value): {"description": status.phrase, **_content(route.reply)}
-        for status in done
-    }
-    operation = {
-        "operationId": route.method.lower()
-        + "".join(word.title() for word in re.findall(r"\w+", route.path)),
+    words = re.findall(r"\w+", route.path)
+    operation: Json = {
+        "operationId": route.method.lower() + "".join(word.title() for word in words),
         "summary": route.summary,
         "security": [] if route.public else [{"sigv4": []}],
-        "parameters": [
-            _parameter(name, schema, in_path=f"{{{name}}}" in route.path)
-            for model in route.query
-            for name, schema in model.model_json_schema(schema_generator=_Generator)[
-                "properties"
-            ].items()
-        ],
-        "responses": responses
-        | {status: {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
+        "parameters": _parameters(route),
+        "responses": _responses(route),
     }
-    return operation | (
-        {"requestBody": {"required": True, **_content(route.body)}} if route.body else {}
-    )
+    if route.body:
+        operation["requestBody"] = {"required": True, **_content(route.body)}
+    return operation
+
+
+def _responses(route: Route) -> Json:
+    successes = [HTTPStatus.OK, HTTPStatus.ACCEPTED] if route.starts_runs else [HTTPStatus.OK]
+    responses: Json = {}
+    for status in successes:
+        responses[str(status.value)] = {"description": status.phrase, **_content(route.reply)}
+    for code in _ERRORS:
+        responses[code] = {"$ref": f"#/components/responses/{code}"}
+    return responses
+
+
+def _parameters(route: Route) -> list[Json]:
+    parameters = []
+    for model in route.query:
+        properties = model.model_json_schema(schema_generator=_SchemaGenerator)["properties"]
+        for name, schema in properties.items():
+            parameters.append(_parameter(name, schema, in_path=f"{{{name}}}" in route.path))
+    return parameters
 
 
 def _parameter(name: str, schema: Json, *, in_path: bool) -> Json:
-    """A URL cannot spell null: such a parameter is left out."""
-    parameter = {"name": name, "in": "path" if in_path else "query", "required": in_path}
+    parameter: Json = {"name": name, "in": "path" if in_path else "query", "required": in_path}
     if "description" in schema:
         parameter["description"] = schema.pop("description")
-    if schema.get("default", ...) is None:
+    if "default" in schema and schema["default"] is None:
+        # A URL cannot hold null: the caller leaves such a parameter out.
         (schema,) = (choice for choice in schema["anyOf"] if choice != {"type": "null"})
-    return (
-        parameter
-        | {"schema": schema}
-        | ({"explode": False} if schema.get("type") == "array" else {})
-    )
+    parameter["schema"] = schema
+    if schema.get("type") == "array":
+        parameter["explode"] = False
+    return parameter
 
 
 def _content(model: type[Model]) -> Json:

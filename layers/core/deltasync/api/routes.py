@@ -4,9 +4,9 @@ from http import HTTPStatus
 
 from pydantic import Field
 
-from deltasync.api.dead_letters import LETTERS
+from deltasync.api.dead_letters import DEAD_LETTER_ROUTES
 from deltasync.api.http import Call, InStream, Reply, Route, RunStarter
-from deltasync.api.reads import READS, deliver
+from deltasync.api.reads import READ_ROUTES, reply_with
 from deltasync.errors import InvalidRequest
 from deltasync.log.read.requests import answer
 from deltasync.model.base import Input
@@ -15,31 +15,31 @@ from deltasync.model.result import Health, Result
 from deltasync.model.row import Reconciliation
 
 
-class _Run(Input):
+class _RunQuery(Input):
     id: str = Field(description="A `runId`, which also names its stream.")
     next: str | None = Field(
         None, description="The `next` of the answer before, for more failures and holds."
     )
 
 
-def health(backend: RunStarter, call: Call) -> Reply:
-    return _read(backend, Request.parse({"op": "health", **call.query}))
+def health(starter: RunStarter, call: Call) -> Reply:
+    return _read(starter, Request.parse({"op": "health", **call.query}))
 
 
-def sync(backend: RunStarter, call: Call) -> Reply:
-    result = backend.start(_request(call, "sync", "forget"))
+def sync(starter: RunStarter, call: Call) -> Reply:
+    result = starter.start(_request(call, "sync", "forget"))
     return Reply(
         result.to_json(), HTTPStatus.ACCEPTED if result.outcome == "running" else HTTPStatus.OK
     )
 
 
-def run(backend: RunStarter, call: Call) -> Reply:
-    asked = call.parse(_Run)
-    return _read(backend, Request.parse({"op": "status", "runId": asked.id, "next": asked.next}))
+def run(starter: RunStarter, call: Call) -> Reply:
+    query = call.parse(_RunQuery)
+    return _read(starter, Request.parse({"op": "status", "runId": query.id, "next": query.next}))
 
 
-def reconcile(backend: RunStarter, call: Call) -> Reply:
-    return _read(backend, _request(call, "reconcile"))
+def reconcile(starter: RunStarter, call: Call) -> Reply:
+    return _read(starter, _request(call, "reconcile"))
 
 
 ROUTES = (
@@ -61,7 +61,7 @@ ROUTES = (
         run,
         "A run's result, which is `running` until it ends",
         Result,
-        query=(_Run,),
+        query=(_RunQuery,),
     ),
     Route(
         "POST",
@@ -71,18 +71,21 @@ ROUTES = (
         Reconciliation,
         body=Request,
     ),
-    *READS,
-    *LETTERS,
+    *READ_ROUTES,
+    *DEAD_LETTER_ROUTES,
 )
 
 
 def _request(call: Call, *ops: str) -> Request:
-    """IAM grants routes, so `op` must not turn a route that reads into one that writes."""
+    """Parse the body as a request with one of these ops, by default the first.
+
+    IAM grants routes, so `op` must not turn a route that reads into one that writes.
+    """
     data = {"op": ops[0]} | call.json()
     if data["op"] not in ops:
         raise InvalidRequest(f"op: this route takes {' or '.join(ops)}")
     return Request.parse(data)
 
 
-def _read(backend: RunStarter, request: Request) -> Reply:
-    return deliver(answer(backend.store, request))
+def _read(starter: RunStarter, request: Request) -> Reply:
+    return reply_with(answer(starter.store, request))

@@ -1,10 +1,9 @@
 """Lists of things, as JSON Lines for programs and as columns for people."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from deltasync.cli.terminal import paint, print_json, safe_line, tell
+from deltasync.cli.terminal import paint, print_json, safe_line, tell, wants_json_lines
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -14,29 +13,35 @@ _MAX_PAD_CHARS = 60
 
 
 def print_list(
-    things: Iterable[T],
+    items: Iterable[T],
     form: str | None,
     header: Sequence[str],
     cells: Callable[[T], Sequence[object]],
-    none: str,
+    if_empty: str,
 ) -> None:
-    if form == "jsonl" or (form is None and not sys.stdout.isatty()):
-        for thing in things:
-            print_json(thing)
+    """Print models as JSON Lines, or as a table with the cells of each on a line."""
+    if wants_json_lines(form):
+        for item in items:
+            print_json(item)
         return
-    lines = [
-        [safe_line("-" if cell is None else str(cell)) for cell in cells(thing)] for thing in things
-    ]
+    lines = [list(map(_cell_text, cells(item))) for item in items]
     if not lines:
-        tell(none)
+        tell(if_empty)
         return
-    widths = [
-        min(_MAX_PAD_CHARS, max(map(len, column))) for column in zip(header, *lines, strict=True)
-    ]
-    for number, line in enumerate([header, *lines]):
-        text = "  ".join(map(str.ljust, line, widths)).rstrip()
-        print(text if number else paint(text, "bold"))
+    columns = zip(header, *lines, strict=True)
+    widths = [min(_MAX_PAD_CHARS, max(map(len, column))) for column in columns]
+    print(paint(_padded(header, widths), "bold"))
+    for line in lines:
+        print(_padded(line, widths))
 
 
-def moment(timestamp: str | None) -> str | None:
+def _cell_text(cell: object) -> str:
+    return "-" if cell is None else safe_line(str(cell))
+
+
+def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:
+    return "  ".join(map(str.ljust, cells, widths)).rstrip()
+
+
+def short_time(timestamp: str | None) -> str | None:
     return timestamp and timestamp[:19].replace("T", " ")

@@ -17,6 +17,7 @@ class Exit(IntEnum):
 
 
 def exit_for(result: "Result", *, waited: bool = True) -> Exit:
+    """Choose the exit status for a run's result."""
     if result.outcome == "running" and not waited:
         return Exit.DONE
     if result.outcome not in ("committed", "unchanged"):

@@ -19,7 +19,7 @@ from deltasync.errors import DeltaSyncError, InvalidRequest, Terminated
 
 
 def run() -> NoReturn:
-    """`main`, with the settings that belong to a whole process."""
+    """Run `main` with the settings that belong to a whole process, and exit."""
     gc.set_threshold(100_000)  # imports and parsing make many objects and few cycles
     signal.signal(signal.SIGTERM, _terminate)
     if hasattr(os, "register_at_fork"):  # a worker holds no lease, and should just end
@@ -60,10 +60,10 @@ def _prepare_streams() -> None:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    front = _front_parser()
-    args, rest = front.parse_known_args(argv, Namespace(store=None, stack=None, stream=None))
+    top_level = _top_level_parser()
+    args, rest = top_level.parse_known_args(argv, Namespace(store=None, stack=None, stream=None))
     if args.command is None:
-        front.print_help(sys.stderr)
+        top_level.print_help(sys.stderr)
         return Exit.INVALID
     command = import_module(f"deltasync.cli.commands.{args.command}")
     parser = Parser(f"deltasync {args.command}", command.__doc__)
@@ -73,7 +73,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     return int(command.execute(parser.parse_intermixed_args(rest, args)))
 
 
-def _front_parser() -> Parser:
+def _top_level_parser() -> Parser:
     parser = Parser(
         "deltasync",
         "Watch pages, sites and records, and commit exactly what changed to a log that you follow by cursor.\n\n"

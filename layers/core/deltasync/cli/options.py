@@ -31,7 +31,7 @@ class Parser(ArgumentParser):
 
 
 def add_place(parser: ArgumentParser) -> None:
-    """They have no defaults here, so that they may stand before or after the command."""
+    """Add --store, --stack and --stream. Without defaults, they may stand before or after the command."""
     group = parser.add_argument_group("where", argument_default=SUPPRESS)
     group.add_argument(
         "--store", metavar="DIR", help="the folder of an embedded store (default: .deltasync)"
@@ -57,19 +57,20 @@ def add_row_format(parser: ArgumentParser) -> None:
 
 
 def wait_option(args: Namespace) -> dict[str, Any]:
+    """Turn --no-wait into an argument of the client's methods."""
     return {"wait_s": 0} if args.no_wait else {}
 
 
 def connect(
     args: Namespace, on_progress: Callable[[int, int], None] | None = None, **options: Any
 ) -> "Client":
-    """The client of a person at the keyboard, who may name private hosts. `options` override those of `Client`."""
+    """Open the client for a person at the keyboard, who may name private hosts. `options` override the defaults."""
     from deltasync.client.client import Client
 
     stream = "default" if args.stream is None else args.stream
-    usual: dict[str, Any] = {"allow_named_hosts": True, "cores": min(_cores(), _MAX_CORES)}
+    defaults: dict[str, Any] = {"allow_named_hosts": True, "cores": min(_cores(), _MAX_CORES)}
     return Client(
-        args.store, stack=args.stack, stream=stream, on_progress=on_progress, **usual | options
+        args.store, stack=args.stack, stream=stream, on_progress=on_progress, **defaults | options
     )
 
 

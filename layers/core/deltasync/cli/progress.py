@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """Gives the function to call with pages done and pages known, or None where nobody is watching."""
+    """Yield the function to call with pages done and pages known, or None where nobody is watching."""
     if not sys.stderr.isatty():
         yield None
         return

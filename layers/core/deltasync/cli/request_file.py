@@ -17,7 +17,7 @@ _URL_LINE = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
 def read_request(name: str) -> dict[str, Any]:
-    """`-` is standard input. Top-level fields come back in camelCase, so that a flag can override them."""
+    """Read a request from a file, or from standard input for `-`. Top-level fields come back in camelCase."""
     label = "standard input" if name == "-" else name
     try:
         return _as_request(_parse(_decode(_read(name)), name))
@@ -51,17 +51,16 @@ def _decode(data: bytes) -> str:
 
 
 def _parse(text: str, name: str) -> Any:
-    lines = [
-        line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")
-    ]
+    stripped = map(str.strip, text.splitlines())
+    lines = [line for line in stripped if line and not line.startswith("#")]
     if not lines:
         raise ValueError("is empty: write a request, or a list of sources")
     if all(map(_URL_LINE.fullmatch, lines)):
         return lines
     suffix = Path(name).suffix.lower()
-    if suffix == ".json" or (
-        suffix not in (".yaml", ".yml") and text.lstrip().startswith(("{", "["))
-    ):
+    named_yaml = suffix in (".yaml", ".yml")
+    looks_like_json = text.lstrip().startswith(("{", "["))
+    if suffix == ".json" or (looks_like_json and not named_yaml):
         return _parse_json(text)
     from deltasync.cli.yaml_text import parse_yaml
 
@@ -97,6 +96,6 @@ def _as_request(data: Any) -> dict[str, Any]:
         )
     if "url" in data and "sources" not in data:
         raise ValueError("holds a source, not a request: put it in a list under `sources`")
-    return _without_repeats(
-        [(to_camel(name) if "_" in name else name, value) for name, value in data.items()]
-    )
+    # Flags override fields by their camelCase names.
+    fields = [(to_camel(name) if "_" in name else name, value) for name, value in data.items()]
+    return _without_repeats(fields)

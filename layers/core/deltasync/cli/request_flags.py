@@ -14,7 +14,7 @@ class _Flag(NamedTuple):
     help: str
 
 
-_RUN = (
+_RUN_FLAGS = (
     _Flag(
         "--max-cost-usd",
         "maxCostUsd",
@@ -30,7 +30,7 @@ _RUN = (
     _Flag("--base-cost-usd", "baseCostUsd", "USD", "the price of a run"),
     _Flag("--cost-per-chunk-usd", "costPerChunkUsd", "USD", "the price of a new or changed chunk"),
     _Flag("--chunk-size-chars", "chunkSizeChars", "N", "the upper size of a chunk's text"),
-    _Flag("--requests-per-second", "requestsPerSecond", "N", "the pace for each host"),
+    _Flag("--requests-per-second", "requestsPerSecond", "N", "the rate limit for each host"),
     _Flag(
         "--heartbeat-interval-secs",
         "heartbeatIntervalSecs",
@@ -46,8 +46,8 @@ _RUN = (
     _Flag("--dry-run", "dryRun", None, "report without committing"),
     _Flag("--force", "force", None, "apply what a guard held back"),
 )
-_SIZE = tuple(flag for flag in _RUN if flag.field == "chunkSizeChars")
-_PAGE = (
+_SIZE_FLAGS = tuple(flag for flag in _RUN_FLAGS if flag.field == "chunkSizeChars")
+_PAGE_FLAGS = (
     _Flag("--name", "name", "NAME", "the source's identity, in place of its URL"),
     _Flag("--select", "select", "CSS...", "the content of a page"),
     _Flag("--drop", "drop", "CSS...", "what to leave out of a page"),
@@ -60,7 +60,7 @@ _PAGE = (
         "a request header; the value may hold ${secret:NAME}",
     ),
 )
-_SITE = (
+_SITE_FLAGS = (
     _Flag("--discover", "discover", "METHOD", "auto (default), sitemap, llms.txt, feed or crawl"),
     _Flag("--include", "include", "GLOB...", "URLs to keep, in place of the start URL's folder"),
     _Flag("--exclude", "exclude", "GLOB...", "URLs to leave out"),
@@ -75,20 +75,35 @@ def add_request_flags(parser: ArgumentParser) -> None:
         "--site", action="append", default=[], metavar="URL", help="a whole site, from this page on"
     )
     parser.add_argument(
-        "-f", "--file", action=_Once, help="a YAML or JSON request, or a list of URLs; - is stdin"
+        "-f",
+        "--file",
+        action=_StoreOnce,
+        help="a YAML or JSON request, or a list of URLs; - is stdin",
     )
-    for title, flags in (("the run", _RUN), ("each URL and --site", _PAGE), ("each --site", _SITE)):
+    for title, flags in (
+        ("the run", _RUN_FLAGS),
+        ("each URL and --site", _PAGE_FLAGS),
+        ("each --site", _SITE_FLAGS),
+    ):
         _add_group(parser, title, flags)
 
 
 def add_page_flags(parser: ArgumentParser) -> None:
-    """For a command that reads one page as a sync would."""
+    """Add the flags of a command that reads one page as a sync would."""
     parser.add_argument("url", metavar="URL", help="the page")
-    _add_group(parser, "as for sync", tuple(flag for flag in _PAGE + _SIZE if flag.field != "name"))
+    _add_group(
+        parser,
+        "as for sync",
+        tuple(flag for flag in _PAGE_FLAGS + _SIZE_FLAGS if flag.field != "name"),
+    )
 
 
 def page_request_from(args: Namespace) -> dict[str, Any]:
-    return {"maxCostUsd": "0", "sources": [{"url": args.url, **_page(args)}], **_given(args, _SIZE)}
+    return {
+        "maxCostUsd": "0",
+        "sources": [{"url": args.url, **_page_options(args)}],
+        **_given(args, _SIZE_FLAGS),
+    }
 
 
 def _add_group(parser: ArgumentParser, title: str, flags: tuple[_Flag, ...]) -> None:
@@ -104,7 +119,7 @@ def _add_group(parser: ArgumentParser, title: str, flags: tuple[_Flag, ...]) -> 
             group.add_argument(name, dest=field, metavar=value, help=summary)
 
 
-class _Once(Action):
+class _StoreOnce(Action):
     def __call__(
         self, parser: ArgumentParser, args: Namespace, value: object, flag: str | None = None
     ) -> None:
@@ -114,44 +129,52 @@ class _Once(Action):
 
 
 def request_from(args: Namespace) -> dict[str, Any]:
-    """The file's request, with the command line's sources added and its options laid over the file's."""
+    """Build the request: the file's, with the command line's sources added and its options laid over the file's."""
     from deltasync.cli.request_file import read_request
 
     request = {} if args.file is None else read_request(args.file)
-    if (op := request.pop("op", "sync")) != "sync":
+    op = request.pop("op", "sync")
+    if op != "sync":
         raise InvalidRequest(
             f"op: the file asks for {op!r}, not a sync: pass it to `deltasync invoke`"
         )
     listed = request.get("sources") or []
     if not isinstance(listed, list):
         raise InvalidRequest("sources: must be a list, even of one item")
-    if not (sources := listed + _sources(args)):
+    sources = listed + _sources(args)
+    if not sources:
         raise InvalidRequest("there are no `sources` to sync: give a URL, --site URL or -f FILE")
     stream = {} if args.stream is None else {"stream": args.stream}
-    return request | _given(args, _RUN) | stream | {"sources": sources}
+    return request | _given(args, _RUN_FLAGS) | stream | {"sources": sources}
 
 
 def _sources(args: Namespace) -> list[dict[str, Any]]:
-    for flags, targets, need in (
-        (_PAGE, args.urls + args.site, "a URL or --site"),
-        (_SITE, args.site, "--site URL"),
-    ):
-        if not targets and (stray := next((flag for flag in flags if flag.field in args), None)):
+    if not args.urls and not args.site:
+        _refuse_flags(args, _PAGE_FLAGS, needs="a URL or --site")
+    if not args.site:
+        _refuse_flags(args, _SITE_FLAGS, needs="--site URL")
+    for word in args.urls:
+        if "://" not in word and os.path.isfile(word):  # noqa: PTH113 - never raises
             raise InvalidRequest(
-                f"{stray.name} needs {need}; in a file, set `{stray.field}` on the source"
+                f"{word} is a file, not a URL: to sync the sources that it lists, put -f before it"
             )
-    paths = (word for word in args.urls if "://" not in word)
-    if file := next(filter(os.path.isfile, paths), None):
-        raise InvalidRequest(
-            f"{file} is a file, not a URL: to sync the sources that it lists, put -f before it"
-        )
-    page = _page(args)
-    site = page | {"discover": "auto"} | _given(args, _SITE)
-    return [{"url": url, **page} for url in args.urls] + [{"url": url, **site} for url in args.site]
+    page_options = _page_options(args)
+    site_options = page_options | {"discover": "auto"} | _given(args, _SITE_FLAGS)
+    pages = [{"url": url, **page_options} for url in args.urls]
+    sites = [{"url": url, **site_options} for url in args.site]
+    return pages + sites
 
 
-def _page(args: Namespace) -> dict[str, Any]:
-    page = _given(args, _PAGE)
+def _refuse_flags(args: Namespace, flags: tuple[_Flag, ...], *, needs: str) -> None:
+    for flag in flags:
+        if flag.field in args:
+            raise InvalidRequest(
+                f"{flag.name} needs {needs}; in a file, set `{flag.field}` on the source"
+            )
+
+
+def _page_options(args: Namespace) -> dict[str, Any]:
+    page = _given(args, _PAGE_FLAGS)
     if "headers" in page:
         page["headers"] = dict(map(_header, page["headers"]))
     return page

@@ -1,11 +1,10 @@
 """Rows on standard output: JSON Lines for programs, or text for people."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
-from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell
+from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
 from deltasync.delta.word_diff import Span, word_diff
 from deltasync.model.row import FieldChange, Row
 
@@ -24,7 +23,7 @@ Lookup = Callable[[str], Row]
 def print_rows(
     rows: Iterable[Row], form: str | None, describe: Callable[[Iterable[Row]], Iterator[str]]
 ) -> None:
-    if form == "jsonl" or (form is None and not sys.stdout.isatty()):
+    if wants_json_lines(form):
         for row in rows:
             print_json(row)
         return
@@ -47,12 +46,13 @@ def describe_events(rows: Iterable[Row]) -> Iterator[str]:
 
 
 def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
-    """A SUPERSEDED row is shown as the old side of the row that replaces it."""
+    """Describe each change as a diff. A SUPERSEDED row is shown as the old side of the row that replaces it."""
     for cursor, commit in groupby(rows, key=lambda row: row.cursor):
         yield paint(f"cursor {cursor}", "bold")
         for row in commit:
             if row.event != "SUPERSEDED":
-                yield f"{paint(row.event, _COLOURS[row.event])} {_place(row)}\n{_indent(_change(row, lookup))}"
+                heading = f"{paint(row.event, _COLOURS[row.event])} {_place(row)}"
+                yield f"{heading}\n{_indent(_change(row, lookup))}"
 
 
 def _change(row: Row, lookup: Lookup) -> str:
@@ -73,7 +73,7 @@ def _change(row: Row, lookup: Lookup) -> str:
 
 
 def _span(span: Span, *, first: bool, last: bool) -> str:
-    """Git's word-diff marks stand beside the colours, which not everyone can see."""
+    """Show one span of a diff. Git's word-diff marks stand beside the colours, which not everyone can see."""
     if span.kind == "removed":
         return paint(f"[-{safe_text(span.text)}-]", "red")
     if span.kind == "added":
@@ -96,12 +96,11 @@ def _value(value: object) -> str:
 
 
 def _place(row: Row) -> str:
-    section = " > ".join(row.headings) or row.section_path
-    return (
-        f"{paint(safe_line(section), 'bold')}  {paint(safe_line(row.source_url), 'dim')}".lstrip()
-    )
+    section = paint(safe_line(" > ".join(row.headings) or row.section_path), "bold")
+    url = paint(safe_line(row.source_url), "dim")
+    return f"{section}  {url}".lstrip()
 
 
 def _indent(text: str) -> str:
-    """Every line, so that fetched text cannot pass for a row's heading."""
+    """Indent every line, so that fetched text cannot pass for a row's heading."""
     return "    " + text.replace("\n", "\n    ")

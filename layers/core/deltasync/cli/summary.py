@@ -20,6 +20,7 @@ _COUNTS = {
 
 
 def report(result: Result, args: Namespace) -> Exit:
+    """Print a run's result, and return the exit status for it."""
     if args.json:
         print_json(result)
     else:
@@ -37,9 +38,8 @@ def _summary(result: Result, args: Namespace) -> Iterator[str]:
     if result.outcome == "budget_exceeded":
         yield "Raise --max-cost-usd, or add --on-budget commit to catch up over several runs."
     for failure in result.failures[:_MAX_LISTED]:
-        yield f"  {paint('failed', 'red')} " + safe_line(
-            f"{failure.url} ({failure.reason}): {failure.message}"
-        )
+        cause = safe_line(f"{failure.url} ({failure.reason}): {failure.message}")
+        yield f"  {paint('failed', 'red')} {cause}"
     yield from _more(result.failure_count, "failure(s)")
     for hold in result.held[:_MAX_LISTED]:
         yield f"  {paint('held', 'yellow')} " + safe_line(f"{hold.source}: {hold.message}")
@@ -78,10 +78,11 @@ def _more(total: int, things: str) -> Iterator[str]:
 
 
 def _changes_command(result: Result, args: Namespace) -> str:
-    place = {
-        "--store": args.store,
-        "--stack": args.stack,
-        "--stream": result.stream != "default" and result.stream,
-    }
-    words = [word for flag, value in place.items() if value for word in (flag, str(value))]
-    return shlex.join(["deltasync", "changes", "--after", str(result.cursor - 1), *words])
+    words = ["deltasync", "changes", "--after", str(result.cursor - 1)]
+    if args.store:
+        words += ["--store", args.store]
+    if args.stack:
+        words += ["--stack", args.stack]
+    if result.stream != "default":
+        words += ["--stream", result.stream]
+    return shlex.join(words)

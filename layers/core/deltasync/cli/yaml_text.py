@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
 _PLAIN = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 
 
@@ -24,7 +25,7 @@ class _Loader(yaml.SafeLoader):
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """Checked here, before merges (`<<`) bring in keys that may rightly be overridden."""
+        """Check a mapping's keys, before merges (`<<`) bring in keys that may rightly be overridden."""
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
@@ -46,19 +47,16 @@ class _Loader(yaml.SafeLoader):
 
 
 def parse_yaml(text: str) -> Any:
-    """Raises ValueError, with the line."""
+    """Parse YAML. Raises a ValueError that names the line."""
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        unseen = (
-            "; use plain spaces, not tabs or no-break spaces"
-            if "\t" in text or "\xa0" in text
-            else ""
-        )
-        raise ValueError(f"{place}not valid YAML ({cause}){unseen}") from None
+        has_odd_spaces = "\t" in text or "\xa0" in text
+        hint = "; use plain spaces, not tabs or no-break spaces" if has_odd_spaces else ""
+        raise ValueError(f"{place}not valid YAML ({cause}){hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise ValueError(

@@ -62,5 +62,6 @@ class Embedded(Backend):
 
 
 def _is_large(request: Request) -> bool:
-    many = len(request.sources) >= _SOURCES_WORTH_FORKING
-    return request.op == "sync" and (many or any(source.discover for source in request.sources))
+    has_many_sources = len(request.sources) >= _SOURCES_WORTH_FORKING
+    has_site = any(source.discover for source in request.sources)
+    return request.op == "sync" and (has_many_sources or has_site)

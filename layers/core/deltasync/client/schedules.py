@@ -21,43 +21,46 @@ def add(
     timezone: str,
     late_after_s: int | None,
 ) -> None:
-    """Replaces a schedule of the same name. The record comes first, since a new timer may fire at once."""
-    kept, timer = Schedules(stack.store), _timer(stack, check_name(name), expression, timezone)
-    old, ref, now_ms = kept.get(name), kept.keep_request(name, request), stack.store.clock.now_ms()
-    kept.put(
-        Schedule(
-            name,
-            request.stream,
-            expression,
-            ref,
-            len(request.sources),
-            now_ms,
-            timezone,
-            late_after_s,
-        )
+    """Add a schedule, or replace the one with that name."""
+    schedules = Schedules(stack.store)
+    timer = _timer(stack, check_name(name), expression, timezone)
+    old = schedules.get(name)
+    ref = schedules.keep_request(name, request)
+    new = Schedule(
+        name=name,
+        stream=request.stream,
+        expression=expression,
+        request=ref,
+        sources=len(request.sources),
+        added_ms=stack.store.clock.now_ms(),
+        timezone=timezone,
+        late_after_s=late_after_s,
     )
+    schedules.put(new)  # before the timer, which may trigger at once
     try:
-        _set(timer)
-    except (
-        InvalidRequest
-    ):  # after any other fault the timer may exist, and the record lets an alarm tell if not
-        kept.put(old) if old else kept.remove(name)
+        _create_or_update(timer)
+    except InvalidRequest:
+        # After any other error the timer may exist, so the record stays: an alarm tells if it does not.
+        if old:
+            schedules.put(old)
+        else:
+            schedules.remove(name)
         if not old or old.request != ref:
-            kept.discard_request(ref)
+            schedules.discard_request(ref)
         raise
     if old and old.request != ref:
         with suppress(DeltaSyncError):
-            kept.discard_request(old.request)
+            schedules.discard_request(old.request)
 
 
 def remove(stack: Stack, name: str) -> None:
-    """The timer goes first, so that a removal that was cut short is still listed, and can be repeated."""
+    """Remove a schedule. The timer goes first, so that a removal cut short is still listed, and can be repeated."""
     if name == STACK_SCHEDULE_NAME:
         raise InvalidRequest(
             f"{name} is defined by the stack: deploy it with an empty ScheduleRequest"
         )
-    kept = Schedules(stack.store)
-    schedule = kept.get(check_name(name))
+    schedules = Schedules(stack.store)
+    schedule = schedules.get(check_name(name))
     with faults(f"remove the schedule {name}"):
         try:
             connect("scheduler").delete_schedule(
@@ -71,8 +74,8 @@ def remove(stack: Stack, name: str) -> None:
                     f"there is no schedule {name}: see `deltasync schedule list`"
                 ) from None
     if schedule:
-        kept.remove(name)
-        kept.discard_request(schedule.request)
+        schedules.remove(name)
+        schedules.discard_request(schedule.request)
 
 
 def _timer(stack: Stack, name: str, expression: str, timezone: str) -> dict[str, Any]:
@@ -92,7 +95,7 @@ def _timer(stack: Stack, name: str, expression: str, timezone: str) -> dict[str,
     }
 
 
-def _set(timer: dict[str, Any]) -> None:
+def _create_or_update(timer: dict[str, Any]) -> None:
     client = connect("scheduler")
     with faults(f"set the schedule {timer['Name']}"):
         for call in (client.create_schedule, client.update_schedule):
@@ -105,5 +108,6 @@ def _set(timer: dict[str, Any]) -> None:
                     raise InvalidRequest(
                         f"EventBridge Scheduler refuses the schedule: {message}"
                     ) from None
-                if code_of(error) != "ConflictException" or call == client.update_schedule:
+                exists = call == client.create_schedule and code_of(error) == "ConflictException"
+                if not exists:
                     raise

@@ -17,9 +17,8 @@ class Signer:
     def __init__(self, host: str) -> None:
         try:
             self._session = boto3.Session()
-            self._region = (
-                found[1] if (found := _REGION.search(host)) else self._session.region_name
-            )
+            in_host = _REGION.search(host)
+            self._region = in_host[1] if in_host else self._session.region_name
         except ProfileNotFound as error:
             raise InvalidRequest(f"{error}: check AWS_PROFILE") from None
         if not self._region:
@@ -28,14 +27,14 @@ class Signer:
             )
 
     def __call__(self, request: httpx.Request) -> httpx.Request:
-        """Credentials are read for each request, since those of a role expire."""
+        """Sign a request. Credentials are read each time, since those of a role expire."""
         signed = AWSRequest(request.method, str(request.url), data=request.content)
         try:
-            if (credentials := self._session.get_credentials()) is None:
+            credentials = self._session.get_credentials()
+            if credentials is None:
                 raise NoCredentialsError
-            SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region).add_auth(
-                signed
-            )
+            auth = SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region)
+            auth.add_auth(signed)
         except NoCredentialsError:
             raise InvalidRequest(
                 "no AWS credentials were found to sign with: set AWS_PROFILE, or log in"

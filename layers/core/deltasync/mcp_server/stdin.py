@@ -8,7 +8,7 @@ from concurrent.futures import Future
 import anyio
 
 
-class _Abandonable(anyio.AsyncFile[str]):
+class _CancellableInput(anyio.AsyncFile[str]):
     async def readline(self) -> str:
         line: Future[str] = Future()
         line.set_running_or_notify_cancel()  # so that a read which nobody awaits any more can still end
@@ -23,5 +23,7 @@ class _Abandonable(anyio.AsyncFile[str]):
 
 
 def standard_input() -> anyio.AsyncFile[str]:
-    """A file object of its own, since Python aborts at exit if a thread still holds the lock of `sys.stdin`."""
-    return _Abandonable(open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))
+    """Open standard input anew, since Python aborts at exit if a thread still holds the lock of `sys.stdin`."""
+    return _CancellableInput(
+        open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False)
+    )

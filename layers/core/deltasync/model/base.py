@@ -37,12 +37,12 @@ class Model(BaseModel):
         return self.model_dump(mode="json")
 
 
-def _exact(amount: Any) -> Any:
-    """A float stands for the digits that were written, not for its binary value."""
+def _float_as_written(amount: Any) -> Any:
+    """Take a float for the digits that were written, not for its binary value."""
     return repr(amount) if isinstance(amount, float) else amount
 
 
-def _plain(amount: Decimal) -> str:
+def _without_exponent(amount: Decimal) -> str:
     return format(amount.normalize() + 0, "f")
 
 
@@ -51,14 +51,14 @@ _DIGITS = r"^[0-9]{1,12}(\.[0-9]{1,12})?$"
 Money = Annotated[
     Decimal,
     Field(ge=0, lt=10**12, decimal_places=12, allow_inf_nan=False),
-    BeforeValidator(_exact),
-    PlainSerializer(_plain, return_type=str, when_used="json"),
+    BeforeValidator(_float_as_written),
+    PlainSerializer(_without_exponent, return_type=str, when_used="json"),
     WithJsonSchema(
         {"anyOf": [{"type": "string", "pattern": _DIGITS}, {"type": "number", "minimum": 0}]},
         "validation",
     ),
 ]
-Cost = Annotated[Decimal, PlainSerializer(_plain, return_type=str, when_used="json")]
+Cost = Annotated[Decimal, PlainSerializer(_without_exponent, return_type=str, when_used="json")]
 
 
 class Input(Model):
@@ -86,22 +86,21 @@ class Input(Model):
             raise InvalidRequest("; ".join(map(_describe, error.errors()[:MAX_PROBLEMS]))) from None
 
     def as_given(self) -> dict[str, Any]:
-        """The JSON form without defaults, so that equal meanings compare equal when fields are added later."""
+        """Return the JSON form without defaults, so that equal meanings compare equal when fields are added later."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
 def _suggest(name: str, known: list[str]) -> str:
-    folded = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower(), folded, n=1, cutoff=0.5)
-    return (
-        f"did you mean {folded[nearest[0]]!r}?" if nearest else f"the fields are {', '.join(known)}"
-    )
+    by_lowercase = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lowercase, n=1, cutoff=0.5)
+    if nearest:
+        return f"did you mean {by_lowercase[nearest[0]]!r}?"
+    return f"the fields are {', '.join(known)}"
 
 
 def _describe(problem: ErrorDetails) -> str:
-    place = "".join(
-        f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]
-    ).lstrip(".")
+    steps = [f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]]
+    place = "".join(steps).lstrip(".")
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "tuple_type":
         message = "must be a list, even of one item"

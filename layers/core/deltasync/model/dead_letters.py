@@ -42,7 +42,7 @@ class Letter(Model):
         None, description="The object that holds a request too large for a letter."
     )
     replayable: bool = Field(
-        True, description="False if the request held a written-out credential, which is not kept."
+        True, description="False if the request held a literal credential, which is not kept."
     )
 
 

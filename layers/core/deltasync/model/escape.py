@@ -11,5 +11,5 @@ _HIDDEN = re.compile(
 
 
 def visible(text: str) -> str:
-    """The escapes are JSON's own, so a JSON document keeps its meaning."""
+    """Escape hidden characters. The escapes are JSON's own, so a JSON document keeps its meaning."""
     return _HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], text)

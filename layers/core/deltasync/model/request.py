@@ -93,13 +93,10 @@ class Request(Input):
     @model_validator(mode="before")
     @classmethod
     def _names_to_forget(cls, data: Any) -> Any:
-        """`forget` takes sources by name alone. Such a source gets a URL that nothing reads."""
-        if (
-            isinstance(data, dict)
-            and data.get("op") == "forget"
-            and isinstance(data.get("sources"), list | tuple)
-        ):
-            return data | {"sources": [_by_name(source) for source in data["sources"]]}
+        """Let `forget` take sources by name alone."""
+        is_forget = isinstance(data, dict) and data.get("op") == "forget"
+        if is_forget and isinstance(data.get("sources"), list | tuple):
+            return data | {"sources": [_with_placeholder_url(source) for source in data["sources"]]}
         return data
 
     @field_validator("heartbeat_interval_secs")
@@ -123,9 +120,8 @@ class Request(Input):
     def _check_names(cls, sources: tuple[Source, ...]) -> tuple[Source, ...]:
         named: dict[str, Source] = {}
         for source in sources:
-            if (
-                first := named.setdefault(source.label, source)
-            ) is not source and first.as_given() != source.as_given():
+            first = named.setdefault(source.label, source)
+            if first is not source and first.as_given() != source.as_given():
                 raise ValueError(
                     f"two different sources are named {source.label!r}: give each its own `name`"
                 )
@@ -143,16 +139,16 @@ class Request(Input):
             )
         if self.op == "status" and not self.run_id:
             raise ValueError("`runId` is required for status")
-        if self.only and (len(self.sources) != 1 or not self.sources[0].discover):
+        is_one_site = len(self.sources) == 1 and self.sources[0].discover
+        if self.only and not is_one_site:
             raise ValueError("`only` needs exactly one source, with `discover`")
         return self
 
 
-def _by_name(source: Any) -> Any:
+def _with_placeholder_url(source: Any) -> Any:
+    """Give a source that has only a name a URL, which nothing reads."""
     if isinstance(source, str) and not source.lower().startswith(("http://", "https://")):
         source = {"name": source}
-    return (
-        {"url": "http://forget.invalid/"} | source
-        if isinstance(source, dict) and "name" in source
-        else source
-    )
+    if isinstance(source, dict) and "name" in source:
+        return {"url": "http://forget.invalid/"} | source
+    return source

@@ -71,17 +71,20 @@ class Source(Input):
         return fingerprint(self.without_credentials().as_given() | {"name": None})
 
     def without_credentials(self) -> Self:
-        """This source as it may be kept: less any credential that was written out instead of referred to."""
+        """Return this source as it may be stored: without any literal credential. Secret references stay."""
         if not self.headers and not self.params:
             return self
         return self.model_copy(
-            update={"headers": _keepable(self.headers), "params": _keepable(self.params)}
+            update={
+                "headers": _without_literal_credentials(self.headers),
+                "params": _without_literal_credentials(self.params),
+            }
         )
 
     @model_validator(mode="before")
     @classmethod
     def _expand(cls, data: Any) -> Any:
-        """A bare URL is a source. Secret references move from its query to `params`, and so stay out of ids."""
+        """Take a bare URL for a source, and move secret references from its query to `params`, out of ids."""
         data = {"url": data} if isinstance(data, str) else data
         if not isinstance(data, dict) or SECRET_MARK not in str(data.get("url")):
             return data
@@ -90,17 +93,11 @@ class Source(Input):
             raise ValueError(
                 "a secret reference can stand only in a header or in a query parameter's value"
             )
-        pairs = query.split("&")
-        moved = {
-            unquote_plus(k): unquote_plus(v)
-            for k, _, v in (p.partition("=") for p in pairs if SECRET_MARK in p)
-        }
-        kept = "&".join(pair for pair in pairs if SECRET_MARK not in pair)
-        given = data.get("params", {})
-        return data | {
-            "url": f"{address}?{kept}",
-            "params": moved | given if isinstance(given, dict) else given,
-        }
+        public_query, secret_params = _split_off_secrets(query)
+        params = data.get("params", {})
+        if isinstance(params, dict):
+            params = secret_params | params
+        return data | {"url": f"{address}?{public_query}", "params": params}
 
     @field_validator("headers")
     @classmethod
@@ -118,23 +115,39 @@ class Source(Input):
             raise ValueError(
                 "`paginate` needs `records`; to find the pages of a site, use `discover`"
             )
-        if self.records and (stray := self._given(_FOR_PAGES)):
-            raise ValueError(f"`{stray}` is for pages, and cannot go with `records`")
-        if not self.discover and (stray := self._given(_FOR_SITES)):
-            raise ValueError(f'`{stray}` needs `discover`, such as "discover": "auto"')
+        page_option = self._first_set(_FOR_PAGES) if self.records else None
+        if page_option:
+            raise ValueError(f"`{page_option}` is for pages, and cannot go with `records`")
+        site_option = None if self.discover else self._first_set(_FOR_SITES)
+        if site_option:
+            raise ValueError(f'`{site_option}` needs `discover`, such as "discover": "auto"')
         return self
 
-    def _given(self, names: tuple[str, ...]) -> str | None:
+    def _first_set(self, names: tuple[str, ...]) -> str | None:
+        """Return the JSON name of the first of these fields that is not at its default."""
         fields = type(self).model_fields
-        given = (
-            n for n in names if n in self.model_fields_set and getattr(self, n) != fields[n].default
-        )
-        return next((fields[name].alias for name in given), None)
+        for name in names:
+            if name in self.model_fields_set and getattr(self, name) != fields[name].default:
+                return fields[name].alias
+        return None
 
 
-def _keepable(values: dict[str, str]) -> dict[str, str]:
+def _without_literal_credentials(values: dict[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in values.items()
         if SECRET_MARK in value or not _CREDENTIAL.search(name)
     }
+
+
+def _split_off_secrets(query: str) -> tuple[str, dict[str, str]]:
+    """Return a query string without the parameters that refer to secrets, and those parameters."""
+    public_pairs = []
+    secret_params = {}
+    for pair in query.split("&"):
+        if SECRET_MARK in pair:
+            name, _, value = pair.partition("=")
+            secret_params[unquote_plus(name)] = unquote_plus(value)
+        else:
+            public_pairs.append(pair)
+    return "&".join(public_pairs), secret_params

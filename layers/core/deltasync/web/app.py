@@ -24,10 +24,11 @@ class _Response(NamedTuple):
 
 
 class App:
-    """`stream` is the one that pages show unless asked for another."""
+    """Serves the pages and the API. Pages show `stream` unless they are asked for another."""
 
-    def __init__(self, backend: RunStarter, stream: str) -> None:
-        self._backend, self._stream = backend, stream
+    def __init__(self, starter: RunStarter, stream: str) -> None:
+        self._starter = starter
+        self._stream = stream
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         refused = guard.refusal(request)
@@ -40,36 +41,34 @@ class App:
     def _respond(self, request: WSGIEnvironment) -> _Response:
         method = "GET" if request["REQUEST_METHOD"] == "HEAD" else request["REQUEST_METHOD"]
         path = request["PATH_INFO"].encode("latin-1").decode(errors="replace")
-        pairs = parse_qs(request.get("QUERY_STRING", ""), keep_blank_values=True)
-        query = {
-            name: ",".join(values) for name, values in pairs.items()
-        }  # as API Gateway joins repeats
         if method == "GET" and path == "/ui/style.css":
             return _text(HTTPStatus.OK, "text/css", render.stylesheet())
         if method == "GET" and (path == "/" or path.startswith("/ui/")):
-            return self._page(path, query)
-        routes = {
-            route.method: (route, found) for route in ROUTES if (found := _match(route.path, path))
-        }
-        if not routes:
+            return self._page(path, _query_of(request))
+        return self._call_api(method, path, request)
+
+    def _call_api(self, method: str, path: str, request: WSGIEnvironment) -> _Response:
+        methods = []
+        for route in ROUTES:
+            match = _match(route.path, path)
+            if match is None:
+                continue
+            if route.method == method:
+                body = request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
+                call = Call(params=match.groupdict(), query=_query_of(request), body=body)
+                return _json(route.respond(self._starter, call, _report))
+            methods.append(route.method)
+        if not methods:
             return _json(error_reply(NotFound("there is no such route")))
-        if method not in routes:
-            allowed = ", ".join(routes)
-            reply = Reply({"error": "invalid_request", "message": f"this route takes {allowed}"})
-            return _Response(
-                HTTPStatus.METHOD_NOT_ALLOWED, reply.headers | {"Allow": allowed}, reply.body
-            )
-        route, found = routes[method]
-        body = request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
-        return _json(
-            route.respond(
-                self._backend, Call(params=found.groupdict(), query=query, body=body), _report
-            )
+        allowed = ", ".join(methods)
+        reply = Reply({"error": "invalid_request", "message": f"this route takes {allowed}"})
+        return _Response(
+            HTTPStatus.METHOD_NOT_ALLOWED, reply.headers | {"Allow": allowed}, reply.body
         )
 
     def _page(self, path: str, query: dict[str, str]) -> _Response:
         try:
-            html = pages.show(self._backend.store, path, {"stream": self._stream} | query)
+            html = pages.show(self._starter.store, path, {"stream": self._stream} | query)
         except Exception as error:
             reply = error_reply(error)
             if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -81,8 +80,16 @@ class App:
         return _text(HTTPStatus.OK, "text/html", html)
 
 
+def _query_of(request: WSGIEnvironment) -> dict[str, str]:
+    """Parse the query string. The values of a repeated name are joined with commas, as API Gateway joins them."""
+    parameters = parse_qs(request.get("QUERY_STRING", ""), keep_blank_values=True)
+    return {name: ",".join(values) for name, values in parameters.items()}
+
+
 def _match(template: str, path: str) -> re.Match[str] | None:
-    return re.fullmatch(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(template)), path)
+    """Match a path against a template such as `/runs/{id}`."""
+    pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(template))
+    return re.fullmatch(pattern, path)
 
 
 def _json(reply: Reply) -> _Response:

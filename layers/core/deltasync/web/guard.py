@@ -21,23 +21,22 @@ _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?", re.IGNORECASE)
 
 
 def refusal(request: WSGIEnvironment) -> Reply | None:
-    host, reads = request.get("HTTP_HOST", ""), request["REQUEST_METHOD"] in ("GET", "HEAD")
+    """Return the reply that refuses a request, or None if it may go on."""
+    host = request.get("HTTP_HOST", "")
     if not _LOOPBACK.fullmatch(host):
         return _refuse(HTTPStatus.FORBIDDEN, "this server answers only as 127.0.0.1 or localhost")
-    foreign = request.get("HTTP_SEC_FETCH_SITE", "none") not in ("none", "same-origin")
-    followed_link = (
-        reads and request.get("HTTP_SEC_FETCH_DEST") == "document"
-    )  # the linking page sees nothing of it
-    if (foreign and not followed_link) or request.get("HTTP_ORIGIN") not in (
-        None,
-        f"http://{host}",
-    ):
+
+    is_read = request["REQUEST_METHOD"] in ("GET", "HEAD")
+    from_other_site = request.get("HTTP_SEC_FETCH_SITE", "none") not in ("none", "same-origin")
+    from_other_origin = request.get("HTTP_ORIGIN") not in (None, f"http://{host}")
+    # The page that holds a link sees nothing of where it leads.
+    followed_link = is_read and request.get("HTTP_SEC_FETCH_DEST") == "document"
+    if from_other_origin or (from_other_site and not followed_link):
         return _refuse(HTTPStatus.FORBIDDEN, "other web pages may not call this server")
+
     # A browser sends this type to another origin only after a preflight, which is never granted.
-    if (
-        not reads
-        and request.get("CONTENT_TYPE", "").partition(";")[0].strip().lower() != "application/json"
-    ):
+    media_type = request.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
+    if not is_read and media_type != "application/json":
         return _refuse(
             HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send the header Content-Type: application/json"
         )
@@ -45,10 +44,5 @@ def refusal(request: WSGIEnvironment) -> Reply | None:
 
 
 def _refuse(status: HTTPStatus, message: str) -> Reply:
-    return Reply(
-        {
-            "error": "forbidden" if status == HTTPStatus.FORBIDDEN else "invalid_request",
-            "message": message,
-        },
-        status,
-    )
+    code = "forbidden" if status == HTTPStatus.FORBIDDEN else "invalid_request"
+    return Reply({"error": code, "message": message}, status)

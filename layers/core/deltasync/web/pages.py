@@ -26,7 +26,7 @@ DIFF_PAGE_BYTES = 60_000
 EVENTS: tuple[Event, ...] = ("NEW", "UPDATED", "STATUS_CHANGE", "MOVED", "REMOVED")
 
 
-class _Asked(Input):
+class _PageParameters(Input):
     stream: Stream
     cursor: Cursor = 0
     before: Cursor | None = None
@@ -35,30 +35,31 @@ class _Asked(Input):
     troubled: bool = False
 
 
-class _Change(NamedTuple):
+class _RowDiff(NamedTuple):
     row: Row
     old: Row | None
     spans: list[Span]
 
 
 def show(store: Store, path: str, query: dict[str, str]) -> str:
+    """Read what the page at a path needs, and render it."""
     if path not in _PAGES:
         raise NotFound("there is no such page")
-    (template, read), asked = _PAGES[path], _Asked.parse(query)
-    return render.page(
-        template, asked.stream, asked=asked, **read(store, LogQueries(store, asked.stream), asked)
-    )
+    template, read = _PAGES[path]
+    asked = _PageParameters.parse(query)
+    values = read(store, LogQueries(store, asked.stream), asked)
+    return render.page(template, asked.stream, asked=asked, **values)
 
 
-def _overview(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
+def _overview(store: Store, log: LogQueries, asked: _PageParameters) -> dict[str, Any]:
     recent = islice(recent_runs(store, asked.stream), RUNS_COUNTED)
     runs = [run.result or run.describe(outcome="running") for run in recent]
     done = [run for run in runs if run.outcome in ("committed", "unchanged") and not run.dry_run]
     return {
         "streams": streams(store),
-        "health": feed.health(),
-        "timeline": feed.commits(CommitsQuery(before=asked.before, limit=COMMITS_PER_PAGE)),
-        "troubled": feed.sources(SourcesQuery(troubled=True, limit=TROUBLED_SHOWN)),
+        "health": log.health(),
+        "timeline": log.commits(CommitsQuery(before=asked.before, limit=COMMITS_PER_PAGE)),
+        "troubled": log.sources(SourcesQuery(troubled=True, limit=TROUBLED_SHOWN)),
         "runs": runs,
         "delivered": _total(done, *EVENTS),
         "unchanged": _total(done, "SNAPSHOT_NO_DIFF"),
@@ -69,12 +70,12 @@ def _total(runs: list[Result], *events: str) -> int:
     return sum(run.counts.get(event, 0) for run in runs for event in events)
 
 
-def _commit(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
-    found = feed.commits(CommitsQuery(before=asked.cursor + 1, limit=1))
+def _commit(store: Store, log: LogQueries, asked: _PageParameters) -> dict[str, Any]:
+    found = log.commits(CommitsQuery(before=asked.cursor + 1, limit=1))
     if not 1 <= asked.cursor <= found.head:
         raise NotFound(f"there is no commit {asked.cursor}: the stream's head is {found.head}")
     events = (asked.event,) if asked.event else EVENTS
-    page = feed.changes(
+    page = log.changes(
         ChangesQuery(
             after=asked.cursor - 1,
             until=asked.cursor,
@@ -86,34 +87,33 @@ def _commit(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
     return {
         "commit": found.commits[0],
         "page": page,
-        "changes": [_change(feed, row) for row in page.rows],
+        "changes": [_row_diff(log, row) for row in page.rows],
     }
 
 
-def _change(feed: LogQueries, row: Row) -> _Change:
+def _row_diff(log: LogQueries, row: Row) -> _RowDiff:
+    """Pair a row with the row that it replaces, and with the spans of text to show. A record has no spans."""
+    if row.deleted and row.record:
+        return _RowDiff(row, None, [])
     if row.deleted:
-        return _Change(
-            row, None, [] if row.record else [Span("removed", feed.chunk(row.chunk_id).text or "")]
-        )
+        removed_text = log.chunk(row.chunk_id).text or ""
+        return _RowDiff(row, None, [Span("removed", removed_text)])
     if row.record is not None and row.event != "MOVED":
-        return _Change(row, None, [])
+        return _RowDiff(row, None, [])
     if row.replaces is None:
-        return _Change(row, None, [Span("added", row.text or "")])
-    old = feed.chunk(row.replaces)
-    return _Change(
-        row, old, [] if row.event == "MOVED" else word_diff(old.text or "", row.text or "")
-    )
+        return _RowDiff(row, None, [Span("added", row.text or "")])
+    old = log.chunk(row.replaces)
+    if row.event == "MOVED":
+        return _RowDiff(row, old, [])
+    return _RowDiff(row, old, word_diff(old.text or "", row.text or ""))
 
 
-def _sources(store: Store, feed: LogQueries, asked: _Asked) -> dict[str, Any]:
-    return {
-        "page": feed.sources(
-            SourcesQuery(next=asked.next, troubled=asked.troubled, limit=SOURCES_PER_PAGE)
-        )
-    }
+def _sources(store: Store, log: LogQueries, asked: _PageParameters) -> dict[str, Any]:
+    query = SourcesQuery(next=asked.next, troubled=asked.troubled, limit=SOURCES_PER_PAGE)
+    return {"page": log.sources(query)}
 
 
-_PAGES: dict[str, tuple[str, Callable[[Store, LogQueries, _Asked], dict[str, Any]]]] = {
+_PAGES: dict[str, tuple[str, Callable[[Store, LogQueries, _PageParameters], dict[str, Any]]]] = {
     "/": ("overview", _overview),
     "/ui/commit": ("commit", _commit),
     "/ui/sources": ("sources", _sources),

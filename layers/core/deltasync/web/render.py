@@ -15,11 +15,8 @@ MAX_SHOWN_CHARS = 20_000
 
 
 def page(name: str, stream: str, **values: Any) -> str:
-    return (
-        _environment()
-        .get_template(f"{name}.html")
-        .render(values, stream=stream, link=partial(_link, stream))
-    )
+    template = _environment().get_template(f"{name}.html")
+    return template.render(values, stream=stream, link=partial(_link, stream))
 
 
 @cache
@@ -33,7 +30,7 @@ def _environment() -> Environment:
         loader=PackageLoader("deltasync.web"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_shown,
+        finalize=_printable,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -45,13 +42,15 @@ def _environment() -> Environment:
     return environment
 
 
-def _shown(value: object) -> object:
+def _printable(value: object) -> object:
+    """Cut a long string short, and spell out its hidden characters."""
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
+    shown = visible(value[:MAX_SHOWN_CHARS])
     more_chars = len(value) - MAX_SHOWN_CHARS
-    return visible(value[:MAX_SHOWN_CHARS]) + (
-        f" [… {more_chars:,} more characters]" if more_chars > 0 else ""
-    )
+    if more_chars > 0:
+        return f"{shown} [… {more_chars:,} more characters]"
+    return shown
 
 
 def _link(stream: str, path: str, /, **query: object) -> str:

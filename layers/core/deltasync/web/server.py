@@ -15,10 +15,9 @@ MAX_BODY_BYTES = 6_000_000  # about what a deployed API takes
 
 @contextmanager
 def listen(app: WSGIApplication, port: int) -> Iterator[TcpWSGIServer]:
-    """The server's `run` returns on Ctrl-C."""
-    logging.getLogger("waitress.queue").setLevel(
-        logging.ERROR
-    )  # it warns whenever a request waits for a thread
+    """Listen on a loopback port. The server's `run` returns on Ctrl-C."""
+    # It warns whenever a request waits for a thread.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         made = create_server(
             app, host="127.0.0.1", port=port, threads=8, max_request_body_size=MAX_BODY_BYTES

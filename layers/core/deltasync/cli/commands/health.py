@@ -8,7 +8,7 @@ from deltasync.cli.terminal import print_json
 
 
 def configure(parser: ArgumentParser) -> None:
-    """It has only the options that every command has."""
+    """Add nothing: it has only the options that every command has."""
 
 
 def execute(args: Namespace) -> Exit:

@@ -10,7 +10,8 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from deltasync.cli.exits import Exit
 from deltasync.cli.request_flags import add_page_flags, page_request_from
@@ -24,16 +25,30 @@ if TYPE_CHECKING:
 
 USES_STORE = False
 _DROPS_SHOWN_PER_RULE = 8
-_GATES = {
+_BLOCKED_PAGES = {
     "sign_in": "this page is a sign-in form; a sync refuses it where it stands in for another page",
     "bot_challenge": "this page is a challenge for bots, which a sync refuses",
 }
 
 
+class _PageReport(TypedDict):
+    """What --json prints."""
+
+    url: str
+    title: str | None
+    format: str
+    bytes: int
+    gate: str | None
+    main: str
+    reason: str
+    dropped: list[dict[str, str]]
+    chunks: list[dict[str, Any]]
+
+
 def configure(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s URL [options]"
     add_page_flags(parser)
-    parser.add_argument("--json", action="store_true", help="print the account as JSON")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
 def execute(args: Namespace) -> Exit:
@@ -41,7 +56,7 @@ def execute(args: Namespace) -> Exit:
 
     request = Request.parse(page_request_from(args))
     try:
-        account = _account(request)
+        report = _inspect(request)
     except SourceError as error:
         if args.json:
             _print_json(
@@ -50,19 +65,20 @@ def execute(args: Namespace) -> Exit:
         tell(f"deltasync: {error.reason}: {error.message}")
         return Exit.NOT_DONE
     if args.json:
-        _print_json(account)
+        _print_json(report)
     else:
-        print(
-            "\n\n".join(
-                [_overview(account), *_drops(account["dropped"]), *_cuts(account["chunks"])]
-            )
-        )
-    if account["gate"]:
-        tell(f"deltasync: {_GATES[account['gate']]}: send credentials with --header")
-    return Exit.LOOK if account["gate"] else Exit.DONE
+        blocks = [
+            _overview(report),
+            *_describe_dropped(report["dropped"]),
+            *_describe_chunks(report["chunks"]),
+        ]
+        print("\n\n".join(blocks))
+    if report["gate"]:
+        tell(f"deltasync: {_BLOCKED_PAGES[report['gate']]}: send credentials with --header")
+    return Exit.LOOK if report["gate"] else Exit.DONE
 
 
-def _account(request: "Request") -> dict[str, Any]:
+def _inspect(request: "Request") -> _PageReport:
     from deltasync import extract
 
     source = request.sources[0]
@@ -89,7 +105,7 @@ def _account(request: "Request") -> dict[str, Any]:
         "main": found.main,
         "reason": found.reason,
         "dropped": [entry._asdict() for entry in found.dropped],
-        "chunks": _identified(response.url, found.document.chunks),
+        "chunks": _chunks_with_ids(response.url, found.document.chunks),
     }
 
 
@@ -100,10 +116,13 @@ def _fetch(request: "Request") -> "Fetched":
     from deltasync.fetch.port import FetchRequest
     from deltasync.fetch.secrets import EnvSecrets
 
-    source, pace = request.sources[0], request.requests_per_second
+    source = request.sources[0]
     policy = AddressPolicy.from_env(os.environ).with_named([source.url])
     with HttpFetcher(
-        policy=policy, secrets=EnvSecrets(os.environ), clock=Clock(), requests_per_second=pace
+        policy=policy,
+        secrets=EnvSecrets(os.environ),
+        clock=Clock(),
+        requests_per_second=request.requests_per_second,
     ) as fetcher:
         response = fetcher.get(FetchRequest(source.url, source.headers, source.params))
     if response.outcome != "content":
@@ -113,8 +132,8 @@ def _fetch(request: "Request") -> "Fetched":
     return response
 
 
-def _identified(url: str, chunks: "list[Chunk]") -> list[dict[str, Any]]:
-    """With the names and ids that their rows would have."""
+def _chunks_with_ids(url: str, chunks: "list[Chunk]") -> list[dict[str, Any]]:
+    """Describe chunks, with the section paths and ids that their rows would have."""
     from deltasync.identity.ids import chunk_id, identify
 
     identities = identify((chunk.headings, chunk.text) for chunk in chunks)
@@ -129,18 +148,18 @@ def _identified(url: str, chunks: "list[Chunk]") -> list[dict[str, Any]]:
     ]
 
 
-def _print_json(value: dict[str, Any]) -> None:
+def _print_json(value: Mapping[str, Any]) -> None:
     sys.stdout.buffer.write(safe_line(json.dumps(value, ensure_ascii=False)).encode() + b"\n")
 
 
-def _overview(account: dict[str, Any]) -> str:
-    chunks = account["chunks"]
+def _overview(report: _PageReport) -> str:
+    chunks = report["chunks"]
     chars = sum(len(chunk["text"]) for chunk in chunks)
     facts = {
-        "url": account["url"],
-        "title": account["title"] or "(none)",
-        "format": f"{account['format']}, {account['bytes']:,} bytes",
-        "content": f"{account['main']}: {account['reason']}",
+        "url": report["url"],
+        "title": report["title"] or "(none)",
+        "format": f"{report['format']}, {report['bytes']:,} bytes",
+        "content": f"{report['main']}: {report['reason']}",
         "kept": f"{chars:,} characters in {len(chunks):,} chunk{'s' * (len(chunks) != 1)}",
     }
     return "\n".join(
@@ -148,7 +167,7 @@ def _overview(account: dict[str, Any]) -> str:
     )
 
 
-def _drops(dropped: list[dict[str, str]]) -> list[str]:
+def _describe_dropped(dropped: list[dict[str, str]]) -> list[str]:
     by_rule: dict[str, dict[str, None]] = {}
     for entry in dropped:
         line = f"  {safe_line(entry['element'])}  {paint(safe_line(entry['sample']), 'dim')}"
@@ -164,17 +183,12 @@ def _drops(dropped: list[dict[str, str]]) -> list[str]:
     return groups
 
 
-def _cuts(chunks: list[dict[str, Any]]) -> list[str]:
-    """Text is indented, so that no page can pass one of its lines off as a cut."""
-    shown = []
+def _describe_chunks(chunks: list[dict[str, Any]]) -> list[str]:
+    blocks = []
     for number, chunk in enumerate(chunks, 1):
         place = safe_line(" > ".join(chunk["headings"]) or "(no heading)")
-        rule = paint(
-            f"chunk {number} of {len(chunks)}, {len(chunk['text']):,} characters: {place}", "green"
-        )
-        shown.append(
-            "\n".join(
-                [rule, *[line and f"  {line}" for line in safe_text(chunk["text"]).split("\n")]]
-            )
-        )
-    return shown
+        heading = f"chunk {number} of {len(chunks)}, {len(chunk['text']):,} characters: {place}"
+        # Text is indented, so that no page can pass one of its lines off as a heading.
+        lines = [f"  {line}" if line else "" for line in safe_text(chunk["text"]).split("\n")]
+        blocks.append("\n".join([paint(heading, "green"), *lines]))
+    return blocks

@@ -24,7 +24,9 @@ def execute(args: Namespace) -> Exit:
     from deltasync.cli.request_file import read_request
     from deltasync.model.result import Result
 
-    request = read_request(args.file) | ({} if args.stream is None else {"stream": args.stream})
+    request = read_request(args.file)
+    if args.stream is not None:
+        request["stream"] = args.stream
     try:
         with progress_bar() as show, connect(args, show) as client:
             answer = client.invoke(request, **wait_option(args))

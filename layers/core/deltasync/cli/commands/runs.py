@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from deltasync.cli.columns import moment, print_list
+from deltasync.cli.columns import print_list, short_time
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import add_row_format, connect
 from deltasync.cli.terminal import print_json
@@ -48,7 +48,7 @@ def _cells(run: "Result") -> list[object]:
     figures = [run.cursor, rows, f"${run.to_json()['costUsd']}", run.failure_count, run.held_count]
     return [
         run.run_id,
-        moment(run.started_at),
+        short_time(run.started_at),
         "dry run" if run.dry_run else run.outcome,
         *figures,
         run.message,

@@ -8,7 +8,7 @@ deltasync schedule remove docs --stack prod
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from deltasync.cli.exits import Exit
 from deltasync.cli.terminal import safe_line, tell
@@ -18,6 +18,21 @@ if TYPE_CHECKING:
     from deltasync.client.stack import Stack
 
 _FOR_ADD = ("file", "every", "cron", "timezone", "late_after", "max_cost_usd")
+
+
+class _ScheduleEntry(TypedDict):
+    """One line of `schedule list --json`."""
+
+    name: str
+    stream: str
+    expression: str
+    timezone: str
+    sources: int
+    runId: str | None
+    outcome: str | None
+    checkedAt: str | None
+    late: bool
+    lateAfterS: int | None
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,37 +72,35 @@ def execute(args: Namespace) -> Exit:
         raise InvalidRequest(
             "`schedule add` and `schedule remove` take a NAME, and `schedule list` takes none"
         )
-    if args.action != "add" and (
-        stray := [name for name in _FOR_ADD if getattr(args, name) is not None]
-    ):
-        raise InvalidRequest(f"--{stray[0].replace('_', '-')} is for `schedule add`")
+    add_options = [name for name in _FOR_ADD if getattr(args, name) is not None]
+    if add_options and args.action != "add":
+        raise InvalidRequest(f"--{add_options[0].replace('_', '-')} is for `schedule add`")
     from deltasync.client.stack import Stack
 
-    {"add": _add, "list": _list, "remove": _remove}[args.action](Stack(args.stack), args)
+    actions = {"add": _add, "list": _list, "remove": _remove}
+    actions[args.action](Stack(args.stack), args)
     return Exit.DONE
 
 
 def _add(stack: "Stack", args: Namespace) -> None:
     from deltasync.cli.request_file import read_request
-    from deltasync.client import schedules as scheduler
+    from deltasync.client import schedules
     from deltasync.model.request import Request
-    from deltasync.ops.schedules import expressions as timing
+    from deltasync.ops.schedules import expressions
 
     if args.file is None or (args.every is None) == (args.cron is None):
         raise InvalidRequest("`schedule add` needs -f FILE, and either --every or --cron")
     if args.timezone is not None and not (args.cron and 0 < len(args.timezone) <= 50):
         raise InvalidRequest("--timezone takes a name such as Europe/Paris, and goes with --cron")
-    expression = timing.cron(args.cron) if args.every is None else timing.rate(args.every)
-    late_after_s = (
-        timing.late_after_s(expression)
-        if args.late_after is None
-        else timing.seconds(args.late_after)
-    )
+    expression = expressions.cron(args.cron) if args.every is None else expressions.rate(args.every)
+    if args.late_after is None:
+        late_after_s = expressions.late_after_s(expression)
+    else:
+        late_after_s = expressions.seconds(args.late_after)
     flags = {"stream": args.stream, "maxCostUsd": args.max_cost_usd}
-    request = Request.parse(
-        read_request(args.file) | {name: v for name, v in flags.items() if v is not None}
-    )
-    scheduler.add(stack, args.name, request, expression, args.timezone or "UTC", late_after_s)
+    overrides = {name: value for name, value in flags.items() if value is not None}
+    request = Request.parse(read_request(args.file) | overrides)
+    schedules.add(stack, args.name, request, expression, args.timezone or "UTC", late_after_s)
     print(safe_line(f"{args.name} syncs the stream {request.stream} at {expression}."))
 
 
@@ -95,36 +108,44 @@ def _list(stack: "Stack", args: Namespace) -> None:
     from deltasync.clock import timestamp
     from deltasync.ops.schedules.store import Schedules, checked_ms, is_late
 
-    kept = Schedules(stack.store)
-    schedules = [schedule for schedule in kept.all() if args.stream in (None, schedule.stream)]
-    for schedule in schedules:
-        last = kept.last_result(schedule)
-        checked = timestamp(ms) if (ms := checked_ms(schedule, last)) else None
-        late = is_late(schedule, last, stack.store.clock.now_ms())
-        facts = {
-            name: getattr(schedule, name)
-            for name in ("name", "stream", "expression", "timezone", "sources")
-        }
-        news = {
-            "runId": schedule.run_id,
-            "outcome": last and last.outcome,
-            "checkedAt": checked,
-            "late": late,
-        }
-        words = f"sources: {schedule.sources:,}  last run: {news['outcome'] or 'none'}  checked: {checked or 'never'}"
-        when = f"{schedule.expression} {schedule.timezone}"
-        line = f"{schedule.name}  {schedule.stream}  {when}  {words}{'  LATE' * late}"
-        print(
-            json.dumps(facts | news | {"lateAfterS": schedule.late_after_s})
-            if args.json
-            else safe_line(line)
+    schedules = Schedules(stack.store)
+    chosen = [schedule for schedule in schedules.all() if args.stream in (None, schedule.stream)]
+    for schedule in chosen:
+        last = schedules.last_result(schedule)
+        last_check_ms = checked_ms(schedule, last)
+        entry = _ScheduleEntry(
+            name=schedule.name,
+            stream=schedule.stream,
+            expression=schedule.expression,
+            timezone=schedule.timezone,
+            sources=schedule.sources,
+            runId=schedule.run_id,
+            outcome=last.outcome if last else None,
+            checkedAt=timestamp(last_check_ms) if last_check_ms else None,
+            late=is_late(schedule, last, stack.store.clock.now_ms()),
+            lateAfterS=schedule.late_after_s,
         )
-    if not schedules:
+        print(json.dumps(entry) if args.json else _describe(entry))
+    if not chosen:
         tell("There are no schedules.")
 
 
-def _remove(stack: "Stack", args: Namespace) -> None:
-    from deltasync.client import schedules as scheduler
+def _describe(entry: _ScheduleEntry) -> str:
+    parts = [
+        entry["name"],
+        entry["stream"],
+        f"{entry['expression']} {entry['timezone']}",
+        f"sources: {entry['sources']:,}",
+        f"last run: {entry['outcome'] or 'none'}",
+        f"checked: {entry['checkedAt'] or 'never'}",
+    ]
+    if entry["late"]:
+        parts.append("LATE")
+    return safe_line("  ".join(parts))
 
-    scheduler.remove(stack, args.name)
+
+def _remove(stack: "Stack", args: Namespace) -> None:
+    from deltasync.client import schedules
+
+    schedules.remove(stack, args.name)
     print(f"Removed {args.name}. Its sources stay in their stream until you `forget` them.")

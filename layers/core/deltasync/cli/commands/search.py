@@ -4,12 +4,11 @@ deltasync search docs.db how to pin a version
 deltasync search docs.db '"lock file"' --limit 3
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import add_row_format
-from deltasync.cli.terminal import paint, print_json, safe_line, tell
+from deltasync.cli.terminal import paint, print_json, safe_line, tell, wants_json_lines
 from deltasync.errors import InvalidRequest
 
 USES_STORE = False
@@ -38,19 +37,13 @@ def execute(args: Namespace) -> Exit:
         args.file, "give the path of a SQLite mirror; in PostgreSQL, query the `search` column"
     )
     hits = search(path, args.table, " ".join(args.words), args.limit)
-    if args.format == "jsonl" or (args.format is None and not sys.stdout.isatty()):
+    if wants_json_lines(args.format):
         for hit in hits:
             print_json(hit)
         return Exit.DONE
     for hit in hits:
-        print(
-            paint(
-                safe_line(
-                    " > ".join(hit.headings) or hit.title or hit.section_path or "(untitled)"
-                ),
-                "bold",
-            )
-        )
+        heading = " > ".join(hit.headings) or hit.title or hit.section_path or "(untitled)"
+        print(paint(safe_line(heading), "bold"))
         print(f"{paint(safe_line(hit.url), 'cyan')}\n    {safe_line(hit.snippet)}\n")
     if not hits:
         tell("Nothing matches.")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from deltasync.cli.columns import moment, print_list
+from deltasync.cli.columns import print_list, short_time
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import add_row_format, connect
 
@@ -22,20 +22,35 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> Exit:
     with connect(args) as client:
-        none = (
+        if_empty = (
             "No source is in trouble."
             if args.troubled
-            else "This stream has no sources: add one with `sync`."
+            else "This stream size no sources: add one with `sync`."
         )
-        print_list(client.sources(troubled=args.troubled), args.format, _HEADER, _cells, none)
+        print_list(client.sources(troubled=args.troubled), args.format, _HEADER, _cells, if_empty)
     return Exit.DONE
 
 
 def _cells(source: "SourceStatus") -> list[object]:
-    has = f"{source.records:,} record(s)" if source.records else f"{source.documents:,} page(s)"
-    state = "failing" if source.failing else "held" if source.held else "ok"
-    error = source.last_error and f"{source.last_error.reason} at {moment(source.last_error.since)}"
+    size = f"{source.records:,} record(s)" if source.records else f"{source.documents:,} page(s)"
+    state = _state(source)
+    error = (
+        source.last_error and f"{source.last_error.reason} at {short_time(source.last_error.since)}"
+    )
     if source.last_error and source.failing:
         error = f"{error}: {source.last_error.message}"
     remark = source.held if state == "held" else error
-    return [source.name, has, moment(source.last_check), moment(source.last_change), state, remark]
+    return [
+        source.name,
+        size,
+        short_time(source.last_check),
+        short_time(source.last_change),
+        state,
+        remark,
+    ]
+
+
+def _state(source: "SourceStatus") -> str:
+    if source.failing:
+        return "failing"
+    return "held" if source.held else "ok"
