@@ -8,7 +8,7 @@ from deltasync.discover import formats
 from deltasync.discover.formats import read_listing
 from deltasync.discover.scope import Scope
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched, Validators
+from deltasync.fetch.port import Fetched
 from deltasync.model.source import Source
 from tests.support.sites import urlset
 
@@ -18,7 +18,9 @@ CLEAN = urlset("https://example.org/a?x=1&amp;copy=2", "https://example.org/caf√
 
 def read(body, expected="sitemap", url="https://example.org/list"):
     data = body.encode() if isinstance(body, str) else body
-    return read_listing(Fetched(200, url, url, None, Validators(), None, data, False), expected)
+    return read_listing(
+        Fetched("content", "http_200", "the server answered 200", url, url, body=data), expected
+    )
 
 
 def urls(listing):

@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["deltasync"]):
     import deltasync.extract.text  # noqa: F401 - the readers load on first use, which would leave them uninstrumented
     from deltasync.discover.formats import read_listing
     from deltasync.errors import SourceError
-    from deltasync.fetch.port import Fetched, Validators
+    from deltasync.fetch.port import Fetched
     from deltasync.model.records import Records
     from deltasync.records.column_memory import ColumnMemory
     from deltasync.records.entries import entries, whole_text
@@ -72,7 +72,7 @@ def pages(choice, body):
 
 def listings(choice, body):
     url = "https://example.org/list"
-    response = Fetched(200, url, url, None, Validators(), None, body, False)
+    response = Fetched("content", "http_200", "the server answered 200", url, url, body=body)
     with suppress(SourceError):
         if listing := read_listing(response, ("sitemap", "feed", "llms.txt")[choice % 3]):
             assert all(url.startswith("http") and url.isascii() for url, _ in listing.pages)

@@ -5,7 +5,7 @@ from deltasync.clock import Clock
 from deltasync.errors import SourceError
 from deltasync.fetch.fetcher import HttpFetcher
 from deltasync.fetch.guard import AddressPolicy
-from deltasync.fetch.port import FetchRequest, Limits
+from deltasync.fetch.port import FetchLimits, FetchRequest, FetchSettings
 from deltasync.fetch.secrets import EnvSecrets
 
 
@@ -30,13 +30,11 @@ class Web:
     """A pretend web on a virtual clock. A URL's answers are given in turn, and the last one again and again."""
 
     def __init__(self):
-        self.clock, self.answers, self.requests, self.times, self.environ = (
-            VirtualClock(),
-            {},
-            [],
-            [],
-            {},
-        )
+        self.clock = VirtualClock()
+        self.answers = {}
+        self.requests = []
+        self.times = []
+        self.environ = {}
 
     def put(self, url, *answers):
         """An answer is a status, a body, (status, headers[, body or chunks]), or an exception."""
@@ -44,12 +42,15 @@ class Web:
         return url
 
     def fetcher(self, **options):
+        return HttpFetcher(self.settings(**options))
+
+    def settings(self, **options):
         defaults = {
             "policy": AddressPolicy(),
             "requests_per_second": 1000,
             "secrets": EnvSecrets(self.environ),
         }
-        return HttpFetcher(
+        return FetchSettings(
             clock=self.clock, transport=httpx.MockTransport(self._answer), **defaults | options
         )
 
@@ -92,16 +93,15 @@ def local():
     made = []
 
     def make(environ=None, **limits):
-        made.append(
-            HttpFetcher(
-                policy=AddressPolicy(("127.0.0.1",)),
-                secrets=EnvSecrets(environ or {}),
-                clock=Clock(),
-                requests_per_second=10_000,
-                resolver=lambda name, port: ["127.0.0.1"],
-                limits=Limits(backoff_base_s=0.001, **limits),
-            )
+        settings = FetchSettings(
+            policy=AddressPolicy(("127.0.0.1",)),
+            secrets=EnvSecrets(environ or {}),
+            clock=Clock(),
+            requests_per_second=10_000,
+            resolver=lambda name, port: ["127.0.0.1"],
+            limits=FetchLimits(backoff_base_s=0.001, **limits),
         )
+        made.append(HttpFetcher(settings))
         return made[-1]
 
     yield make

@@ -67,7 +67,7 @@ def test_private_addresses_need_one(web, address):
     error = web.failure(URL, resolving(web, address))
     assert (error.reason, error.transient, web.requests) == ("address_refused", False, [])
     for entry in ("a.test", "*.test", address):
-        assert resolving(web, address, entry).get(FetchRequest(URL)).status == 200
+        assert resolving(web, address, entry).get(FetchRequest(URL)).outcome == "content"
 
 
 @pytest.mark.parametrize("address", NEVER)
@@ -106,7 +106,7 @@ def test_the_host_list_comes_before_dns_and_cannot_be_widened(web):
     fetcher = web.fetcher(policy=policy, resolver=lambda name, port: asked.append(name) or [PUBLIC])
     for url in ("https://b.test/", "https://evila.test/", "https://x.a.test.b.test/"):
         assert "DELTASYNC_ONLY_HOSTS" in web.failure(url, fetcher).message
-    assert fetcher.get(FetchRequest("https://X.a.test./")).status == 404
+    assert fetcher.get(FetchRequest("https://X.a.test./")).outcome == "gone"
     assert asked == ["x.a.test"]
 
 

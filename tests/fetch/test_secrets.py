@@ -64,7 +64,7 @@ def test_plain_http_is_for_private_hosts_only(web):
     private = web.fetcher(
         policy=AddressPolicy(("a.test",)), resolver=lambda name, port: ["10.0.0.1"]
     )
-    assert private.get(FetchRequest("http://a.test/", **CREDENTIALS)).status == 404
+    assert private.get(FetchRequest("http://a.test/", **CREDENTIALS)).outcome == "gone"
 
 
 @pytest.mark.parametrize("elsewhere", ["https://b.test", "https://a.test:444", "http://a.test"])

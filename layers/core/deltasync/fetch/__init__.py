@@ -1,1 +1,5 @@
-"""Fetching sources. `port` is all that the steps see of it."""
+"""Fetching sources. The steps see only `port`, and get their fetcher from `fetchers`.
+
+An HTTP fetch goes from `fetcher` (retries, redirects, politeness) through `client` (httpx) and
+`transport` (the connection pools) to `dialer` (the checked address).
+"""

@@ -2,37 +2,39 @@
 
 import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 
 from deltasync.errors import SourceError
+from deltasync.fetch.hop import RawResponse
 from deltasync.fetch.port import KIB, MIB
 
 _STEP_BYTES = 256 * KIB
 _GZIP_MAGIC = b"\x1f\x8b"
 _INFLATABLE = {"gzip", "x-gzip", "deflate"}
-# Any other word (`none`, `utf-8`) is a server's slip, and browsers too read such a body as it is.
+# Any other word (`none`, `utf-8`) is a server's mistake, and browsers too read such a body as it is.
 _UNREADABLE = {"br", "zstd", "compress", "x-compress", "dcb", "dcz"}
 _MAX_CODINGS = 2
+_MAX_LENGTH_DIGITS = 20
 
 
 def declared_bytes(headers: dict[str, str]) -> int | None:
+    """Return the Content-Length, if there is a valid one."""
     length = headers.get("content-length", "")
-    return int(length) if length.isdecimal() and len(length) <= 20 else None
+    is_valid = length.isdecimal() and len(length) <= _MAX_LENGTH_DIGITS
+    return int(length) if is_valid else None
 
 
-def read_body(
-    chunks: Iterable[bytes], headers: dict[str, str], max_bytes: int, *, cut: bool = False
-) -> bytes:
-    """The decoded body. One of more than `max_bytes` is refused, or with `cut` is cut there."""
-    if not cut and (declared_bytes(headers) or 0) > max_bytes:
+def read_body(response: RawResponse, max_bytes: int, *, truncate: bool) -> bytes:
+    """Return the decompressed body. One over `max_bytes` is refused, or with `truncate` is cut there."""
+    declared = declared_bytes(response.headers) or 0
+    if declared > max_bytes and not truncate:
         raise _too_large(max_bytes)
-    body = (
-        io.BytesIO()
-    )  # Unlike a join of pieces, this hands over its buffer without a second copy.
-    for piece in _decoded(chunks, headers.get("content-encoding", ""), max_bytes):
+    # Unlike a join of pieces, this hands over its buffer without a second copy.
+    body = io.BytesIO()
+    for piece in _decompress(response, max_bytes):
         body.write(piece)
         if body.tell() > max_bytes:
-            if not cut:
+            if not truncate:
                 raise _too_large(max_bytes)
             body.truncate(max_bytes)
             break
@@ -44,46 +46,52 @@ def _too_large(max_bytes: int) -> SourceError:
     return SourceError("too_large", f"the response is larger than the limit of {limit}")
 
 
-def _decoded(chunks: Iterable[bytes], content_encoding: str, max_bytes: int) -> Iterable[bytes]:
-    words = [word.strip() for word in content_encoding.lower().split(",")]
-    layers = sum(word in _INFLATABLE for word in words)
-    if layers > _MAX_CODINGS or _UNREADABLE.intersection(words):
-        raise SourceError(
-            "bad_encoding", "the server used a Content-Encoding that was not asked for"
-        )
+def _decompress(response: RawResponse, max_bytes: int) -> Iterator[bytes]:
+    header = response.headers.get("content-encoding", "")
+    codings = [word.strip() for word in header.lower().split(",")]
+    layers = sum(coding in _INFLATABLE for coding in codings)
+    if layers > _MAX_CODINGS or _UNREADABLE.intersection(codings):
+        message = "the server used a Content-Encoding that was not asked for"
+        raise SourceError("bad_encoding", message)
+    chunks = response.chunks
     for _ in range(layers):
-        chunks = _inflated(iter(chunks), max_bytes)
+        chunks = _inflate(_limit_input(chunks, max_bytes))
     return chunks
 
 
-def _inflated(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
-    """Inflates a step at a time, so that a bomb is stopped before it is in memory."""
-    source = _capped(chunks, max_bytes)
-    data = _filled(b"", source)
+def _inflate(source: Iterator[bytes]) -> Iterator[bytes]:
+    """Inflate one layer of compression, which in gzip may have several members."""
+    data = _read_magic(b"", source)
     try:
         while data:
-            inflater = zlib.decompressobj(_window_bits(data))
-            while not inflater.eof:
-                piece = inflater.decompress(data, _STEP_BYTES)
-                yield piece
-                data = inflater.unconsumed_tail
-                if not (piece or data or inflater.eof) and not (data := next(source, b"")):
-                    raise SourceError(
-                        "truncated", "the compressed response ended early", transient=True
-                    )
-            data = _filled(inflater.unused_data, source)
-            if not data.startswith(
-                _GZIP_MAGIC
-            ):  # Another gzip member may follow; anything else is padding.
-                break
+            rest = yield from _inflate_member(data, source)
+            data = _read_magic(rest, source)
+            if not data.startswith(_GZIP_MAGIC):
+                break  # Anything but another member is padding.
     except zlib.error:
-        raise SourceError(
-            "bad_encoding", "the compressed response is damaged", transient=True
-        ) from None
+        message = "the compressed response is damaged"
+        raise SourceError("bad_encoding", message, transient=True) from None
 
 
-def _capped(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
-    """Compressed input needs a limit of its own: it can go on for ever and inflate to nothing."""
+def _inflate_member(data: bytes, source: Iterator[bytes]) -> Generator[bytes, None, bytes]:
+    """Inflate the stream that starts with `data`, and return the input that is left after its end."""
+    inflater = zlib.decompressobj(_window_bits(data))
+    while not inflater.eof:
+        # A step at a time, so that a bomb is stopped before it is in memory.
+        piece = inflater.decompress(data, _STEP_BYTES)
+        yield piece
+        data = inflater.unconsumed_tail
+        needs_input = not (piece or data or inflater.eof)
+        if needs_input:
+            data = next(source, b"")
+            if not data:
+                message = "the compressed response ended early"
+                raise SourceError("truncated", message, transient=True)
+    return inflater.unused_data
+
+
+def _limit_input(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
+    """Bound the compressed input, which could otherwise go on for ever and inflate to nothing."""
     total_bytes = 0
     for chunk in filter(None, chunks):
         total_bytes += len(chunk)
@@ -92,16 +100,20 @@ def _capped(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
         yield chunk
 
 
-def _filled(data: bytes, source: Iterator[bytes]) -> bytes:
-    """At least the two bytes that tell the formats apart, unless the input ends first."""
-    while len(data) < 2 and (more := next(source, b"")):
+def _read_magic(data: bytes, source: Iterator[bytes]) -> bytes:
+    """Extend `data` to the two bytes that tell the formats apart, unless the input ends first."""
+    while len(data) < len(_GZIP_MAGIC):
+        more = next(source, b"")
+        if not more:
+            break
         data += more
     return data
 
 
 def _window_bits(start: bytes) -> int:
-    """Servers send `deflate` both with and without its zlib header."""
-    has_header = start.startswith(_GZIP_MAGIC) or (
-        start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    )
-    return zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS
+    """Return zlib's setting for this stream. Servers send `deflate` with and without its header."""
+    has_gzip_header = start.startswith(_GZIP_MAGIC)
+    has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
+    if has_gzip_header or has_zlib_header:
+        return zlib.MAX_WBITS | 32
+    return -zlib.MAX_WBITS

@@ -1,16 +1,16 @@
-"""The two kinds of time limit: a batch's deadline, and one response's allowance."""
+"""The two kinds of time limit: that of a batch, and that of one response."""
 
 import math
 
 from deltasync.clock import Clock
 from deltasync.errors import OutOfTime, SourceError
-from deltasync.fetch.port import Limits
+from deltasync.fetch.port import FetchLimits
 
-_NAP_S = 0.1
+_SLEEP_STEP_S = 0.1
 
 
-class Deadline:
-    """When to stop starting requests. A response that is on its way may finish, or a long one never would."""
+class BatchDeadline:
+    """When to stop starting requests. A response in flight may finish, or a long one never would."""
 
     def __init__(self, clock: Clock, at_s: float | None) -> None:
         self.clock = clock
@@ -18,43 +18,48 @@ class Deadline:
         self.cancelled = False
 
     def check(self) -> None:
+        """Raise OutOfTime if the batch is cancelled or its time is up."""
         if self.cancelled or self.clock.monotonic() >= self.at_s:
             raise OutOfTime
 
-    def nap(self, seconds: float) -> None:
-        """Sleep for at most this long. A Clock's sleep cannot be interrupted, so callers loop over short ones."""
+    def sleep_step(self, seconds: float) -> None:
+        """Sleep for at most this long. A Clock's sleep cannot be interrupted, so callers loop over steps."""
         self.check()
-        self.clock.sleep(min(seconds, _NAP_S))
+        self.clock.sleep(min(seconds, _SLEEP_STEP_S))
 
     def sleep(self, seconds: float) -> None:
+        """Sleep for this long, or raise OutOfTime at once if that would reach the deadline."""
         if self.clock.monotonic() + seconds >= self.at_s:
             raise OutOfTime
-        naps = math.ceil(seconds / _NAP_S)
-        for _ in range(naps):
-            self.nap(seconds / naps)
+        steps = math.ceil(seconds / _SLEEP_STEP_S)
+        for _ in range(steps):
+            self.sleep_step(seconds / steps)
 
 
 class ResponseDeadline:
-    """The time that one response may take, headers included. Bytes earn time: a large file fits, a drip does not."""
+    """The time that one response may take, headers included.
 
-    def __init__(self, deadline: Deadline, limits: Limits) -> None:
-        self._deadline, self._limits = deadline, limits
-        self._start_s = deadline.clock.monotonic()
+    The bytes of its body earn more time, so a large file fits and a drip does not.
+    """
+
+    def __init__(self, batch: BatchDeadline, limits: FetchLimits) -> None:
+        self._batch = batch
+        self._limits = limits
+        self._start_s = batch.clock.monotonic()
         self.received_bytes = 0
 
+    def check(self) -> None:
+        """Raise OutOfTime if the batch is cancelled, and SourceError if the response is too slow."""
+        self.left_s()
+
     def left_s(self) -> float:
-        """Raises when nothing is left."""
-        if self._deadline.cancelled:
+        """Return the time that is left. With none left, it raises as `check` does."""
+        if self._batch.cancelled:
             raise OutOfTime
-        limits = self._limits
-        allowed_s = min(
-            limits.response_s + self.received_bytes / limits.min_bytes_per_s, limits.max_response_s
-        )
-        left_s = self._start_s + allowed_s - self._deadline.clock.monotonic()
+        earned_s = self.received_bytes / self._limits.min_bytes_per_s
+        allowed_s = min(self._limits.response_s + earned_s, self._limits.max_response_s)
+        left_s = self._start_s + allowed_s - self._batch.clock.monotonic()
         if left_s <= 0:
-            raise SourceError(
-                "too_slow",
-                f"the response was still arriving after {allowed_s:.0f} s",
-                transient=True,
-            )
+            message = f"the response was still arriving after {allowed_s:.0f} s"
+            raise SourceError("too_slow", message, transient=True)
         return left_s

@@ -18,24 +18,13 @@ def _networks(*ranges: str) -> tuple[Network, ...]:
     return tuple(map(ip_network, ranges))
 
 
-_NEVER = _networks(
-    *("169.254.0.0/16", "fe80::/10"),  # link-local, where most clouds keep their metadata service
-    *(
-        "fd00:ec2::/32",
-        "fd20:ce::254",
-        "100.100.100.200",
-        "168.63.129.16",
-        "192.0.0.192",
-    ),  # the other clouds' places
-    *(
-        "0.0.0.0/8",
-        "::",
-        "224.0.0.0/4",
-        "ff00::/8",
-        "255.255.255.255",
-    ),  # not the address of one host
-    "2001::/32",  # Teredo, a tunnel to any IPv4 address
+_LINK_LOCAL = _networks("169.254.0.0/16", "fe80::/10")  # where most clouds serve their metadata
+_OTHER_CLOUD_METADATA = _networks(
+    "fd00:ec2::/32", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"
 )
+_NOT_ONE_HOST = _networks("0.0.0.0/8", "::", "224.0.0.0/4", "ff00::/8", "255.255.255.255")
+_TEREDO = _networks("2001::/32")  # a tunnel to any IPv4 address
+_NEVER = _LINK_LOCAL + _OTHER_CLOUD_METADATA + _NOT_ONE_HOST + _TEREDO
 # `is_global` is wrong about these in some of the Python versions that we support.
 _NOT_PUBLIC = _networks("192.0.0.0/24", "192.88.99.0/24", "3fff::/20")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
@@ -46,16 +35,20 @@ _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 
 
 def hostname(host: str) -> str:
-    """A URL's host without its port, brackets or final dot."""
-    return (
-        host[1 : host.index("]")]
-        if host.startswith("[")
-        else host.partition(":")[0].removesuffix(".")
-    )
+    """Return a URL's host without its port, brackets or final dot."""
+    if host.startswith("["):
+        return host[1 : host.index("]")]
+    return host.partition(":")[0].removesuffix(".")
 
 
-def literal(name: str) -> Address | None:
-    """The address that a host name spells, if it is one."""
+def port_of(host: str) -> str:
+    """Return the port that a URL's host names, or an empty string."""
+    after_address = host.rpartition("]")[2]
+    return after_address.partition(":")[2]
+
+
+def literal_address(name: str) -> Address | None:
+    """Return the address that a host name spells, if it is one."""
     try:
         return ip_address(name)
     except ValueError:
@@ -63,7 +56,7 @@ def literal(name: str) -> Address | None:
 
 
 def _destination(address: Address) -> Address:
-    """Where packets end up: several kinds of IPv6 address only wrap an IPv4 one."""
+    """Return where packets end up: several kinds of IPv6 address only wrap an IPv4 one."""
     if isinstance(address, IPv4Address) or int(address) <= 1:
         return address
     if any(address in network for network in _ENDS_IN_IPV4):
@@ -71,7 +64,13 @@ def _destination(address: Address) -> Address:
     return address.sixtofour or address
 
 
+def _is_never_fetched(address: Address) -> bool:
+    destination = _destination(address)
+    return any(destination in network for network in _NEVER)
+
+
 def is_public(address: Address) -> bool:
+    """Whether an address is on the public internet."""
     address = _destination(address)
     routed = address.is_global and (address.version == 4 or address in _GLOBAL_UNICAST)
     return routed and not any(address in network for network in _NOT_PUBLIC)
@@ -79,7 +78,7 @@ def is_public(address: Address) -> bool:
 
 @lru_cache(maxsize=1024)
 def _pattern(text: str) -> Network | str:
-    """A range, a name, or (with a leading dot) a suffix. Raises ValueError for anything else."""
+    """Parse a list entry as a range, a name or a suffix (with a leading dot), or raise ValueError."""
     try:
         return ip_network(text.removeprefix("[").removesuffix("]"), strict=False)
     except ValueError:
@@ -87,14 +86,15 @@ def _pattern(text: str) -> Network | str:
     if re.search(r"[/:@?#\\\s]", name):
         raise ValueError(text)
     name = hostname(host_of(normalize(f"http://{name}/")))
-    if literal(name) or not _NAME.fullmatch(name):
+    if literal_address(name) or not _NAME.fullmatch(name):
         raise ValueError(text)
     return f".{name}" if text.startswith("*.") else name
 
 
 def parse_hosts(text: str, setting: str) -> tuple[str, ...]:
-    """The entries of a comma-separated host list. `setting` names the list in the error."""
-    entries = tuple(filter(None, map(str.strip, text.split(","))))
+    """Return the entries of a comma-separated host list. `setting` names the list in the error."""
+    stripped = [entry.strip() for entry in text.split(",")]
+    entries = tuple(entry for entry in stripped if entry)
     for entry in entries:
         try:
             _pattern(entry)
@@ -108,10 +108,11 @@ def parse_hosts(text: str, setting: str) -> tuple[str, ...]:
 
 def host_matches(name: str, entries: Iterable[str], address: Address | None = None) -> bool:
     """Whether a list covers a host name. Ranges are compared with `address`, or with a name that spells one."""
-    address = address or literal(name)
+    address = address or literal_address(name)
     for pattern in map(_pattern, entries):
         if isinstance(pattern, str):
-            if name == pattern or (pattern.startswith(".") and name.endswith(pattern)):
+            is_subdomain = pattern.startswith(".") and name.endswith(pattern)
+            if name == pattern or is_subdomain:
                 return True
         elif address is not None and (address in pattern or _destination(address) in pattern):
             return True
@@ -120,10 +121,10 @@ def host_matches(name: str, entries: Iterable[str], address: Address | None = No
 
 @dataclass(frozen=True)
 class AddressPolicy:
-    """`allow_private` opens private hosts or ranges; `only_hosts`, unless empty, lists all that may be fetched."""
+    """The operator's rules for where requests may go."""
 
-    allow_private: tuple[str, ...] = ()
-    only_hosts: tuple[str, ...] = ()
+    allow_private: tuple[str, ...] = ()  # private hosts or ranges that may be fetched
+    only_hosts: tuple[str, ...] = ()  # unless it is empty, all that may be fetched
 
     def __post_init__(self) -> None:
         parse_hosts(",".join(self.allow_private), "allow_private")
@@ -131,47 +132,51 @@ class AddressPolicy:
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str]) -> Self:
-        settings = ("DELTASYNC_ALLOW_PRIVATE", "DELTASYNC_ONLY_HOSTS")
-        return cls(*(parse_hosts(environ.get(setting, ""), setting) for setting in settings))
+        def read(setting: str) -> tuple[str, ...]:
+            return parse_hosts(environ.get(setting, ""), setting)
+
+        return cls(read("DELTASYNC_ALLOW_PRIVATE"), read("DELTASYNC_ONLY_HOSTS"))
 
     def with_named(self, urls: Iterable[str]) -> Self:
-        """Also open the hosts of these URLs, which a user at the keyboard chose."""
+        """Return a policy that also allows the hosts of these URLs, which a user at the keyboard chose."""
         names = dict.fromkeys(self.allow_private)
         for url in urls:
             try:
                 name = hostname(host_of(normalize(url)))
             except ValueError:
                 continue
-            if _NAME.fullmatch(name) or literal(
-                name
-            ):  # A URL's host may hold `*`, which must not become a wildcard.
+            # A URL's host may hold `*`, which must not become a wildcard.
+            if _NAME.fullmatch(name) or literal_address(name):
                 names[name] = None
         return replace(self, allow_private=tuple(names))
 
     def check_host(self, name: str) -> None:
-        """Comes before the DNS query, which would itself carry data to a host that is not on the list."""
+        """Raise SourceError if the host list leaves this name out.
+
+        Call it before the DNS query, which would itself carry data to such a host.
+        """
         if self.only_hosts and not host_matches(name, self.only_hosts):
             raise SourceError(
                 "address_refused",
                 f"{name} is not on this deployment's host list: add it to DELTASYNC_ONLY_HOSTS",
             )
 
-    def admit(self, name: str, addresses: Iterable[Address]) -> list[Address]:
-        """Those of a host's addresses that may be dialled; there is at least one."""
-        possible = [
-            a for a in addresses if not any(_destination(a) in network for network in _NEVER)
-        ]
+    def allowed(self, name: str, addresses: Iterable[Address]) -> list[Address]:
+        """Return those of a host's addresses that may be dialled. Raises SourceError if there are none."""
+        possible = [address for address in addresses if not _is_never_fetched(address)]
         if not possible:
             raise SourceError(
                 "address_refused",
                 f"{name} is a link-local, cloud metadata or reserved address, which is never fetched",
             )
-        admitted = [
-            a for a in possible if is_public(a) or host_matches(name, self.allow_private, a)
+        allowed = [
+            address
+            for address in possible
+            if is_public(address) or host_matches(name, self.allow_private, address)
         ]
-        if not admitted:
+        if not allowed:
             raise SourceError(
                 "address_refused",
                 f"{name} is a private or loopback address: the operator can allow it in DELTASYNC_ALLOW_PRIVATE",
             )
-        return admitted
+        return allowed

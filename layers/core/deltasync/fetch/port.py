@@ -1,14 +1,28 @@
 """What is asked of a fetcher, and what it answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from deltasync.clock import Clock
+from deltasync.fetch.guard import AddressPolicy
+from deltasync.fetch.secrets import Secrets
+
+if TYPE_CHECKING:
+    import httpx
 
 KIB = 1024
 MIB = 1024 * KIB
 
+FetchOutcome = Literal["content", "unchanged", "gone"]
+
+Resolver = Callable[[str, int], Sequence[str]]
+"""From a host name and port to addresses. Raises OSError if there are none."""
+
 
 class Validators(NamedTuple):
+    """What a later fetch presents in order to learn that the document is unchanged."""
+
     etag: str | None = None
     last_modified: str | None = None
 
@@ -26,67 +40,80 @@ class FetchRequest:
     params: Mapping[str, str] = field(default_factory=dict)
     origin: str | None = None
     validators: Callable[[str], Validators | None] | None = None
-    robots: bool = False
+    robots: bool = False  # whether to obey robots.txt
     max_bytes: int = 32 * MIB
 
 
 @dataclass
 class Fetched:
-    """What a fetcher found. Only `content` has a body. A failure is raised, as a SourceError.
+    """What a fetcher found. Only `content` has a body. A failure is raised, as a SourceError."""
 
-    `url` is the document's identity: the requested URL after the leading run of permanent redirects.
-    `final_url` is where the body came from, and so the base of its links.
-    """
-
-    status: int
-    outcome: Literal["content", "unchanged", "gone"]
-    reason: str  # the answer as a stable word, such as `http_404`, for a step that takes it as a failure
-    summary: str  # the same for people, such as "the server answered 404"
+    outcome: FetchOutcome
+    # The outcome as a stable word, such as `http_404`, for a step that takes it as a failure.
+    reason: str
+    # The same for people, such as "the server answered 404".
+    summary: str
+    # The document's identity: the requested URL after the leading run of permanent redirects.
     url: str
+    # Where the body came from, and so the base of its links.
     final_url: str
-    content_type: str | None
-    validators: Validators
-    link_header: str | None
-    body: bytes = field(repr=False)
-    redirected: bool
-    withdrawn: bool = False  # gone on purpose, and not merely not found
-    declared_empty: bool = (
-        False  # the source says that it has no content, so an empty body is no accident
-    )
-    scrub: Callable[[bytes], bytes] = field(
-        default=bytes, repr=False, compare=False
-    )  # for what is unpacked from `body`
+    content_type: str | None = None
+    validators: Validators = field(default_factory=Validators)
+    link_header: str | None = None
+    body: bytes = field(default=b"", repr=False)
+    redirected: bool = False
+    # The document is gone on purpose, and not merely not found.
+    withdrawn: bool = False
+    # The source says that it has no content, so an empty body is no accident.
+    declared_empty: bool = False
+    # Takes the fetch's secrets out of anything that is unpacked from `body`.
+    scrub: Callable[[bytes], bytes] = field(default=bytes, repr=False, compare=False)
 
 
 class Fetcher(Protocol):
     """Fetches for one batch, from many threads at once."""
 
     def get(self, request: FetchRequest, /) -> Fetched:
-        """Raises SourceError if the document cannot be had, and OutOfTime if another batch should try."""
+        """Fetch a document. Raises SourceError if that fails, and OutOfTime if another batch should try."""
 
     def sitemaps(self, origin: str) -> list[str]:
-        """The sitemaps that a site declares. Raises as `get` does."""
+        """Return the sitemaps that a site declares. Raises as `get` does."""
 
     def export_hosts(self) -> dict[str, Any]:
-        """What the next batch needs to know of each host, as JSON."""
+        """Return what the next batch needs to know of each host, as JSON."""
 
     def cancel(self) -> None:
         """Make every call, whether waiting, reading or yet to come, raise OutOfTime."""
 
 
 @dataclass(frozen=True)
-class Limits:
-    """docs/reference/fetching.md explains each."""
+class FetchLimits:
+    """The bounds on a fetch's waits, redirects and retries."""
 
-    connect_s: float = 10
-    silence_s: float = 20
-    response_s: float = 30
-    min_bytes_per_s: int = 32 * KIB
+    connect_s: float = 10  # to connect, and again for the TLS handshake
+    silence_s: float = 20  # between two reads
+    response_s: float = 30  # for a whole response, before the time that its bytes earn
+    min_bytes_per_s: int = 32 * KIB  # this many bytes earn one more second
     max_response_s: float = 600
     redirects: int = 10
     attempts: int = 3
-    throttled_attempts: int = 6
+    throttled_attempts: int = 6  # where the host asks for a pause
     backoff_base_s: float = 0.5
     backoff_cap_s: float = 8
-    max_pause_s: float = 120
+    max_pause_s: float = 120  # in all, with no valid response in between
     max_crawl_delay_s: float = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchSettings:
+    """What every fetcher is opened with."""
+
+    policy: AddressPolicy
+    secrets: Secrets
+    clock: Clock
+    requests_per_second: float  # for each host
+    deadline_s: float | None = None  # when to stop starting requests, on `clock.monotonic`
+    hosts: Mapping[str, Any] = field(default_factory=dict)  # from the last batch's `export_hosts`
+    transport: "httpx.BaseTransport | None" = None  # in place of the network
+    resolver: Resolver | None = None  # in place of the system's DNS
+    limits: FetchLimits = field(default_factory=FetchLimits)

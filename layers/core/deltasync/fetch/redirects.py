@@ -8,10 +8,10 @@ from ada_url import join_url
 
 from deltasync import __version__
 from deltasync.errors import SourceError
+from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.port import FetchRequest
 from deltasync.fetch.scrub import Scrubber, without_params
 from deltasync.fetch.secrets import REFERENCE, Secrets
-from deltasync.fetch.wire import Request
 from deltasync.identity.urls import host_of, normalize, origin_of
 
 PRODUCT = "deltasync"
@@ -21,7 +21,7 @@ _DEFAULT_HEADERS = {
     "Accept-Encoding": "gzip",
 }
 # A source cannot set these: they would redirect a secret, break the framing, or pass off a part as the whole.
-_MANAGED = re.compile(
+_RESERVED_HEADER = re.compile(
     r"host|connection|upgrade|te|expect|range|content-length|(transfer|accept)-encoding|if-.*"
 )
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -29,113 +29,124 @@ _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 class RedirectChain:
-    """`url` is the current hop as it may be shown, and `identity` the document's URL so far."""
+    """The state of one try at a URL, from hop to hop."""
 
-    def __init__(self, ask: FetchRequest, secrets: Secrets) -> None:
-        self.ask, self._secrets = ask, secrets
-        self._param_names = frozenset(ask.params)
+    def __init__(self, request: FetchRequest, secrets: Secrets) -> None:
+        self.request = request
+        self._secrets = secrets
+        self._param_names = frozenset(request.params)
         try:
-            self._target = normalize(ask.url)
-            own = origin_of(self._target)
-            self._at_home = (
-                not ask.origin or ask.origin == own or origin_of(normalize(ask.origin)) == own
-            )
+            self._target = normalize(request.url)  # the current hop's URL, as it is sent
+            self._sends_credentials = _is_at_origin(self._target, request.origin)
         except ValueError as error:
             raise SourceError("bad_url", str(error)) from None
-        self.url = self.identity = self._target
         self._carries_secret = False
+        self.url = self._target  # the current hop's URL, as it may be shown
+        self.identity = self._target  # the document's URL so far
         self.scrubber = Scrubber()
         self.redirects = 0
-        self.permanent = True
-        self.conditional = False
+        self.permanent = True  # every redirect so far was permanent
+        self.conditional = False  # the current hop presents a validator
 
-    def request(self) -> Request:
-        target, headers = self._target, {"Host": host_of(self._target), **_DEFAULT_HEADERS}
+    def next_hop(self) -> HopRequest:
+        """Build the request for the current URL."""
         self._carries_secret = False
-        if self._at_home and self.ask.headers:
-            own = self._own_headers()
-            replaced = {name.lower() for name in own}
-            headers = {
-                name: value for name, value in headers.items() if name.lower() not in replaced
-            } | own
-        if self._at_home and self.ask.params:
-            target = without_params(target, self._param_names)
-            params = {name: self._revealed(value) for name, value in self.ask.params.items()}
-            target += ("&" if "?" in target else "?") + urlencode(
-                params, quote_via=quote, errors="replace"
-            )
-        condition = self._condition()
-        self.conditional = bool(condition)
+        headers = self._headers()
+        url = self._url_with_params()
+        condition = self._conditional_header()
         encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-        return Request(target, encoded + condition, self._carries_secret)
+        if condition:
+            encoded.append(condition)
+        self.conditional = condition is not None
+        return HopRequest(url, encoded, self._carries_secret)
 
     def follow(self, location: str, permanent: bool) -> None:
+        """Move on to a redirect's target. Raises SourceError if that cannot be fetched."""
         try:
-            # The target keeps its tracking parameters: a server that insists on them would redirect for ever.
             escaped = quote(location, safe=string.punctuation + " ", encoding="latin-1")
+            # The target keeps its tracking parameters: a server that insists on them would redirect for ever.
             target = join_url(self._target, escaped).partition("#")[0]
-            # Once another origin has had a say in the route, credentials stay behind, even if it leads back.
-            self._at_home = self._at_home and origin_of(normalize(target)) == origin_of(
-                self._target
-            )
-            bare = without_params(target, self._param_names) if self._at_home else target
+            # Once another origin has had a say in the chain, credentials stay behind, even if it leads back.
+            if self._sends_credentials:
+                self._sends_credentials = origin_of(normalize(target)) == origin_of(self._target)
+            bare = without_params(target, self._param_names) if self._sends_credentials else target
             shown = self.scrubber.url(bare)
             self.url = normalize(shown)
         except ValueError as error:
-            raise SourceError(
-                "bad_redirect", f"the server redirected to a URL that is refused: {error}"
-            ) from None
-        self._target = target if self._at_home else join_url(self.url, shown)
+            message = f"the server redirected to a URL that is refused: {error}"
+            raise SourceError("bad_redirect", message) from None
+        self._target = target if self._sends_credentials else join_url(self.url, shown)
         self.redirects += 1
         # A URL that had a secret taken out could not be fetched again, so it cannot name the document.
-        self.permanent = self.permanent and permanent and shown == bare
+        held_secret = shown != bare
+        if held_secret or not permanent:
+            self.permanent = False
         if self.permanent:
             self.identity = self.url
 
-    def _own_headers(self) -> dict[str, str]:
+    def _headers(self) -> dict[str, str]:
+        defaults = {"Host": host_of(self._target), **_DEFAULT_HEADERS}
+        if not (self._sends_credentials and self.request.headers):
+            return defaults
+        own = self._source_headers()
+        replaced = {name.lower() for name in own}
+        remaining = {name: text for name, text in defaults.items() if name.lower() not in replaced}
+        return remaining | own
+
+    def _source_headers(self) -> dict[str, str]:
         headers = {}
-        for name, template in self.ask.headers.items():
-            if _MANAGED.fullmatch(name.lower()):
+        for name, template in self.request.headers.items():
+            if _RESERVED_HEADER.fullmatch(name.lower()):
                 continue
-            headers[name] = self._revealed(template).strip()
-            if not _HEADER_NAME.fullmatch(name) or _UNSENDABLE.search(headers[name]):
-                raise SourceError(
-                    "bad_header", f"header {name!r} holds a character that HTTP does not allow"
-                )
+            value = self._fill_in_secrets(template).strip()
+            if not _HEADER_NAME.fullmatch(name) or _UNSENDABLE.search(value):
+                message = f"header {name!r} holds a character that HTTP does not allow"
+                raise SourceError("bad_header", message)
+            headers[name] = value
         return headers
 
-    def _revealed(self, template: str) -> str:
+    def _url_with_params(self) -> str:
+        templates = self.request.params
+        if not (self._sends_credentials and templates):
+            return self._target
+        url = without_params(self._target, self._param_names)
+        params = {name: self._fill_in_secrets(template) for name, template in templates.items()}
+        separator = "&" if "?" in url else "?"
+        return url + separator + urlencode(params, quote_via=quote, errors="replace")
+
+    def _fill_in_secrets(self, template: str) -> str:
         return REFERENCE.sub(lambda match: self._reveal(match[1]), template)
 
     def _reveal(self, name: str) -> str:
         value = self._secrets.reveal(name, host_of(self._target)).strip()
         if _UNSENDABLE.search(value):
-            raise SourceError(
-                "secret_invalid",
-                f"secret {name} holds a line break or control character: set it again",
-            )
+            message = f"secret {name} holds a line break or control character: set it again"
+            raise SourceError("secret_invalid", message)
         self.scrubber.learn(value)
-        self.scrubber.learn(
-            value.rpartition(" ")[2]
-        )  # Of `Bearer abc`, a server would echo the token alone.
+        # Of `Bearer abc`, a server would echo the token alone.
+        self.scrubber.learn(value.rpartition(" ")[2])
         self._carries_secret = True
         return value
 
-    def _condition(self) -> list[tuple[bytes, bytes]]:
-        """None behind a temporary redirect: it may point elsewhere now, where an old validator can match by chance."""
-        known = (
-            self.ask.validators(self.identity) if self.ask.validators and self.permanent else None
-        )
+    def _conditional_header(self) -> tuple[bytes, bytes] | None:
+        """Return the header that presents the document's validator, if it has a usable one."""
+        # A temporary redirect may point elsewhere now, where an old validator can match by chance.
+        if not self.request.validators or not self.permanent:
+            return None
+        known = self.request.validators(self.identity)
         if known is None:
-            return []
+            return None
         # Never both: a server that looks at the date first would miss a change that the ETag shows.
-        name, value = (
-            (b"If-None-Match", known.etag)
-            if known.etag
-            else (b"If-Modified-Since", known.last_modified)
-        )
-        return (
-            [(name, value.encode("latin-1", "replace"))]
-            if value and not _UNSENDABLE.search(value)
-            else []
-        )
+        name = b"If-None-Match" if known.etag else b"If-Modified-Since"
+        value = known.etag or known.last_modified
+        if not value or _UNSENDABLE.search(value):
+            return None
+        return name, value.encode("latin-1", "replace")
+
+
+def _is_at_origin(url: str, origin: str | None) -> bool:
+    """Whether a normalised URL is at `origin`. No origin stands for the URL's own."""
+    own = origin_of(url)
+    if not origin or origin == own:
+        return True
+    return origin_of(normalize(origin)) == own

@@ -1,107 +1,121 @@
-"""What a reply's status and headers mean."""
+"""What a response's status and headers mean."""
 
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Literal
 
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched, Validators
+from deltasync.fetch.hop import RawResponse
+from deltasync.fetch.port import Fetched, FetchOutcome, Validators
 from deltasync.fetch.redirects import RedirectChain
-from deltasync.fetch.wire import RawResponse
+from deltasync.fetch.scrub import Scrubber
 
 REDIRECTS = {301, 302, 303, 307, 308}
 PERMANENT_REDIRECTS = {301, 308}
 
 # A date has whole seconds, so a second edit just after the response could leave Last-Modified as it was.
-_SETTLED_S = 2
+_MIN_LAST_MODIFIED_AGE_S = 2
 _MAX_VALIDATOR_CHARS = 1024
-_OUTCOMES: dict[int, Literal["content", "unchanged", "gone"]] = {
-    304: "unchanged",
-    404: "gone",
-    410: "gone",
-}
+_MAX_RETRY_AFTER_S = 1e9
+_OUTCOMES: dict[int, FetchOutcome] = {304: "unchanged", 404: "gone", 410: "gone"}
+_TRANSIENT_CLIENT_ERRORS = {408, 425, 429}
+_PERMANENT_SERVER_ERRORS = {501, 505}
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
-_MENDS = {
+_FIXES = {
     401: ": check the credentials in the source's `headers`",
     403: ": the site may want credentials in `headers`, or may not admit robots",
     429: ": lower `requestsPerSecond`",
 }
 
 
-def failure(reply: RawResponse, conditional: bool) -> SourceError | None:
-    """Why this reply is neither a document, nor a redirect, nor evidence that the document is gone."""
-    status, headers = reply.status, reply.headers
-    if headers.get("cf-mitigated") == "challenge" or headers.get("x-amzn-waf-action") in (
-        "challenge",
-        "captcha",
-    ):
-        return SourceError(
-            "challenge",
-            f"the site sent a bot challenge (HTTP {status}): ask its owner to admit you",
-        )
-    whole = 200 <= status < 300 and status != 206
-    if whole or status in (404, 410) or (status == 304 and conditional):
+def failure(response: RawResponse, conditional: bool) -> SourceError | None:
+    """Return the error that a response amounts to, or None if it is an outcome or a redirect."""
+    status = response.status
+    if _is_bot_challenge(response.headers):
+        message = f"the site sent a bot challenge (HTTP {status}): ask its owner to admit you"
+        return SourceError("challenge", message)
+    is_whole_document = 200 <= status < 300 and status != HTTPStatus.PARTIAL_CONTENT
+    is_gone = _OUTCOMES.get(status) == "gone"
+    is_unchanged = status == HTTPStatus.NOT_MODIFIED and conditional
+    is_redirect = status in REDIRECTS and bool(response.headers.get("location"))
+    if is_whole_document or is_gone or is_unchanged or is_redirect:
         return None
-    if status in REDIRECTS and headers.get("location"):
-        return None
-    transient = status in (408, 425, 429) or (status >= 500 and status not in (501, 505))
-    message = f"the server answered {status}{_PHRASES.get(status, '')}{_MENDS.get(status, '')}"
-    return SourceError(f"http_{status}", message, transient)
+    message = f"the server answered {status}{_PHRASES.get(status, '')}{_FIXES.get(status, '')}"
+    return SourceError(f"http_{status}", message, _is_transient(status))
 
 
 def retry_after_s(headers: dict[str, str], now_s: float) -> float | None:
+    """Return the pause that Retry-After asks for, in seconds or as a date, if it is valid."""
     value = headers.get("retry-after", "").strip()
-    if value.replace(".", "", 1).isdecimal():
-        return min(float(value), 1e9)
-    until_s = _seconds(value)
-    # Measured against the server's own Date, since its clock and ours may differ.
-    return None if until_s is None else max(0.0, until_s - (_seconds(headers.get("date")) or now_s))
+    is_number = value.replace(".", "", 1).isdecimal()
+    if is_number:
+        return min(float(value), _MAX_RETRY_AFTER_S)
+    until_s = _parse_date(value)
+    if until_s is None:
+        return None
+    return max(0.0, until_s - _server_time_s(headers, now_s))
 
 
-def response(route: RedirectChain, reply: RawResponse, body: bytes, now_s: float) -> Fetched:
-    def header(name: str) -> str | None:
-        return route.scrubber.text(reply.headers.get(name, "")) or None
-
+def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: float) -> Fetched:
+    """Turn the last response of a chain into what the steps see, with no secret left in it."""
+    scrubber = chain.scrubber
+    headers = response.headers
+    # Behind a temporary redirect, validators describe another URL than the one they would be kept under.
+    validators = _validators(headers, scrubber, now_s) if chain.permanent else Validators()
     return Fetched(
-        status=reply.status,
-        outcome=_OUTCOMES.get(reply.status, "content"),
-        reason=f"http_{reply.status}",
-        summary=f"the server answered {reply.status}",
-        withdrawn=reply.status == HTTPStatus.GONE,
-        declared_empty=reply.status == HTTPStatus.NO_CONTENT,
-        url=route.identity,
-        final_url=route.url,
-        content_type=header("content-type"),
-        validators=_validators(route, reply.headers, now_s),
-        link_header=header("link"),
-        body=route.scrubber.body(body),
-        redirected=route.redirects > 0,
-        scrub=route.scrubber.body,
+        outcome=_OUTCOMES.get(response.status, "content"),
+        reason=f"http_{response.status}",
+        summary=f"the server answered {response.status}",
+        url=chain.identity,
+        final_url=chain.url,
+        content_type=scrubber.text(headers.get("content-type", "")) or None,
+        validators=validators,
+        link_header=scrubber.text(headers.get("link", "")) or None,
+        body=scrubber.body(body),
+        redirected=chain.redirects > 0,
+        withdrawn=response.status == HTTPStatus.GONE,
+        declared_empty=response.status == HTTPStatus.NO_CONTENT,
+        scrub=scrubber.body,
     )
 
 
-def _validators(route: RedirectChain, headers: dict[str, str], now_s: float) -> Validators:
-    def usable(name: str) -> str | None:
-        value = headers.get(name, "")
-        return (
-            value
-            if 0 < len(value) <= _MAX_VALIDATOR_CHARS and route.scrubber.text(value) == value
-            else None
-        )
-
-    if not route.permanent:  # They describe another URL than the one that they would be kept under.
-        return Validators()
-    last_modified = usable("last-modified")
-    modified_s = _seconds(last_modified)
-    settled = (
-        modified_s is not None
-        and (_seconds(headers.get("date")) or now_s) - modified_s >= _SETTLED_S
-    )
-    return Validators(usable("etag"), last_modified if settled else None)
+def _is_bot_challenge(headers: dict[str, str]) -> bool:
+    from_cloudflare = headers.get("cf-mitigated") == "challenge"
+    from_aws_waf = headers.get("x-amzn-waf-action") in ("challenge", "captcha")
+    return from_cloudflare or from_aws_waf
 
 
-def _seconds(http_date: str | None) -> float | None:
+def _is_transient(status: int) -> bool:
+    if status >= 500:
+        return status not in _PERMANENT_SERVER_ERRORS
+    return status in _TRANSIENT_CLIENT_ERRORS
+
+
+def _validators(headers: dict[str, str], scrubber: Scrubber, now_s: float) -> Validators:
+    etag = _storable(headers.get("etag", ""), scrubber)
+    last_modified = _storable(headers.get("last-modified", ""), scrubber)
+    modified_s = _parse_date(last_modified)
+    if modified_s is None:
+        return Validators(etag)
+    age_s = _server_time_s(headers, now_s) - modified_s
+    return Validators(etag, last_modified if age_s >= _MIN_LAST_MODIFIED_AGE_S else None)
+
+
+def _storable(validator: str, scrubber: Scrubber) -> str | None:
+    """Return a validator unless it is empty, is too long or holds a secret."""
+    if not 0 < len(validator) <= _MAX_VALIDATOR_CHARS:
+        return None
+    holds_secret = scrubber.text(validator) != validator
+    return None if holds_secret else validator
+
+
+def _server_time_s(headers: dict[str, str], now_s: float) -> float:
+    """Return the server's own Date if it sent one, since its clock and ours may differ."""
+    return _parse_date(headers.get("date")) or now_s
+
+
+def _parse_date(http_date: str | None) -> float | None:
+    """Return an HTTP date as Unix seconds, or None if it is not valid."""
     if not http_date:
         return None
     try:

@@ -1,6 +1,7 @@
 """robots.txt, by RFC 9309."""
 
 from collections.abc import Callable
+from typing import TypedDict
 
 from deltasync.decoding import decode
 from deltasync.errors import SourceError
@@ -9,65 +10,73 @@ from deltasync.fetch.redirects import PRODUCT
 from deltasync.identity.urls import resolve
 
 MAX_BYTES = 500 * KIB
+# Unless it is transient, a failure whose reason starts like this means that there is no such file.
+_ABSENT = ("http_3", "http_4", "challenge", "too_many_redirects", "bad_redirect")
 
 
-def download(fetch: Callable[[], Fetched]) -> dict[str, str]:
-    """The file's `text`, or why it was not read (`error`, `refused`), in a form that the next batch can be given."""
+class SavedRobots(TypedDict, total=False):
+    """The result of fetching robots.txt, as it is handed to the next batch. It has one of these keys."""
+
+    text: str
+    error: str  # why it could not be read
+    refused: str  # why the address guard refused its host
+
+
+def download(fetch: Callable[[], Fetched]) -> SavedRobots:
+    """Fetch robots.txt, and return its text or the reason why it was not read."""
     try:
         body = fetch().body
     except SourceError as error:
         if error.reason == "address_refused":
             return {"refused": error.message}
-        absent = error.reason.startswith(
-            ("http_3", "http_4", "challenge", "too_many_redirects", "bad_redirect")
-        )
-        return {"text": ""} if absent and not error.transient else {"error": error.message}
+        if error.reason.startswith(_ABSENT) and not error.transient:
+            return {"text": ""}
+        return {"error": error.message}
     if len(body) >= MAX_BYTES:  # Half a rule would mean something else than the whole.
-        body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
+        last_line_end = max(body.rfind(b"\n"), body.rfind(b"\r"), 0)
+        body = body[:last_line_end]
     return {"text": decode(body, "text/plain; charset=utf-8")}  # as the RFC prescribes
 
 
-class Robots:
+class RobotsRules:
     """The rules of one origin."""
 
-    def __init__(self, origin: str, saved: dict[str, str]) -> None:
-        self._url, self._error, self._refused = (
-            f"{origin}/robots.txt",
-            saved.get("error"),
-            saved.get("refused"),
-        )
+    def __init__(self, origin: str, saved: SavedRobots) -> None:
+        self._url = f"{origin}/robots.txt"
+        self._error = saved.get("error")
+        self._refused = saved.get("refused")
         self._rules = None
-        if text := saved.get("text"):
+        self.crawl_delay_s = 0.0
+        if saved.get("text"):
             from protego import Protego
 
-            self._rules = Protego.parse(text)
-        self._delay_s = (self._rules.crawl_delay(PRODUCT) if self._rules else None) or 0.0
+            self._rules = Protego.parse(saved["text"])
+            delay_s = self._rules.crawl_delay(PRODUCT)
+            if delay_s and delay_s > 0:
+                self.crawl_delay_s = delay_s
 
-    def admit(self, url: str, max_delay_s: float) -> float:
-        """The crawl delay to keep. Raises if the URL may not be fetched."""
+    def check(self, url: str, max_delay_s: float) -> None:
+        """Raise SourceError if the URL may not be fetched, or only with too long a crawl delay."""
         self._require_read()
         if self._rules and not self._rules.can_fetch(url, PRODUCT):
-            raise SourceError(
-                "robots_disallowed", f"{self._url} does not allow fetching this URL", attempts=0
-            )
-        if self._delay_s > max_delay_s:
-            message = f"{self._url} asks for {self._delay_s:g} s between pages, and {max_delay_s:g} s is the limit"
+            message = f"{self._url} does not allow fetching this URL"
+            raise SourceError("robots_disallowed", message, attempts=0)
+        if self.crawl_delay_s > max_delay_s:
+            asked = f"{self._url} asks for {self.crawl_delay_s:g} s between pages"
+            message = f"{asked}, and {max_delay_s:g} s is the limit"
             raise SourceError("robots_delay", message, attempts=0)
-        return self._delay_s if self._delay_s > 0 else 0.0
 
     def sitemaps(self) -> list[str]:
+        """Return the URL of each sitemap that the file names, once."""
         self._require_read()
-        urls = (
-            resolve(reference, self._url)
-            for reference in (self._rules.sitemaps if self._rules else ())
-        )
-        return list(dict.fromkeys(filter(None, urls)))
+        if not self._rules:
+            return []
+        urls = [resolve(reference, self._url) for reference in self._rules.sitemaps]
+        return list(dict.fromkeys(url for url in urls if url))
 
     def _require_read(self) -> None:
         if self._refused:
             raise SourceError("address_refused", self._refused)
         if self._error:
-            message = (
-                f"{self._url} could not be read, so nothing there may be crawled: {self._error}"
-            )
-            raise SourceError("robots_unreachable", message, transient=True)
+            problem = f"{self._url} could not be read, so nothing there may be crawled"
+            raise SourceError("robots_unreachable", f"{problem}: {self._error}", transient=True)

@@ -5,19 +5,23 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from deltasync.errors import InvalidRequest, SourceError
-from deltasync.fetch.guard import host_matches, hostname, parse_hosts
+from deltasync.fetch.guard import host_matches, hostname, parse_hosts, port_of
 
 REFERENCE = re.compile(r"\$\{secret:([A-Za-z0-9_./-]{1,128})\}")
+_HOST_AND_PORT = re.compile(r"(?P<host>\[.*\]|[^:]*):(?P<port>\d+)")
 
 
 def references(text: str) -> list[str]:
-    """The names of the secrets that a text refers to."""
+    """Return the names of the secrets that a text refers to."""
     return REFERENCE.findall(text)
 
 
 class Secrets(Protocol):
     def reveal(self, name: str, host: str) -> str:
-        """The value to send to `host` (as `host_of` gives it). Raises SourceError if unknown, or not bound to it."""
+        """Return the value to send to `host`, which is spelled as `host_of` gives it.
+
+        Raises SourceError if the secret is unknown, or is not bound to that host.
+        """
 
 
 def check_binding(name: str, host: str, bound_hosts: str, setting: str) -> None:
@@ -26,14 +30,15 @@ def check_binding(name: str, host: str, bound_hosts: str, setting: str) -> None:
     An entry without a port covers every port of its host.
     """
     target = hostname(host)
-    port = host.rpartition("]")[2].partition(":")[2]
+    port = port_of(host) or "443"
     for entry in bound_hosts.split(","):
-        with_port = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry.strip())
+        with_port = _HOST_AND_PORT.fullmatch(entry.strip())
         try:
-            entries = parse_hosts(with_port[1] if with_port else entry, setting)
+            entries = parse_hosts(with_port["host"] if with_port else entry, setting)
         except InvalidRequest as error:
             raise SourceError("secret_unbound", str(error)) from None
-        if host_matches(target, entries) and (not with_port or with_port[2] == (port or "443")):
+        port_matches = not with_port or with_port["port"] == port
+        if port_matches and host_matches(target, entries):
             return
     raise SourceError(
         "secret_unbound",
@@ -42,16 +47,17 @@ def check_binding(name: str, host: str, bound_hosts: str, setting: str) -> None:
 
 
 class EnvSecrets:
-    """Values in DELTASYNC_SECRET_<NAME>, and their hosts in DELTASYNC_SECRET_<NAME>_HOSTS."""
+    """Reads values from DELTASYNC_SECRET_<NAME>, and their hosts from DELTASYNC_SECRET_<NAME>_HOSTS."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
 
     def reveal(self, name: str, host: str) -> str:
         variable = "DELTASYNC_SECRET_" + re.sub(r"\W", "_", name).upper()
-        if not (value := self._environ.get(variable)):
-            raise SourceError(
-                "secret_unknown", f"there is no secret {name}: set {variable} and {variable}_HOSTS"
-            )
-        check_binding(name, host, self._environ.get(f"{variable}_HOSTS", ""), f"{variable}_HOSTS")
+        hosts_variable = f"{variable}_HOSTS"
+        value = self._environ.get(variable)
+        if not value:
+            message = f"there is no secret {name}: set {variable} and {hosts_variable}"
+            raise SourceError("secret_unknown", message)
+        check_binding(name, host, self._environ.get(hosts_variable, ""), hosts_variable)
         return value

@@ -5,11 +5,14 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from deltasync.fetch.guard import AddressPolicy
 from deltasync.fetch.secrets import EnvSecrets, Secrets
 from deltasync.storage.ports import ObjectStore, Store
+
+if TYPE_CHECKING:
+    import httpx
 
 
 class Progress(NamedTuple):
@@ -87,4 +90,4 @@ class Env:
     on_progress: Callable[[Progress], None] = lambda progress: None
     on_page: Callable[[], None] = lambda: None
     cancellation: Cancellation = field(default_factory=Cancellation)
-    transport: Any = None  # an httpx transport in place of the network
+    transport: "httpx.BaseTransport | None" = None  # carries requests in place of the network

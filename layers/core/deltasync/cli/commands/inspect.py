@@ -111,19 +111,20 @@ def _inspect(request: "Request") -> _PageReport:
 
 def _fetch(request: "Request") -> "Fetched":
     from deltasync.clock import Clock
-    from deltasync.fetch.fetcher import HttpFetcher
+    from deltasync.fetch.fetchers import FetcherRouter
     from deltasync.fetch.guard import AddressPolicy
-    from deltasync.fetch.port import FetchRequest
+    from deltasync.fetch.port import FetchRequest, FetchSettings
     from deltasync.fetch.secrets import EnvSecrets
 
     source = request.sources[0]
     policy = AddressPolicy.from_env(os.environ).with_named([source.url])
-    with HttpFetcher(
+    settings = FetchSettings(
         policy=policy,
         secrets=EnvSecrets(os.environ),
         clock=Clock(),
         requests_per_second=request.requests_per_second,
-    ) as fetcher:
+    )
+    with FetcherRouter(settings) as fetcher:
         response = fetcher.get(FetchRequest(source.url, source.headers, source.params))
     if response.outcome != "content":
         raise SourceError(

@@ -1,17 +1,20 @@
 """Opening the fetcher of one batch."""
 
-from deltasync.fetch.fetcher import HttpFetcher
+from deltasync.fetch.fetchers import FetcherRouter
+from deltasync.fetch.port import FetchSettings
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch
 
 
-def fetcher_for(job: LeasedRun, batch: Batch, deadline: float | None) -> HttpFetcher:
-    return HttpFetcher(
-        policy=job.env.policy,
-        secrets=job.env.secrets,
-        clock=job.clock,
-        requests_per_second=job.request.requests_per_second,
-        deadline=deadline,
-        hosts=batch.hosts,
-        transport=job.env.transport,
+def fetcher_for(run: LeasedRun, batch: Batch, deadline_s: float | None) -> FetcherRouter:
+    """Open a fetcher that goes on from what earlier batches learned of each host."""
+    settings = FetchSettings(
+        policy=run.env.policy,
+        secrets=run.env.secrets,
+        clock=run.clock,
+        requests_per_second=run.request.requests_per_second,
+        deadline_s=deadline_s,
+        hosts=batch.hosts or {},
+        transport=run.env.transport,
     )
+    return FetcherRouter(settings)

@@ -62,7 +62,7 @@ def test_permanent_failures_are_tried_once(web, answer, reason):
 
 def test_a_conditional_get_works_through_a_permanent_redirect(web):
     web.put(A, moved(301, B)), web.put(B, 304)
-    assert web.get(A, validators={B: Validators('"1"', DATE)}.get).status == 304
+    assert web.get(A, validators={B: Validators('"1"', DATE)}.get).outcome == "unchanged"
     assert [request.headers.get("If-None-Match") for request in web.requests] == [None, '"1"']
     assert "If-Modified-Since" not in web.requests[1].headers
 
@@ -84,7 +84,7 @@ def test_a_fresh_last_modified_is_not_trusted(web, second, trusted):
 
 def test_request_headers(web):
     response = web.get(web.put(A, (302, {"Location": B, "Set-Cookie": "id=1"})))
-    assert response.status == 404 and "Cookie" not in web.requests[1].headers
+    assert response.outcome == "gone" and "Cookie" not in web.requests[1].headers
     assert web.requests[0].headers["User-Agent"].startswith("deltasync/")
     web.get(B, headers={"user-agent": "mine", "Host": "b.test", "Range": "bytes=0-1"})
     sent = web.requests[-1].headers
@@ -150,5 +150,17 @@ def test_bytes_earn_time_and_a_drip_does_not(web):
 
 
 def test_importing_loads_no_http_library():
-    code = "import sys, deltasync.fetch.fetcher; sys.exit(bool({'httpx', 'httpcore', 'protego'} & set(sys.modules)))"
+    code = "import sys, deltasync.fetch.fetchers; sys.exit(bool({'httpx', 'httpcore', 'protego'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("location", "target"),
+    [
+        ("/b\tc", "https://a.test/b%09c"),
+        ("https:b", B),
+        ("https://xn--ls8h.test/", "https://xn--ls8h.test/"),
+    ],
+)
+def test_a_location_is_read_as_a_browser_would_and_not_by_httpx(web, location, target):
+    assert web.get(web.put(A, moved(302, location))).final_url == target

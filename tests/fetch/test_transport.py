@@ -1,6 +1,7 @@
 """Real sockets, to this test's own server on loopback."""
 
 import datetime
+import socket
 import ssl
 import threading
 import time
@@ -40,12 +41,8 @@ def test_a_name_is_dialled_at_the_checked_address_over_one_connection(site, loca
     site.pages["/old"] = (301, {"Location": "/"}, b"moved")
     url, fetcher = site.url().replace("127.0.0.1", "docs.test"), local()
     monkeypatch.setenv("HTTP_PROXY", site.url())
-    assert [fetcher.get(FetchRequest(url + path)).status for path in ("", "old", "gone", "")] == [
-        200,
-        200,
-        404,
-        200,
-    ]
+    outcomes = [fetcher.get(FetchRequest(url + path)).outcome for path in ("", "old", "gone", "")]
+    assert outcomes == ["content", "content", "gone", "content"]
     assert [host for _, host in seen] == [url.split("/")[2]]
 
 
@@ -152,3 +149,69 @@ def test_tls_checks_the_name_and_not_the_address(local, tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
         assert reason(local(), url) == "tls"
     assert names == ["docs.test", "docs.test", "other.test"]
+
+
+def test_a_secret_over_http_never_takes_a_plain_connection(site, local):
+    clients = []
+    site.pages["/"] = lambda request: clients.append(request.client_address) or (200, {}, b"ok")
+    fetcher = local({"DELTASYNC_SECRET_KEY": "sesame", "DELTASYNC_SECRET_KEY_HOSTS": "127.0.0.1"})
+    for headers in ({}, {"X-Key": "${secret:key}"}) * 2:
+        fetcher.get(FetchRequest(site.url(), headers))
+    assert clients[0] != clients[1]
+    assert clients[:2] == clients[2:]
+
+
+def test_a_hang_up_is_resent_once_however_many_connections_are_idle(site, local):
+    def together(request):
+        all_connected.wait(5)
+        return 200, {}, b"ok"
+
+    all_connected = threading.Barrier(4)
+    hang_ups = []
+    site.pages["/"] = together
+    site.pages["/broken"] = hang_ups.append
+    fetcher = local(attempts=1)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fetcher.get, [FetchRequest(site.url())] * 4))
+    assert reason(fetcher, site.url("/broken")) == "disconnected"
+    assert len(hang_ups) == 2
+
+
+def test_a_goodbye_on_an_idle_connection_is_not_the_next_response(site, local):
+    def answer_then_time_out(request):
+        request.wfile.write(OK + b"Content-Length: 2\r\n\r\nok")
+        idle.wait(5)
+        request.wfile.write(b"HTTP/1.1 408 -\r\nContent-Length: 0\r\n\r\n")
+        said_goodbye.set()
+
+    idle = threading.Event()
+    said_goodbye = threading.Event()
+    site.pages["/"] = answer_then_time_out
+    fetcher = local(attempts=1)
+    fetcher.get(FetchRequest(site.url()))
+    idle.set()
+    assert said_goodbye.wait(5)
+    assert fetcher.get(FetchRequest(site.put("/next", "next"))).body == b"next"
+
+
+def test_cancel_interrupts_a_handshake(local):
+    fetcher = local(connect_s=60)
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(5)
+        url = f"https://docs.test:{server.getsockname()[1]}/"
+        fetching = pool.submit(fetcher.get, FetchRequest(url))
+        with server.accept()[0] as connection:
+            assert connection.recv(1)
+            fetcher.cancel()
+            assert isinstance(fetching.exception(10), OutOfTime)
+
+
+def test_plain_http_takes_nothing_from_the_environment(site, local, tmp_path, monkeypatch):
+    sent = []
+    site.pages["/"] = lambda request: sent.append(request.headers) or (200, {}, b"ok")
+    site.pages["/in"] = (302, {"Location": "/", "Set-Cookie": "id=1"}, b"")
+    (tmp_path / "netrc").write_text("default login me password mine")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    local().get(FetchRequest(site.url("/in")))
+    assert list(sent[0]) == ["Host", "User-Agent", "Accept", "Accept-Encoding"]

@@ -12,13 +12,13 @@ SITE = "https://a.test"
 A, B, ROBOTS = f"{SITE}/a", f"{SITE}/b", f"{SITE}/robots.txt"
 
 
-def in_batches(web, ask, window_s):
+def in_batches(web, request, window_s):
     """Hand one URL from batch to batch as the engine does. Gives the outcome and the number of batches."""
     hosts = {}
     for batches in range(1, 40):
-        fetcher = web.fetcher(deadline=web.clock.monotonic() + window_s, hosts=hosts)
+        fetcher = web.fetcher(deadline_s=web.clock.monotonic() + window_s, hosts=hosts)
         try:
-            return fetcher.get(ask).status, batches
+            return fetcher.get(request).outcome, batches
         except SourceError as error:
             return error.reason, batches
         except OutOfTime:
@@ -108,7 +108,7 @@ def test_a_host_that_is_down_is_given_up(web, answer, requests):
     errors = [web.failure(web.put(f"{SITE}/{n}", answer), fetcher) for n in range(200)]
     assert len(web.requests) == requests
     assert (errors[-1].reason, errors[-1].transient) == ("host_down", True)
-    assert fetcher.get(FetchRequest("https://b.test/")).status == 404
+    assert fetcher.get(FetchRequest("https://b.test/")).outcome == "gone"
 
 
 @pytest.mark.parametrize("status", [500, 503])
@@ -123,14 +123,14 @@ def test_broken_pages_do_not_condemn_a_host(web, status):
 
 def test_nothing_starts_after_the_deadline(web):
     with pytest.raises(OutOfTime):
-        web.fetcher(deadline=0).get(FetchRequest(A))
+        web.fetcher(deadline_s=0).get(FetchRequest(A))
     assert web.requests == []
 
 
 def test_a_pause_longer_than_a_batch_is_waited_out(web):
     assert in_batches(
         web, FetchRequest(web.put(A, (429, {"Retry-After": "95"}), 200)), window_s=10
-    ) == (200, 11)
+    ) == ("content", 11)
     assert web.times == pytest.approx([0, 95], abs=0.003)
 
 
@@ -140,7 +140,7 @@ def test_tries_are_counted_across_batches(web):
 
 def test_a_crawl_delay_longer_than_a_batch_ends(web):
     web.put(ROBOTS, b"User-agent: *\nCrawl-delay: 20")
-    assert in_batches(web, FetchRequest(B, robots=True), window_s=9)[0] == 404
+    assert in_batches(web, FetchRequest(B, robots=True), window_s=9)[0] == "gone"
     assert (
         in_batches(web, FetchRequest(web.put(A, (302, {"Location": B})), robots=True), window_s=9)[
             0
@@ -158,7 +158,7 @@ def test_robots_txt_is_read_once_and_obeyed_at_every_hop(web):
     second = web.fetcher(hosts=first.export_hosts())
     assert web.failure(A, second, robots=True).reason == "robots_disallowed"
     assert web.urls == [ROBOTS, A] and web.times[1] == pytest.approx(3, abs=0.003)
-    assert second.get(FetchRequest(B)).status == 404
+    assert second.get(FetchRequest(B)).outcome == "gone"
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_huge_robots_txt_is_cut_at_a_line(web):
     start = b"User-agent: *\nDisallow: /a\n#".ljust(500 * 1024 - len(b"\nDisallow: /"), b"x")
     web.put(ROBOTS, start + b"\nDisallow: /private\n")
     assert web.failure(A, robots=True).reason == "robots_disallowed"
-    assert web.get(B, robots=True).status == 404
+    assert web.get(B, robots=True).outcome == "gone"
 
 
 def test_an_endless_crawl_delay_is_a_failure(web):
