@@ -129,10 +129,10 @@ def test_the_letter_of_one_page_repeats_only_that_page(engine, site, chain):
     engine.sync(chain)
     site.put("/docs/a", status=503)
     engine.sync(chain)
-    site.put("/docs/a", linked("a, mended", "b"))
+    site.put("/docs/a", linked("a, fixed", "b"))
     site.hits.clear()
     run = engine.follow(run_to_end(engine.env, Request.parse(engine.letters()[0].request)))
-    assert (run.texts, engine.letters(), len(engine.urls())) == (["Notes on a, mended."], [], 3)
+    assert (run.texts, engine.letters(), len(engine.urls())) == (["Notes on a, fixed."], [], 3)
     assert {path for path, _ in site.hits} == {"/robots.txt", "/docs/a"}
     assert engine.sync(chain).rows == []
 

@@ -9,127 +9,145 @@ from typing import Literal
 
 from deltasync import extract
 from deltasync.decoding import decode
-from deltasync.discover.xml_entries import ROOT, Entry, read_entries
+from deltasync.discover.xml_entries import ROOT, XmlEntry, read_entries
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched
+from deltasync.fetch.port import MIB, Fetched
 from deltasync.identity.urls import resolve
 
-Method = Literal["sitemap", "feed", "llms.txt"]
-MAX_LISTING_BYTES = 50 << 20  # the sitemap protocol's own limit
+ListingMethod = Literal["sitemap", "feed", "llms.txt"]
+MAX_LISTING_BYTES = 50 * MIB  # the sitemap protocol's own limit
 _HEAD_CHARS = 4096
-_WHOLE_PAGE = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+_MAX_LASTMOD_CHARS = 64
+_HTML_PAGE = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 # A heading, a link, or a URL that ends its line. An error in plain text, JSON or a scrap of HTML has none.
 _MARKDOWN = re.compile(r"^#|\]\(|(?<!\S)<?https?://[^\s\"]+[ \t\r]*$", re.MULTILINE)
-_LLMS = re.compile(r"/llms(-full|-small)?\.txt$")
+_LLMS_NAME = re.compile(r"/llms(?P<variant>-full|-small)?\.txt$")
+_SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(?:\.gz)?$")
+_BARE_URL = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
 @dataclass
 class Listing:
-    method: Method
+    """What one sitemap, feed or llms.txt names."""
+
+    method: ListingMethod
     pages: list[tuple[str, str | None]] = field(default_factory=list)  # URL and lastmod
-    nested: list[str] = field(default_factory=list)
-    whole: bool = True
+    nested: list[str] = field(default_factory=list)  # the URLs of further listings
+    whole: bool = True  # it was not cut short
 
 
 def read_listing(response: Fetched, expected: str | None) -> Listing | None:
-    """None if this is no listing, such as an error page. Raises SourceError if it is one, and unreadable."""
-    body = _unzipped(response)
-    text, base = decode(body, response.content_type, markup=True), response.final_url
+    """Parse a response as a listing, or return None if it is something else, such as an error page.
+
+    Raises SourceError if it is a listing, and is unreadable.
+    """
+    text = decode(_gunzip(response), response.content_type, markup=True)
+    base = response.final_url
     root = ROOT.search(text, 0, _HEAD_CHARS)
-    if root and expected != "llms.txt" and not _WHOLE_PAGE.search(text, 0, root.start()):
-        entries, whole = read_entries(text, root)
-        listing = (
-            _sitemap(entries, base)
-            if root[1].lower() in ("urlset", "sitemapindex")
-            else _feed(entries, base)
-        )
-        listing.whole &= whole
-        return listing
-    if expected == "llms.txt" or _LLMS.search(base):
-        return (
-            _llms(text, base)
-            if _MARKDOWN.search(text) and not _WHOLE_PAGE.search(text, 0, _HEAD_CHARS)
-            else None
-        )
-    return _plain_sitemap(text, base)
+    if root and expected != "llms.txt":
+        is_inside_a_page = _HTML_PAGE.search(text, 0, root.start())
+        if not is_inside_a_page:
+            return _read_xml(text, root, base)
+    if expected == "llms.txt" or _LLMS_NAME.search(base):
+        return _read_llms_txt(text, base)
+    return _read_text_sitemap(text, base)
 
 
-def _unzipped(response: Fetched) -> bytes:
-    body = response.body
-    if not body.startswith(b"\x1f\x8b"):
-        return body
+def _gunzip(response: Fetched) -> bytes:
+    """Return the body, unpacked if it is a gzip file."""
+    if not response.body.startswith(b"\x1f\x8b"):
+        return response.body
     try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_LISTING_BYTES + 1)
+        body = gzip.GzipFile(fileobj=io.BytesIO(response.body)).read(MAX_LISTING_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise SourceError(
-            "truncated", f"the gzip file is cut short or damaged ({error})", True
-        ) from None
+        message = f"the gzip file is cut short or damaged ({error})"
+        raise SourceError("truncated", message, transient=True) from None
     if len(body) > MAX_LISTING_BYTES:
-        raise SourceError(
-            "too_large", f"the listing unpacks to over {MAX_LISTING_BYTES >> 20} MiB: split it"
-        )
+        message = f"the listing unpacks to over {MAX_LISTING_BYTES // MIB} MiB: split it"
+        raise SourceError("too_large", message)
     return response.scrub(body)
 
 
-def _sitemap(entries: list[Entry], base: str) -> Listing:
+def _read_xml(text: str, root: re.Match[str], base: str) -> Listing:
+    entries, whole = read_entries(text, root)
+    is_sitemap = root["name"].lower() in ("urlset", "sitemapindex")
+    listing = _read_sitemap(entries, base) if is_sitemap else _read_feed(entries, base)
+    listing.whole = whole
+    return listing
+
+
+def _read_sitemap(entries: list[XmlEntry], base: str) -> Listing:
     listing = Listing("sitemap")
     for entry in entries:
-        if url := _target(entry.text("loc"), base):
-            if entry.name == "sitemap" or re.search(r"sitemap[^/]*\.xml(?:\.gz)?$", url):
-                listing.nested.append(url)
-            else:
-                listing.pages.append((url, (entry.text("lastmod") or "")[:64] or None))
+        url = _resolve_optional(entry.text("loc"), base)
+        if not url:
+            continue
+        if entry.name == "sitemap" or _SITEMAP_NAME.search(url):
+            listing.nested.append(url)
+        else:
+            lastmod = entry.text("lastmod")
+            listing.pages.append((url, lastmod[:_MAX_LASTMOD_CHARS] if lastmod else None))
     if entries and not listing.pages and not listing.nested:
         raise SourceError("bad_listing", "no entry of the sitemap has a <loc> with an http(s) URL")
     return listing
 
 
-def _feed(entries: list[Entry], base: str) -> Listing:
-    targets = (
-        _target(_item_link(entry), base) for entry in entries if entry.name in ("item", "entry")
-    )
-    return Listing("feed", [(url, None) for url in targets if url])
+def _read_feed(entries: list[XmlEntry], base: str) -> Listing:
+    listing = Listing("feed")
+    for entry in entries:
+        if entry.name not in ("item", "entry"):
+            continue
+        url = _resolve_optional(_item_link(entry), base)
+        if url:
+            listing.pages.append((url, None))
+    return listing
 
 
-def _item_link(entry: Entry) -> str | None:
-    links = (f.attributes for f in entry.fields if f.name == "link" and "href" in f.attributes)
-    alternate = next(
-        (link["href"] for link in links if link.get("rel", "alternate") == "alternate"), None
-    )
+def _item_link(entry: XmlEntry) -> str | None:
+    """Return an item's RSS link, or else its Atom link, or else its id if that is a URL."""
+    link = entry.text("link") or _atom_link(entry)
+    if link:
+        return link
     identity = entry.text("guid") or entry.text("id") or ""
-    return entry.text("link") or alternate or (identity if identity.startswith("http") else None)
+    return identity if identity.startswith("http") else None
 
 
-def _llms(text: str, base: str) -> Listing:
-    """`llms-full.txt` and its kin repeat the pages that are listed, and are left out."""
-    options = extract.ReadOptions()
+def _atom_link(entry: XmlEntry) -> str | None:
+    for child in entry.fields:
+        is_link = child.name == "link" and "href" in child.attributes
+        if is_link and child.attributes.get("rel", "alternate") == "alternate":
+            return child.attributes["href"]
+    return None
+
+
+def _read_llms_txt(text: str, base: str) -> Listing | None:
+    if not _MARKDOWN.search(text) or _HTML_PAGE.search(text, 0, _HEAD_CHARS):
+        return None
     document = extract.read_document(
         text.encode(),
         url=base,
         content_type="text/markdown; charset=utf-8",
-        options=options,
+        options=extract.ReadOptions(),
         want_links=True,
     )
     listing = Listing("llms.txt")
     for url in document.links:
-        if not (name := _LLMS.search(url)):
+        llms_name = _LLMS_NAME.search(url)
+        if not llms_name:
             listing.pages.append((url, None))
-        elif not name[1]:
+        elif not llms_name["variant"]:  # A variant only repeats the pages that are listed.
             listing.nested.append(url)
     return listing
 
 
-def _plain_sitemap(text: str, base: str) -> Listing | None:
-    lines = [
-        line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")
-    ]
-    urls = [
-        url
-        for line in lines
-        if re.fullmatch(r"(?i)https?://\S+", line) and (url := resolve(line, base))
-    ]
-    return Listing("sitemap", [(url, None) for url in urls]) if len(urls) * 2 > len(lines) else None
+def _read_text_sitemap(text: str, base: str) -> Listing | None:
+    """Read a file with one URL a line. It is a sitemap only if most of its lines are URLs."""
+    stripped = [line.strip() for line in text.splitlines()]
+    lines = [line for line in stripped if line and not line.startswith("#")]
+    urls = [resolve(line, base) for line in lines if _BARE_URL.fullmatch(line)]
+    listing = Listing("sitemap", [(url, None) for url in urls if url])
+    return listing if 2 * len(listing.pages) > len(lines) else None
 
 
-def _target(reference: str | None, base: str) -> str | None:
+def _resolve_optional(reference: str | None, base: str) -> str | None:
     return resolve(reference, base) if reference else None

@@ -16,20 +16,19 @@ MAX_FAILURES = 20
 
 @dataclass
 class ListingProgress:
-    """Plain data, so that a batch that runs out of time can hand it to the next."""
+    """How far a listing has been read. It is staged as JSON for the next batch, so its field names are stored."""
 
     method: str
-    root: str
+    root: str  # where the source's URL led
     reach: Reach = "folder"
-    queue: list[str] = field(default_factory=list)
+    queue: list[str] = field(default_factory=list)  # the listings that are still to be read
     names: list[str] = field(default_factory=list)  # where it begins; the state keeps the first
     visited: dict[str, bool] = field(default_factory=dict)
     pages: dict[str, str | None] = field(default_factory=dict)  # URL -> lastmod
-    failures: list[list[Any]] = field(
-        default_factory=list
-    )  # URL, then the arguments of a SourceError
+    # Each is a URL, followed by the arguments of a SourceError.
+    failures: list[list[Any]] = field(default_factory=list)
     complete: bool = True
-    readable: int = 0
+    readable: int = 0  # how many listings could be read
     outside: str | None = None  # the first page that the scope left out
 
     def fail(self, url: str, error: SourceError) -> None:
@@ -38,71 +37,76 @@ class ListingProgress:
 
 
 class ListingReader:
+    """Fetches and reads the listings of one source."""
+
     def __init__(self, source: Source, fetcher: Fetcher) -> None:
-        self._source, self._fetcher = source, fetcher
+        self._source = source
+        self._fetcher = fetcher
 
     def get(self, url: str) -> Fetched:
-        source = self._source
-        ask = FetchRequest(
-            url, source.headers, source.params, origin_of(source.url), max_bytes=MAX_LISTING_BYTES
+        """Fetch a URL that may be a listing."""
+        request = FetchRequest(
+            url,
+            headers=self._source.headers,
+            params=self._source.params,
+            origin=origin_of(self._source.url),
+            max_bytes=MAX_LISTING_BYTES,
         )
-        return self._fetcher.get(ask)
+        return self._fetcher.get(request)
 
-    def finish(self, walk: ListingProgress) -> ListingProgress:
-        """Raises OutOfTime with the walk left fit to go on."""
-        while walk.queue:
-            url = walk.queue[0]
-            if len(walk.visited) >= MAX_LISTINGS:
-                walk.fail(
-                    url,
-                    SourceError(
-                        "too_many_listings", f"a site can have {MAX_LISTINGS:,} sitemaps at most"
-                    ),
-                )
-            if len(walk.visited) >= MAX_LISTINGS or len(walk.failures) >= MAX_FAILURES:
+    def finish(self, progress: ListingProgress) -> ListingProgress:
+        """Read the queue to its end or to a limit. After OutOfTime, a later call can go on from `progress`."""
+        while progress.queue:
+            url = progress.queue[0]
+            if len(progress.visited) >= MAX_LISTINGS:
+                message = f"a site can have {MAX_LISTINGS:,} sitemaps at most"
+                progress.fail(url, SourceError("too_many_listings", message))
                 break
-            if (
-                len(walk.pages) > self._source.max_pages
-            ):  # one more than fits, which is how the cap comes to be seen
+            if len(progress.failures) >= MAX_FAILURES:
                 break
-            if url not in walk.visited:
-                self._read(walk, url)
-            del walk.queue[0]
-        return walk
+            # It takes one page more than fits, which is how later steps see that the cap was hit.
+            if len(progress.pages) > self._source.max_pages:
+                break
+            if url not in progress.visited:
+                self._read(progress, url)
+            del progress.queue[0]
+        return progress
 
-    def take(self, walk: ListingProgress, url: str, listing: Listing) -> None:
-        scope = Scope(self._source, walk.root, walk.reach)
-        walk.visited[url] = True
-        walk.readable += 1
-        walk.complete &= (
-            listing.method == walk.method
-        )  # a feed can serve as a sitemap, but names only what is recent
-        walk.queue += [
-            nested
-            for nested in listing.nested[:MAX_LISTINGS]
-            if walk.method == "sitemap" or scope.allows(nested)
-        ]
+    def add(self, progress: ListingProgress, url: str, listing: Listing) -> None:
+        """Add one listing's pages to `progress`, and queue the listings nested in it."""
+        scope = Scope(self._source, progress.root, progress.reach)
+        progress.visited[url] = True
+        progress.readable += 1
+        if listing.method != progress.method:
+            # A feed can serve as a sitemap, but names only what is recent.
+            progress.complete = False
+        for nested in listing.nested[:MAX_LISTINGS]:
+            if progress.method == "sitemap" or scope.allows(nested):
+                progress.queue.append(nested)
         for page, lastmod in listing.pages:
             if scope.allows(page):
-                walk.pages[page] = max(walk.pages.get(page) or "", lastmod or "") or None
-            else:
-                walk.outside = walk.outside or page
+                latest = max(progress.pages.get(page) or "", lastmod or "")
+                progress.pages[page] = latest or None
+            elif not progress.outside:
+                progress.outside = page
         if not listing.whole:
-            walk.fail(url, SourceError("truncated", "the listing breaks off before its end", True))
+            message = "the listing breaks off before its end"
+            progress.fail(url, SourceError("truncated", message, transient=True))
 
-    def _read(self, walk: ListingProgress, url: str) -> None:
+    def _read(self, progress: ListingProgress, url: str) -> None:
         try:
-            self.take(walk, url, require_listing(self.get(url), walk.method))
+            listing = _require_listing(self.get(url), progress.method)
+            self.add(progress, url, listing)
         except SourceError as error:
-            walk.visited[url] = True
-            walk.fail(url, error)
+            progress.visited[url] = True
+            progress.fail(url, error)
 
 
-def require_listing(response: Fetched, method: str) -> Listing:
+def _require_listing(response: Fetched, method: str) -> Listing:
     if response.outcome == "gone":
         raise SourceError(response.reason, f"there is no {method} at this URL")
-    if listing := read_listing(response, method):
-        return listing
-    raise SourceError(
-        "not_a_listing", f"the answer is not a {method}: it may be an error or sign-in page"
-    )
+    listing = read_listing(response, method)
+    if listing is None:
+        message = f"the answer is not a {method}: it may be an error or sign-in page"
+        raise SourceError("not_a_listing", message)
+    return listing

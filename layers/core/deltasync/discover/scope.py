@@ -23,20 +23,26 @@ _BINARY_OR_ASSET = re.compile(
 
 
 class Scope:
-    """`root` is where the source's URL led. `reach` is how far the source goes where it has no `include`."""
+    """Decides which URLs belong to a source.
+
+    `root` is where the source's URL led. `reach` is how far the source goes where it has no `include`.
+    """
 
     def __init__(self, source: Source, root: str, reach: Reach = "folder") -> None:
-        self.folder = _folder(_path(source.url), _path(root))
-        self._hosts, self._reach = {site_of(root), site_of(source.url)}, reach
+        self.folder = _start_folder(_path(source.url), _path(root))
+        self._hosts = {site_of(root), site_of(source.url)}
+        self._reach = reach
         self._exclude = _compile(source.exclude)
         self._include = _compile(source.include)
-        self._elsewhere = _compile(tuple(glob for glob in source.include if "://" in glob))
+        full_url_globs = tuple(glob for glob in source.include if "://" in glob)
+        self._include_elsewhere = _compile(full_url_globs)
 
     def allows(self, url: str) -> bool:
-        if self._exclude and self._matches(self._exclude, url):
+        """Whether a URL belongs to the source."""
+        if self._matches(self._exclude, url):
             return False
         if self._reach != "anywhere" and site_of(url) not in self._hosts:
-            return bool(self._elsewhere and self._matches(self._elsewhere, url))
+            return self._matches(self._include_elsewhere, url)
         if self._include:
             return self._matches(self._include, url)
         return self._reach != "folder" or _inside(_path(url), self.folder)
@@ -45,30 +51,41 @@ class Scope:
         """Whether a crawl goes to a link's target. It spares the site requests for what no reader takes."""
         return self.allows(url) and _may_be_readable(url)
 
-    def _matches(self, globs: re.Pattern[str], url: str) -> bool:
-        """A glob may spell the whole URL, its path, or its path from the start folder; with or without the query."""
-        target = url.removeprefix(origin_of(url))
+    def _matches(self, globs: re.Pattern[str] | None, url: str) -> bool:
+        """Whether a glob matches the whole URL, its path, or its path from the start folder.
+
+        A path is tried with and without the query, and each form also with its escapes decoded.
+        """
+        if globs is None:
+            return False
+        path = _path(url)
+        path_and_query = url.removeprefix(origin_of(url))
         forms = {
             url,
-            target,
-            _path(url),
-            target.removeprefix(self.folder),
-            _path(url).removeprefix(self.folder),
+            path,
+            path_and_query,
+            path.removeprefix(self.folder),
+            path_and_query.removeprefix(self.folder),
         }
         return any(globs.match(form) or globs.match(unquote(form)) for form in forms)
 
 
-def leads_away(asked: str, reached: str) -> bool:
-    return site_of(asked) != site_of(reached) or not _inside(_path(reached), _parent(_path(asked)))
+def leads_away(requested: str, reached: str) -> bool:
+    """Whether a URL's redirects ended on another site, or outside its own folder."""
+    if site_of(requested) != site_of(reached):
+        return True
+    return not _inside(_path(reached), _parent(_path(requested)))
 
 
 def refuse_diversion(start: Fetched) -> None:
-    """For a start page that used to stay in its folder. The scope would follow it to a status page or a sign-in."""
+    """Raise SourceError if a start page is temporarily redirected out of its folder.
+
+    Otherwise the scope would follow it to a status page or a sign-in form.
+    """
     if leads_away(start.url, start.final_url):
-        message = f"it now redirects, temporarily, out of its folder to {start.final_url}"
-        raise SourceError(
-            "diverted", f"{message}: if the site has moved there, sync with `force`", True
-        )
+        problem = f"it now redirects, temporarily, out of its folder to {start.final_url}"
+        fix = "if the site has moved there, sync with `force`"
+        raise SourceError("diverted", f"{problem}: {fix}", transient=True)
 
 
 def _may_be_readable(url: str) -> bool:
@@ -83,11 +100,12 @@ def _path(url: str) -> str:
     return url.removeprefix(origin_of(url)).partition("?")[0]
 
 
-def _folder(asked: str, reached: str) -> str:
-    """The folder that was asked for, unless a redirect leads out of it: `/docs` to `/docs/intro` is `/docs/`."""
-    if reached.startswith(asked + "/"):
-        return asked + "/"
-    return _parent(asked) if _inside(reached, _parent(asked)) else _parent(reached)
+def _start_folder(requested: str, reached: str) -> str:
+    """Return the folder that was requested, unless a redirect leads out of it."""
+    if reached.startswith(requested + "/"):  # as from `/docs` to `/docs/intro`
+        return requested + "/"
+    folder = _parent(requested)
+    return folder if _inside(reached, folder) else _parent(reached)
 
 
 def _parent(path: str) -> str:
@@ -95,5 +113,5 @@ def _parent(path: str) -> str:
 
 
 def _inside(path: str, folder: str) -> bool:
-    """Many sites serve a folder's own page without the last slash."""
+    """Whether a path is in a folder. Many sites serve a folder's own page without the last slash."""
     return (path + "/").startswith(folder)

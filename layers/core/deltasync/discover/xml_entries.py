@@ -1,4 +1,4 @@
-"""The entries of a sitemap or a feed, from XML that may be sloppy."""
+"""The entries of a sitemap or a feed, from XML that may be malformed."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,115 +7,130 @@ from xml.parsers import expat
 
 from deltasync.errors import SourceError
 
-ENTRIES = ("url", "sitemap", "item", "entry")
-ROOT = re.compile(r"<(?:[\w.-]{1,40}:)?(urlset|sitemapindex|rss|feed|rdf)[\s/>]", re.IGNORECASE)
+ENTRY_NAMES = ("url", "sitemap", "item", "entry")
 MAX_DEPTH = 100
 MAX_ENTRY_CHARS = 20_000
 MAX_BROKEN_CHARS = 8 << 20
-_BARE_AMPERSAND = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
+_PREFIX = r"(?:[\w.-]{1,40}:)?"
+ROOT = re.compile(rf"<{_PREFIX}(?P<name>urlset|sitemapindex|rss|feed|rdf)[\s/>]", re.IGNORECASE)
+_BEFORE_ENTRY = re.compile(rf"(?=<{_PREFIX}(?:{'|'.join(ENTRY_NAMES)})[\s>])", re.IGNORECASE)
+_CDATA_OR_BARE_AMPERSAND = re.compile(
+    r"(?P<cdata><!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
 )
 _ENTITY_DECLARATION = re.compile(r"<!ENTITY\s", re.IGNORECASE)
 
 
-class Field(NamedTuple):
+class XmlField(NamedTuple):
+    """An element inside an entry, such as `<loc>`."""
+
     name: str
     attributes: dict[str, str]
-    text: list[str]
+    text_parts: list[str]
 
 
 @dataclass
-class Entry:
+class XmlEntry:
+    """One `<url>`, `<sitemap>`, `<item>` or `<entry>`."""
+
     name: str
-    fields: list[Field] = field(default_factory=list)
+    fields: list[XmlField] = field(default_factory=list)
 
     def text(self, name: str) -> str | None:
-        return next(
-            (text for f in self.fields if f.name == name and (text := "".join(f.text).strip())),
-            None,
-        )
+        """Return the text of the first field of this name that has any."""
+        for child in self.fields:
+            if child.name != name:
+                continue
+            text = "".join(child.text_parts).strip()
+            if text:
+                return text
+        return None
 
 
-def read_entries(text: str, root: re.Match[str]) -> tuple[list[Entry], bool]:
-    """The entries under the root element that `ROOT` found, and whether the document reaches its end."""
+def read_entries(text: str, root: re.Match[str]) -> tuple[list[XmlEntry], bool]:
+    """Return the entries under the element that `ROOT` found, and whether the document reaches its end."""
     if _ENTITY_DECLARATION.search(text, 0, root.start()):
-        raise SourceError(
-            "xml_entities",
-            "the XML declares entities, which are never expanded: publish it without",
-        )
+        message = "the XML declares entities, which are never expanded: publish it without"
+        raise SourceError("xml_entities", message)
     # Starting at the root drops what servers put before it: blank lines, warnings, a wrong encoding.
-    markup = _BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", text[root.start() :])
+    markup = text[root.start() :]
+    markup = _CDATA_OR_BARE_AMPERSAND.sub(lambda match: match["cdata"] or "&amp;", markup)
     try:
-        return _Strict().read(markup), True
+        return _StrictReader().read(markup), True
     except expat.ExpatError:
-        return _lenient(markup), bool(
-            re.search(rf"</(?:[\w.-]{{1,40}}:)?{root[1]}\s*>", markup, re.IGNORECASE)
-        )
+        closing_tag = re.search(rf"</{_PREFIX}{root['name']}\s*>", markup, re.IGNORECASE)
+        return _read_leniently(markup), closing_tag is not None
 
 
-def _local(name: str) -> str:
+def _local_name(name: str) -> str:
     return name.rpartition(":")[2].lower()
 
 
-class _Strict:
-    def __init__(self) -> None:
-        self._entries: list[Entry] = []
-        self._open: list[Entry | Field | None] = [None]
+class _StrictReader:
+    """Reads well-formed XML, and raises ExpatError on anything else."""
 
-    def read(self, markup: str) -> list[Entry]:
+    def __init__(self) -> None:
+        self._entries: list[XmlEntry] = []
+        # The elements that are open, outermost first. None stands for one that is of no interest.
+        self._open: list[XmlEntry | XmlField | None] = [None]
+
+    def read(self, markup: str) -> list[XmlEntry]:
         parser = expat.ParserCreate()
         parser.buffer_text = True
-        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
-        parser.EndElementHandler = lambda name: self._open.pop()
+        parser.StartElementHandler = self._start
+        parser.CharacterDataHandler = self._text
+        parser.EndElementHandler = self._end
         parser.Parse(markup, True)
         return self._entries
 
-    def _start(self, name: str, attributes: dict[str, str]) -> None:
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if len(self._open) > MAX_DEPTH:
             raise expat.ExpatError("tags are left open")
+        name = _local_name(tag)
         parent = self._open[-1]
-        if isinstance(parent, Entry):
-            parent.fields.append(node := Field(_local(name), attributes, []))
-            self._open.append(node)
-        elif _local(name) in ENTRIES and not any(self._open):
-            self._entries.append(Entry(_local(name)))
-            self._open.append(self._entries[-1])
+        if isinstance(parent, XmlEntry):
+            child = XmlField(name, attributes, [])
+            parent.fields.append(child)
+            self._open.append(child)
+        elif name in ENTRY_NAMES and not any(self._open):
+            entry = XmlEntry(name)
+            self._entries.append(entry)
+            self._open.append(entry)
         else:
             self._open.append(None)
 
     def _text(self, text: str) -> None:
-        if isinstance(self._open[-1], Field):
-            self._open[-1].text.append(text)
+        innermost = self._open[-1]
+        if isinstance(innermost, XmlField):
+            innermost.text_parts.append(text)
+
+    def _end(self, tag: str) -> None:
+        self._open.pop()
 
 
-def _lenient(markup: str) -> list[Entry]:
+def _read_leniently(markup: str) -> list[XmlEntry]:
+    if len(markup) > MAX_BROKEN_CHARS:
+        message = "the XML is not well formed, and too large to repair: have it fixed"
+        raise SourceError("bad_listing", message)
+    # Each entry is parsed alone, so that one tag left open cannot nest all the rest, and the time stays linear.
+    pieces = _BEFORE_ENTRY.split(markup)[1:]
+    entries = [_read_broken_entry(piece) for piece in pieces]
+    return [entry for entry in entries if entry]
+
+
+def _read_broken_entry(piece: str) -> XmlEntry | None:
     from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 
-    if len(markup) > MAX_BROKEN_CHARS:
-        raise SourceError(
-            "bad_listing", "the XML is not well formed, and too large to repair: have it mended"
-        )
-    entries = []
-    # Each entry is parsed alone, so that one tag left open cannot nest all the rest, and the time stays linear.
-    for piece in re.split(rf"(?i)(?=<(?:[\w.-]{{1,40}}:)?(?:{'|'.join(ENTRIES)})[\s>])", markup)[
-        1:
-    ]:
-        try:
-            tag = BeautifulSoup(
-                piece[:MAX_ENTRY_CHARS], "html.parser", empty_element_tags=set()
-            ).find()
-        except ParserRejectedMarkup:
-            raise SourceError(
-                "bad_listing", f"the XML is broken beyond repair near {piece[:80]!r}"
-            ) from None
-        if isinstance(tag, Tag):
-            fields = [
-                Field(
-                    _local(child.name),
-                    {name: " ".join(child.get_attribute_list(name)) for name in child.attrs},
-                    [str(text) for text in child.children if isinstance(text, str)],
-                )
-                for child in tag.find_all()
-            ]
-            entries.append(Entry(_local(tag.name), fields))
-    return entries
+    try:
+        soup = BeautifulSoup(piece[:MAX_ENTRY_CHARS], "html.parser", empty_element_tags=set())
+    except ParserRejectedMarkup:
+        message = f"the XML is broken beyond repair near {piece[:80]!r}"
+        raise SourceError("bad_listing", message) from None
+    tag = soup.find()
+    if not isinstance(tag, Tag):
+        return None
+    entry = XmlEntry(_local_name(tag.name))
+    for child in tag.find_all():
+        attributes = {name: " ".join(child.get_attribute_list(name)) for name in child.attrs}
+        text_parts = [str(text) for text in child.children if isinstance(text, str)]
+        entry.fields.append(XmlField(_local_name(child.name), attributes, text_parts))
+    return entry
