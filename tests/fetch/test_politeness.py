@@ -152,7 +152,8 @@ def test_a_crawl_delay_longer_than_a_batch_ends(web):
 def test_robots_txt_is_read_once_and_obeyed_at_every_hop(web):
     rules = "\ufeffUser-agent: *\nDisallow: /\n\n"
     rules += "User-agent: DeltaSync\nDisallow: /b$\nCrawl-delay: 3\nSitemap: /map.xml"
-    web.put(ROBOTS, rules.encode()), web.put(A, (301, {"Location": B}))
+    web.put(ROBOTS, rules.encode())
+    web.put(A, (301, {"Location": B}))
     first = web.fetcher()
     assert first.sitemaps(SITE) == [f"{SITE}/map.xml"]
     second = web.fetcher(hosts=first.export_hosts())
@@ -164,14 +165,12 @@ def test_robots_txt_is_read_once_and_obeyed_at_every_hop(web):
 @pytest.mark.parametrize(
     "answer",
     [
-        *(
-            401,
-            403,
-            404,
-            (302, {"Location": ROBOTS}),
-            b"<html>\xff\0",
-            b"User-agent: *\nCrawl-delay: nan",
-        ),
+        401,
+        403,
+        404,
+        (302, {"Location": ROBOTS}),
+        b"<html>\xff\0",
+        b"User-agent: *\nCrawl-delay: nan",
         b"User-agent: sync\nDisallow: /",
         b"User-agent: *\nSitemap: http://[\nDisallow: //[\nRequest-rate: 1/0\nVisit-time: x",
     ],

@@ -22,11 +22,9 @@ def moved(status, url):
     ("first", "second", "identity"), [(301, 308, C), (301, 302, B), (307, 301, A), (303, 302, A)]
 )
 def test_identity_follows_the_leading_permanent_redirects(web, first, second, identity):
-    (
-        web.put(A, moved(first, "b#top")),
-        web.put(B, moved(second, "/c?utm_source=x")),
-        web.put(C, b"here"),
-    )
+    web.put(A, moved(first, "b#top"))
+    web.put(B, moved(second, "/c?utm_source=x"))
+    web.put(C, b"here")
     response = web.get(A)
     assert (response.url, response.final_url, response.body, response.redirected) == (
         identity,
@@ -61,14 +59,16 @@ def test_permanent_failures_are_tried_once(web, answer, reason):
 
 
 def test_a_conditional_get_works_through_a_permanent_redirect(web):
-    web.put(A, moved(301, B)), web.put(B, 304)
+    web.put(A, moved(301, B))
+    web.put(B, 304)
     assert web.get(A, validators={B: Validators('"1"', DATE)}.get).outcome == "unchanged"
     assert [request.headers.get("If-None-Match") for request in web.requests] == [None, '"1"']
     assert "If-Modified-Since" not in web.requests[1].headers
 
 
 def test_validators_stay_out_of_temporary_redirects(web):
-    web.put(A, moved(302, B)), web.put(B, (200, {"ETag": '"2"'}))
+    web.put(A, moved(302, B))
+    web.put(B, (200, {"ETag": '"2"'}))
     assert web.get(A, validators=lambda url: Validators(None, DATE)).validators == (None, None)
     assert [request.headers.get("If-Modified-Since") for request in web.requests] == [DATE, None]
 

@@ -97,14 +97,12 @@ def test_a_redirect_at_home_keeps_the_secret_out_of_the_identity(web):
 @pytest.mark.parametrize(
     "echo",
     [
-        *(
-            SECRET,
-            ENCODED,
-            ENCODED.lower(),
-            quote(ENCODED),
-            quote_plus(SECRET, safe="/"),
-            html.escape(SECRET),
-        ),
+        SECRET,
+        ENCODED,
+        ENCODED.lower(),
+        quote(ENCODED),
+        quote_plus(SECRET, safe="/"),
+        html.escape(SECRET),
         json.dumps(SECRET)[1:-1].replace("/", "\\/").replace("&", "\\u0026"),
     ],
 )
