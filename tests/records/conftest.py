@@ -14,10 +14,11 @@ def read():
 
     def texts(body, content_type=None, **options):
         body = body if isinstance(body, str | bytes) else json.dumps(body)
-        options, layout = Records.parse({"key": ["id"]} | options), ColumnMemory(learning=True)
-        document = RecordFile(
-            body.encode() if isinstance(body, str) else body, content_type, options, layout
+        options = Records.parse({"key": ["id"]} | options)
+        memory = ColumnMemory(learning=True)
+        file = RecordFile(
+            body.encode() if isinstance(body, str) else body, content_type, options, memory
         )
-        return [json.loads(text) for _, _, text, _ in entries(document, options, layout)]
+        return [json.loads(text) for _, _, text, _ in entries(file, options, memory)]
 
     return texts

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from deltasync.errors import SourceError
 from deltasync.identity import canonical
-from deltasync.records import basics, json_scan, unpack
-from deltasync.records.keys import canonical_text
+from deltasync.records import json_scan, unpack, xml_records
+from deltasync.records.canonical import canonical_text
 from tests.support.records import zipped
 
 CLEAN = [{"id": "007", "name": "Café, noir"}, {"id": "008", "name": "Tea"}]
@@ -143,7 +143,8 @@ def test_json_is_the_same_wherever_the_buffer_ends(read, monkeypatch):
 
 
 def test_no_bytes_raise_anything_but_a_source_error(read):
-    chance, sound = random.Random(5), 0
+    chance = random.Random(5)
+    readable = 0
     for body, options in SAVED.values():
         body = body if isinstance(body, str | bytes) else json.dumps(body)
         for _ in range(120):
@@ -155,13 +156,13 @@ def test_no_bytes_raise_anything_but_a_source_error(read):
                 )
                 damaged[at : at + chance.choice([0, 1, 1, 4])] = noise
             with suppress(SourceError):
-                sound += bool(read(bytes(damaged), **options))
-    assert sound > 100
+                readable += bool(read(bytes(damaged), **options))
+    assert readable > 100
 
 
 def test_bombs_and_endless_values_stop_at_their_bounds(read, monkeypatch):
     monkeypatch.setattr(unpack, "MIN_ALLOWED_BYTES", 1 << 20)
-    monkeypatch.setattr(basics, "MAX_RECORD_CHARS", 1 << 18)
+    monkeypatch.setattr(xml_records, "MAX_RECORD_CHARS", 1 << 18)
     blank = b"id\n" + b"\n" * (4 << 20)
     for body in (gzip.compress(blank), zipped({"a": blank}), "<l><e>" + "x" * (1 << 20)):
         with pytest.raises(SourceError) as raised:

@@ -8,7 +8,6 @@ import zstandard
 from deltasync.errors import OutOfTime
 from deltasync.fetch.fetcher import HttpFetcher
 from deltasync.fetch.secrets import EnvSecrets
-from deltasync.sync.stage import records as stage_records
 from tests.support.aws_stack import deployed
 from tests.support.records import keyed, numbered, serve_api
 
@@ -71,6 +70,15 @@ def test_an_unchanged_page_says_nothing_of_the_next(site, engine):
     engine.sync(source)
     site.put("/d?p=2,3", "ID\n2\n3\n")
     assert engine.sync(source).events == {"NEW": 1}
+
+
+@pytest.mark.parametrize(
+    "link", ["</d;v=1?f=a;b>; rel=next", '</d;v=1?f=a;b>; title="x=y"; rel=next']
+)
+def test_a_link_may_hold_semicolons_and_equals_signs(site, engine, link):
+    source = keyed(site.put("/d", "id\n1\n", headers={"Link": link}), paginate={"type": "link"})
+    site.put("/d;v=1?f=a;b", "id\n2\n")
+    assert engine.sync(source).events == {"NEW": 2}
 
 
 def test_xml_pages_give_their_token_and_total(site, engine):
@@ -165,7 +173,7 @@ def test_no_secret_is_kept_of_a_listing_that_echoes_it(site, engine, hurried):
 
 
 def test_a_listing_continues_across_lambda_invocations(site, hurried, monkeypatch):
-    monkeypatch.setattr(stage_records, "COMPARED_AT_ONCE", 5)
+    monkeypatch.setattr("deltasync.sync.stage.records.COMPARED_AT_ONCE", 5)
     with deployed() as stack:
         result = stack.sync(
             [

@@ -11,10 +11,17 @@ GROUP_FIELD = "rows"
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
-_FOR_DELIMITED = ("columns", "delimiter", "short_rows")
-_NEEDED = {"url": ("next",), "token": ("next", "param")}
-_COUNTED = ("param", "start", "size")
-_USABLE = {"link": (), **_NEEDED, "offset": _COUNTED, "page": _COUNTED}
+_DELIMITED_OPTIONS = ("columns", "delimiter", "short_rows")
+
+# The fields that each type of paging needs, and those that it can use.
+_REQUIRED_BY_TYPE = {"url": ("next",), "token": ("next", "param")}
+_ALLOWED_BY_TYPE = {
+    "link": (),
+    "url": ("next",),
+    "token": ("next", "param"),
+    "offset": ("param", "start", "size"),
+    "page": ("param", "start", "size"),
+}
 
 
 class Join(Input):
@@ -69,7 +76,9 @@ class Records(Input):
     @field_validator("delimiter")
     @classmethod
     def _check_delimiter(cls, delimiter: str | None) -> str | None:
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+        if delimiter is None:
+            return None
+        if len(delimiter) != 1 or delimiter in '"\r\n\0':
             raise ValueError(
                 'must be one character other than a quote or a line break; a tab is "\\t", double-quoted'
             )
@@ -87,28 +96,40 @@ class Records(Input):
         return encoding
 
     @model_validator(mode="after")
-    def _check_fields(self) -> Self:
-        for option, names in (
-            ("key", self.key),
-            ("columns", self.columns),
-            ("join", [j.into for j in self.join]),
-        ):
+    def _check_no_repeats(self) -> Self:
+        names_by_option = {
+            "key": self.key,
+            "columns": self.columns,
+            "join": tuple(join.into for join in self.join),
+        }
+        for option, names in names_by_option.items():
             if len(set(names)) < len(names):
                 raise ValueError(f"`{option}` names a field twice: give each once")
+        return self
+
+    @model_validator(mode="after")
+    def _check_ignore(self) -> Self:
         for option in ("key", "status", "watch"):
-            if both := set(self.ignore).intersection(getattr(self, option)):
+            in_both = set(self.ignore).intersection(getattr(self, option))
+            if in_both:
                 raise ValueError(
-                    f"{min(both)!r} is in both `{option}` and `ignore`: take it out of one"
+                    f"{min(in_both)!r} is in both `{option}` and `ignore`: take it out of one"
                 )
-        if both := set(self.key).intersection(
-            [*self.split, *self.lists, *(join.into for join in self.join)]
-        ):
+        return self
+
+    @model_validator(mode="after")
+    def _check_key(self) -> Self:
+        arrays = {*self.split, *self.lists, *(join.into for join in self.join)}
+        arrays_in_key = arrays.intersection(self.key)
+        if arrays_in_key:
             raise ValueError(
-                f"{min(both)!r} is part of `key`, so `split`, `lists` and `join` cannot make it an array"
+                f"{min(arrays_in_key)!r} is part of `key`, "
+                "so `split`, `lists` and `join` cannot make it an array"
             )
-        if self.columns and (absent := set(self.key).difference(self.columns)):
+        not_in_columns = set(self.key).difference(self.columns)
+        if self.columns and not_in_columns:
             raise ValueError(
-                f"`key` names {min(absent)!r}, which is not in `columns`: spell them alike"
+                f"`key` names {min(not_in_columns)!r}, which is not in `columns`: spell them alike"
             )
         if self.duplicates == "group" and GROUP_FIELD in self.key:
             raise ValueError(
@@ -118,21 +139,27 @@ class Records(Input):
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        fields = type(self).model_fields
-        delimited = next(
-            (fields[n].alias for n in _FOR_DELIMITED if getattr(self, n) != fields[n].default), None
-        )
-        if delimited and self.format not in (None, "csv"):
+        delimited_option = self._first_delimited_option()
+        if delimited_option and self.format not in (None, "csv"):
             raise ValueError(
-                f"`{delimited}` is for delimited text: take it out, or change `format`"
+                f"`{delimited_option}` is for delimited text: take it out, or change `format`"
             )
-        if (delimited or self.format == "csv") and (self.path or self.total):
+        is_delimited = delimited_option or self.format == "csv"
+        if is_delimited and (self.path or self.total):
             raise ValueError(
                 "`path` and `total` are for JSON and XML: delimited text needs neither"
             )
         if self.join and not self.member:
             raise ValueError("`join` needs `member`: name the file that has the records themselves")
         return self
+
+    def _first_delimited_option(self) -> str | None:
+        """Return the public name of an option that is set, and is only for delimited text."""
+        for name in _DELIMITED_OPTIONS:
+            field = type(self).model_fields[name]
+            if getattr(self, name) != field.default:
+                return field.alias
+        return None
 
 
 class Paginate(Input):
@@ -159,10 +186,10 @@ class Paginate(Input):
     def _check_type(self) -> Self:
         for name in ("next", "param", "start", "size"):
             given = getattr(self, name) is not None
-            if not given and name in _NEEDED.get(self.type, ()):
-                about = str(type(self).model_fields[name].description)
-                raise ValueError(f"the type {self.type!r} needs `{name}`. {about}")
-            if given and name not in _USABLE[self.type]:
+            if not given and name in _REQUIRED_BY_TYPE.get(self.type, ()):
+                description = str(type(self).model_fields[name].description)
+                raise ValueError(f"the type {self.type!r} needs `{name}`. {description}")
+            if given and name not in _ALLOWED_BY_TYPE[self.type]:
                 raise ValueError(
                     f"the type {self.type!r} has no use for `{name}`: take it out, or change `type`"
                 )

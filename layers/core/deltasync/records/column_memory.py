@@ -1,4 +1,4 @@
-"""What a source's files have looked like, so that one that is saved another way still gives the same records."""
+"""What a source's files have looked like, so that one saved another way gives the same records."""
 
 import re
 from collections import Counter
@@ -9,27 +9,30 @@ from deltasync.model.records import Records
 
 MAX_NAMES = 20_000
 _GAPS = re.compile(r"[\s_\ufeff]+")
+_OPTIONS_WITH_PATHS = ("key", "watch", "ignore", "unordered", "status", "lists")
 
 
 def fold(name: str) -> str:
-    """Column names that differ only in letter case, spaces and underscores are the same name."""
+    """Return a column's name without letter case, spaces and underscores, which do not count."""
     return _GAPS.sub("", name).casefold()
 
 
 @dataclass
 class ColumnMemory:
-    former: list[str] = field(
-        default_factory=list
-    )  # the columns at the last sync, as its records spell them
-    columns: list[str] = field(default_factory=list)  # those of this reading so far
-    lists: list[str] = field(
-        default_factory=list
-    )  # the XML elements that repeated at the first sync
-    learning: bool = False  # this is the first sync
+    """The spelling of columns and the shape of XML. It is staged, so its field names are fixed."""
+
+    # The columns at the last sync, as its records spell them.
+    former: list[str] = field(default_factory=list)
+    # The columns that this sync has read so far.
+    columns: list[str] = field(default_factory=list)
+    # The XML elements that repeated at the first sync.
+    lists: list[str] = field(default_factory=list)
+    # Whether this is the first sync.
+    learning: bool = False
 
     def name_columns(self, header: Sequence[str], options: Records) -> list[str]:
         """Spell a header as it was before; else as the options do; else as it stands."""
-        named = [
+        in_options = [
             *options.key,
             *options.watch,
             *options.status,
@@ -37,38 +40,41 @@ class ColumnMemory:
             *options.unordered,
             *options.split,
         ]
-        spellings = _by_fold([*self.columns, *self.former, *named])
-        alike = Counter(map(fold, header))
-        names = [
-            spellings.get(fold(name), name) if name and alike[fold(name)] == 1 else name
-            for name in header
-        ]
-        self.columns = list(dict.fromkeys([*self.columns, *filter(None, names)]))[:MAX_NAMES]
+        spellings = _first_spellings([*self.columns, *self.former, *in_options])
+        occurrences = Counter(map(fold, header))
+        names = []
+        for name in header:
+            is_unambiguous = name and occurrences[fold(name)] == 1
+            names.append(spellings.get(fold(name), name) if is_unambiguous else name)
+        distinct = dict.fromkeys([*self.columns, *filter(None, names)])
+        self.columns = list(distinct)[:MAX_NAMES]
         return names
 
     def note_list(self, path: str) -> None:
+        """Remember that an XML element repeats, if this is the first sync."""
         if self.learning and path not in self.lists and len(self.lists) < MAX_NAMES:
             self.lists.append(path)
 
     def respell(self, options: Records) -> Records:
-        """The options, with the columns that they name spelled as the records have them."""
-        spellings, joined = _by_fold(self.columns), [f"{join.into}." for join in options.join]
+        """Return the options, with the columns that they name spelled as the records have them."""
+        spellings = _first_spellings(self.columns)
+        join_prefixes = [f"{join.into}." for join in options.join]
 
         def spell(path: str) -> str:
-            prefix = next((prefix for prefix in joined if path.startswith(prefix)), "")
+            prefix = next(filter(path.startswith, join_prefixes), "")
             name = path.removeprefix(prefix)
-            return (
-                path
-                if name in self.columns or f"{path}." in joined
-                else prefix + spellings.get(fold(name), name)
-            )
+            names_a_join = f"{path}." in join_prefixes
+            if name in self.columns or names_a_join:
+                return path
+            return prefix + spellings.get(fold(name), name)
 
-        fields = ("key", "watch", "ignore", "unordered", "status", "lists")
-        paths = {name: tuple(map(spell, getattr(options, name))) for name in fields}
-        return options.model_copy(
-            update={**paths, "split": {spell(k): v for k, v in options.split.items()}}
-        )
+        respelled: dict[str, object] = {}
+        for option in _OPTIONS_WITH_PATHS:
+            respelled[option] = tuple(map(spell, getattr(options, option)))
+        respelled["split"] = {spell(path): separator for path, separator in options.split.items()}
+        return options.model_copy(update=respelled)
 
 
-def _by_fold(names: Iterable[str]) -> dict[str, str]:
+def _first_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Map each folded name to the first spelling of it."""
     return {fold(name): name for name in reversed(list(names))}

@@ -4,70 +4,88 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from deltasync.errors import SourceError
 from deltasync.model.records import GROUP_FIELD, Records
-from deltasync.records.basics import LocatedRecord, Record, malformed
+from deltasync.records.canonical import canonical_text
 from deltasync.records.column_memory import ColumnMemory
-from deltasync.records.keys import canonical_text, key_of
-from deltasync.records.shaping import Shaper
+from deltasync.records.errors import malformed
+from deltasync.records.keys import key_of
+from deltasync.records.normalize import Normalizer
+from deltasync.records.record import LocatedRecord, Record
 
-# Place, section path and text; and the whole record, unless the text is all of it. Few are ever needed as JSON.
+# A record's place, its key, its watched fields as canonical JSON, and the whole record
+# (None if every field is watched). It is a plain tuple for speed: a file can have millions.
 Entry = tuple[str, str, str, Record | None]
 
 
+class _GroupMember(NamedTuple):
+    watched_text: str
+    whole_text: str  # empty if every field is watched
+
+
 def entries(
-    records: Iterable[LocatedRecord], options: Records, layout: ColumnMemory
+    records: Iterable[LocatedRecord], options: Records, memory: ColumnMemory
 ) -> Iterator[Entry]:
+    """Normalize and key each record, and group those with one key if the options ask for it."""
     records = iter(records)
-    if (first := next(records, None)) is None:
+    first = next(records, None)
+    if first is None:
         return iter(())
-    options = layout.respell(options)  # only now is the header known
-    single = _single(chain([first], records), options, Shaper(options, layout.lists))
-    return _grouped(single, options) if options.duplicates == "group" else single
+    options = memory.respell(options)  # The header is known only once a record has been read.
+    normalizer = Normalizer(options, memory.lists)
+    ungrouped = _entry_per_record(chain([first], records), options, normalizer)
+    return _entry_per_key(ungrouped, options) if options.duplicates == "group" else ungrouped
 
 
 def whole_text(entry: Entry) -> str | None:
-    """The whole record as canonical JSON, where that is more than its text."""
-    place, _, text, whole = entry
+    """Return the whole record as canonical JSON, or None if that equals its watched text."""
+    place, _, watched_text, whole = entry
+    if whole is None:
+        return None
     try:
-        return None if whole is None or (record := canonical_text(whole)) == text else record
+        text = canonical_text(whole)
     except ValueError as error:
-        raise _unspellable(place, error) from None
+        raise _no_canonical_form(place, error) from None
+    return None if text == watched_text else text
 
 
-def _single(records: Iterable[LocatedRecord], options: Records, shaper: Shaper) -> Iterator[Entry]:
-    key, reshapes, selects = options.key, shaper.reshapes, shaper.selects
+def _entry_per_record(
+    records: Iterable[LocatedRecord], options: Records, normalizer: Normalizer
+) -> Iterator[Entry]:
+    key_fields = options.key
+    reshapes = normalizer.reshapes
+    selects = normalizer.selects
     for place, record in records:
         try:
-            whole = shaper.whole(record) if reshapes else record
-            path, text = (
-                key_of(whole, key, place),
-                canonical_text(shaper.watched(whole) if selects else whole),
-            )
+            whole = normalizer.whole(record) if reshapes else record
+            key = key_of(whole, key_fields, place)
+            text = canonical_text(normalizer.watched(whole) if selects else whole)
         except (ValueError, RecursionError) as error:
-            raise _unspellable(place, error) from None
-        yield place, path, text, whole if selects else None
+            raise _no_canonical_form(place, error) from None
+        yield place, key, text, whole if selects else None
 
 
-def _grouped(single: Iterable[Entry], options: Records) -> Iterator[Entry]:
-    """Every key gets a group, even of one, so that a second record does not change the shape of the first."""
-    groups: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
-    for entry in single:
-        groups[entry[1]].append((entry[2], whole_text(entry)))
-    for path, members in groups.items():
-        members.sort(key=lambda member: (member[0], member[1] or ""))
-        key, place = dict(zip(options.key, json.loads(path), strict=True)), f"the group {path}"
-        watched = key | {GROUP_FIELD: [json.loads(text) for text, _ in members]}
-        whole = key | {GROUP_FIELD: [json.loads(record or text) for text, record in members]}
+def _entry_per_key(ungrouped: Iterable[Entry], options: Records) -> Iterator[Entry]:
+    """Make a group for every key, even of one record, so that a second does not change its shape."""
+    groups: defaultdict[str, list[_GroupMember]] = defaultdict(list)
+    for entry in ungrouped:
+        _, key, text, _ = entry
+        groups[key].append(_GroupMember(text, whole_text(entry) or ""))
+    for key, members in groups.items():
+        members.sort()
+        place = f"the group {key}"
+        key_fields = dict(zip(options.key, json.loads(key), strict=True))
+        watched = [json.loads(member.watched_text) for member in members]
+        whole = [json.loads(member.whole_text or member.watched_text) for member in members]
         try:
-            text = canonical_text(watched)
+            text = canonical_text(key_fields | {GROUP_FIELD: watched})
         except ValueError as error:
-            raise _unspellable(place, error) from None
-        yield place, path, text, whole
+            raise _no_canonical_form(place, error) from None
+        yield place, key, text, key_fields | {GROUP_FIELD: whole}
 
 
-def _unspellable(place: str, error: Exception) -> SourceError:
-    return malformed(
-        f"{place} cannot be kept: {'it is nested too deeply' if type(error) is RecursionError else error}"
-    )
+def _no_canonical_form(place: str, error: Exception) -> SourceError:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+    return malformed(f"{place} cannot be kept: {cause}")

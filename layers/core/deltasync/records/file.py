@@ -1,137 +1,134 @@
-"""One response's records, whatever its format and packing."""
+"""The records of one response, whatever its format and packing."""
 
+import io
 import re
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from deltasync.errors import SourceError
 from deltasync.model.records import Join, Records
-from deltasync.records.basics import LocatedRecord, Record, malformed, not_records, pick, shown
 from deltasync.records.column_memory import ColumnMemory
-from deltasync.records.delimited import read_delimited
-from deltasync.records.json_records import JsonReader
+from deltasync.records.content import RecordContent
+from deltasync.records.errors import excerpt, malformed
+from deltasync.records.formats import binary_format, read_records
 from deltasync.records.keys import key_of
-from deltasync.records.text import Text
+from deltasync.records.paths import value_at
+from deltasync.records.record import LocatedRecord, Record
 from deltasync.records.unpack import unpack
-from deltasync.records.xml_records import XmlReader
 
-_HTML = re.compile(
-    r"<!doctype\s+html|<html[\s>]|\A\s*<(?:head|body|h1|p|br|script|meta|center)[\s/>]",
-    re.IGNORECASE,
-)
-_PROLOG = re.compile(r"(?:\s|<\?[^>]*>|<!--.*?-->)*+", re.DOTALL)
-_JSON = re.compile(r'[\s\x1e]*(?:\{|\[\s*(?:[\[\]{"\d-]|null|\Z))')
+_COUNT = re.compile(r"[0-9]{1,15}(\.0)?")
+
+_RowsByKey = dict[str, list[Record]]
 
 
 class RecordFile:
-    """`wanted` are the dotted paths of values beside the records. `beside` has them once all records are read."""
+    """Iterates over the records in a body, with the rows of any `join` put under them.
+
+    `envelope_paths` are the dotted paths of values beside the records. They and the total
+    are known once all records have been read.
+    """
 
     def __init__(
         self,
         body: bytes,
         content_type: str | None,
         options: Records,
-        layout: ColumnMemory,
-        wanted: Collection[str] = (),
+        memory: ColumnMemory,
+        envelope_paths: Collection[str] = (),
     ) -> None:
-        self._body, self._content_type, self._options, self._layout = (
-            body,
-            content_type,
-            options,
-            layout,
-        )
-        self._wanted = [*wanted, *filter(None, [options.total])]
+        self._body = body
+        self._content_type = content_type
+        self._options = options
+        self._memory = memory
+        self._envelope_paths = list(envelope_paths)
+        if options.total:
+            self._envelope_paths.append(options.total)
         self._envelope: dict[str, Any] = {}
 
     def __iter__(self) -> Iterator[LocatedRecord]:
         if not self._options.join:
             return self._read(self._options)
-        return self._joined({join.into: self._children(join) for join in self._options.join})
+        return self._joined({join.into: self._rows_to_join(join) for join in self._options.join})
 
-    def beside(self, path: str) -> Any:
-        return pick(self._envelope, path)
+    def envelope_value(self, path: str) -> Any:
+        """Return the value at one of the `envelope_paths`, or None."""
+        return value_at(self._envelope, path)
 
     def total(self) -> int | None:
-        """The number of records that the document declares for the whole source."""
-        if not self._options.total or (total := self.beside(self._options.total)) is None:
+        """Return the number of records that the file declares for the whole source."""
+        path = self._options.total
+        total = self.envelope_value(path) if path else None
+        if total is None:
             return None
-        if not re.fullmatch(r"[0-9]{1,15}(\.0)?", str(total)):
-            raise malformed(
-                f"the `total` at {self._options.total!r} is {shown(total)}, not a count"
-            )
+        if not _COUNT.fullmatch(str(total)):
+            raise malformed(f"the `total` at {path!r} is {excerpt(total)}, not a count")
         return int(float(total))
 
     def _read(self, options: Records) -> Iterator[LocatedRecord]:
-        opener = unpack(self._body, options.member)
+        content = self._unpacked(options)
+        member = options.member
+        if not member:
+            yield from read_records(content)
+            return
         try:
-            records = self._reader(Text(opener, options.encoding, self._content_type), options)
-            yield from (
-                ((f"{options.member}, {at}", record) for at, record in records)
-                if options.member
-                else records
-            )
+            for place, record in read_records(content):
+                yield f"{member}, {place}", record
         except SourceError as error:
-            where = f"{options.member}: " if options.member else ""
-            raise SourceError(error.reason, where + error.message, error.transient) from None
+            raise SourceError(error.reason, f"{member}: {error}", error.transient) from None
 
-    def _reader(self, text: Text, options: Records) -> Iterable[LocatedRecord]:
-        kind = _format(text.head, options)
-        if kind == "csv":
-            return read_delimited(text, options, self._layout)
-        if kind != "xml":
-            return JsonReader(text, options, self._wanted, self._envelope)
-        if self._layout.learning:  # The first record's shape depends on what repeats in the last.
-            deque(XmlReader(text, options, (), {}, self._layout), maxlen=0)
-        return XmlReader(text, options, self._wanted, self._envelope, self._layout)
+    def _unpacked(self, options: Records) -> RecordContent:
+        content = RecordContent(
+            open_bytes=partial(io.BytesIO, self._body),
+            content_type=self._content_type,
+            options=options,
+            memory=self._memory,
+            envelope_paths=self._envelope_paths,
+            envelope=self._envelope,
+        )
+        # A binary format may be a ZIP itself, as a workbook is.
+        if not options.member and binary_format(content):
+            return content
+        return replace(content, open_bytes=unpack(self._body, options.member))
 
-    def _children(self, join: Join) -> dict[str, list[Record]]:
-        own = {"member": join.member, "watch": (), "status": (), "columns": (), "path": None}
-        children: defaultdict[str, list[Record]] = defaultdict(list)
-        for path, child, key in self._keyed(self._options.model_copy(update=own)):
-            children[path].append(
-                {name: value for name, value in child[1].items() if name not in key}
-            )
-        return children
+    def _rows_to_join(self, join: Join) -> _RowsByKey:
+        """Read a joined member, and return its rows without their key's fields."""
+        options = self._options.model_copy(
+            update={"member": join.member, "watch": (), "status": (), "columns": (), "path": None}
+        )
+        rows: _RowsByKey = defaultdict(list)
+        for place, row, key_fields in self._read_with_key_fields(options):
+            other_fields = {name: value for name, value in row.items() if name not in key_fields}
+            rows[key_of(row, key_fields, place)].append(other_fields)
+        return rows
 
-    def _joined(self, children: dict[str, dict[str, list[Record]]]) -> Iterator[LocatedRecord]:
-        unmatched = {into for into, rows in children.items() if rows}
-        for path, (place, record), _ in self._keyed(self._options):
-            unmatched = {into for into in unmatched if path not in children[into]}
-            if taken := children.keys() & record.keys():
+    def _joined(self, joins: dict[str, _RowsByKey]) -> Iterator[LocatedRecord]:
+        unmatched = {into for into, rows in joins.items() if rows}
+        for place, record, key_fields in self._read_with_key_fields(self._options):
+            key = key_of(record, key_fields, place)
+            unmatched = {into for into in unmatched if key not in joins[into]}
+            if taken := joins.keys() & record.keys():
                 raise malformed(
                     f"{place} has a field {min(taken)!r} already: give the `join` another `into`"
                 )
-            yield place, record | {into: rows.get(path, []) for into, rows in children.items()}
-        if unmatched:  # A stray row is usual. All of them astray would read as every record losing its children.
-            key = shown(next(iter(children[min(unmatched)])))
+            yield place, record | {into: rows.get(key, []) for into, rows in joins.items()}
+        # A few rows that match no record are usual. If none matches, the keys are spelled
+        # differently, and every record would seem to have lost its rows.
+        if unmatched:
+            into = min(unmatched)
+            example = excerpt(next(iter(joins[into])))
             raise malformed(
-                f"no row for {min(unmatched)!r} has a record's key, such as {key}: check its leading zeros"
+                f"no row for {into!r} has a record's key, such as {example}: "
+                "check its leading zeros"
             )
 
-    def _keyed(self, options: Records) -> Iterator[tuple[str, LocatedRecord, tuple[str, ...]]]:
-        key: tuple[str, ...] = ()
+    def _read_with_key_fields(
+        self, options: Records
+    ) -> Iterator[tuple[str, Record, tuple[str, ...]]]:
+        key_fields: tuple[str, ...] = ()
         for place, record in self._read(options):
-            key = key or self._layout.respell(options).key
-            yield key_of(record, key, place), (place, record), key
-
-
-def _format(head: str, options: Records) -> str:
-    """Servers label data files at random, so only the content counts."""
-    start = head[_PROLOG.match(head).end() :][:1000]  # type: ignore[union-attr]
-    if _HTML.match(start):
-        title = re.search(r"<(?:title|h1)[^<>]*>([^<]+)", head, re.IGNORECASE)
-        mend = "it may be an error or sign-in page, so check the URL and `headers`"
-        raise not_records(
-            f"the server sent HTML in place of records, {shown(title[1] if title else start)}: {mend}"
-        )
-    if not head.strip() and options.format != "jsonl":
-        raise not_records("the file is empty, without even a header or an empty list")
-    if "\0" in start.partition("\n")[0]:
-        raise not_records(f"this is not text, gzip or ZIP: it starts with {shown(head[:20])}")
-    if options.format or options.columns or options.delimiter:
-        return options.format or "csv"
-    kind = "xml" if head.lstrip().startswith("<") else "json" if _JSON.match(head) else "csv"
-    if kind == "csv" and options.path:
-        raise not_records(f"`path` needs JSON or XML, and the text starts with {shown(head)}")
-    return kind
+            # Their spelling is known only once the header has been read.
+            key_fields = key_fields or self._memory.respell(options).key
+            yield place, record, key_fields

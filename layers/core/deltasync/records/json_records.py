@@ -1,113 +1,147 @@
-"""Records from JSON and JSON Lines: an array of them, an object keyed by id, or one after another."""
+"""Records from JSON and JSON Lines: an array, an object keyed by id, or one after another."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from deltasync.model.records import Records
-from deltasync.records.basics import (
-    ERROR_FIELDS,
-    LocatedRecord,
-    ancestors,
-    not_records,
-    pick,
-    shown,
-)
-from deltasync.records.json_scan import Scanner
-from deltasync.records.text import Text
+from deltasync.records.content import RecordContent
+from deltasync.records.errors import excerpt, not_records
+from deltasync.records.json_scan import JsonScanner
+from deltasync.records.paths import ancestors, value_at
+from deltasync.records.record import ERROR_FIELDS, LocatedRecord
 
-_HINTS = 20
-_MESSAGES = (*ERROR_FIELDS, "errorMessage", "error_message")
-_OUTCOMES = ("success", "ok", "status")
-_FAILED = ("false", "error", "fail", "failed", "failure")
+_JSON_START = re.compile(r'[\s\x1e]*(?:\{|\[\s*(?:[\[\]{"\d-]|null|\Z))')
+_MAX_SUGGESTED_PATHS = 20
+_MESSAGE_FIELDS = (*ERROR_FIELDS, "errorMessage", "error_message")
+_OUTCOME_FIELDS = ("success", "ok", "status")
+_FAILED_OUTCOMES = ("false", "error", "fail", "failed", "failure")
 
 
-class JsonReader:
-    """Puts what it finds on the way to the `wanted` paths in `envelope`."""
+def is_json(content: RecordContent) -> bool:
+    return _JSON_START.match(content.text.head) is not None
 
-    def __init__(
-        self, text: Text, options: Records, wanted: Collection[str], envelope: dict[str, Any]
-    ) -> None:
-        self._scan, self._options, self._envelope = Scanner(text.open()), options, envelope
-        self._head, self._path = text.head, options.path or ""
-        self._above = {"", *ancestors(self._path)}
-        self._wanted = {*wanted, *ancestors(*wanted), *_MESSAGES, *_OUTCOMES}
-        self._passed: list[str] = []
-        self._found, self._count = False, 0
 
-    def __iter__(self) -> Iterator[LocatedRecord]:
-        in_lines = self._options.format == "jsonl"
-        while self._scan.peek():
-            if not self._path and self._scan.peek() == "{" and (in_lines or self._found):
-                yield self._record()
+def read_json(content: RecordContent) -> Iterator[LocatedRecord]:
+    """Yield the records at the source's `path`, and fill in the envelope on the way."""
+    return _JsonReader(content).records()
+
+
+class _JsonReader:
+    def __init__(self, content: RecordContent) -> None:
+        self._scanner = JsonScanner(content.text.open())
+        self._head = content.text.head
+        self._key_fields = content.options.key
+        self._is_json_lines = content.options.format == "jsonl"
+        self._path = content.options.path or ""
+        self._above_path = {"", *ancestors(self._path)}
+        self._envelope = content.envelope
+        self._envelope_paths = {
+            *content.envelope_paths,
+            *ancestors(*content.envelope_paths),
+            *_MESSAGE_FIELDS,
+            *_OUTCOME_FIELDS,
+        }
+        self._other_paths: list[str] = []  # to suggest, if nothing is at the path
+        self._reached_path = False
+        self._count = 0
+
+    def records(self) -> Iterator[LocatedRecord]:
+        while start := self._scanner.peek():
+            one_after_another = not self._path and (self._is_json_lines or self._reached_path)
+            if one_after_another and start == "{":
+                yield self._read_record()
             else:
                 yield from self._walk("")
-        if not self._count and (error := self._error()):
-            raise not_records(f"the server sent an error in place of records: {shown(error)}")
-        if self._path and not self._found:
-            has = shown(self._passed) if self._passed else f"only {shown(self._head)}"
+        self._check_not_an_error()
+
+    def _check_not_an_error(self) -> None:
+        """Fail if the lack of records is the server's failure or a wrong `path`."""
+        failure = None if self._count else self._reported_failure()
+        if failure:
+            raise not_records(f"the server sent an error in place of records: {excerpt(failure)}")
+        if self._path and not self._reached_path:
+            has = excerpt(self._other_paths) if self._other_paths else f"only {excerpt(self._head)}"
             raise not_records(f"there is nothing at the `path` {self._path!r}: the JSON has {has}")
 
-    def _error(self) -> Any:
-        """What the envelope says of a failure, if anything."""
-        failed = {
-            name: said
-            for name in _OUTCOMES
-            if str(said := self._envelope.get(name)).lower() in _FAILED
-        }
-        return next(filter(None, map(self._envelope.get, _MESSAGES)), failed)
+    def _reported_failure(self) -> Any:
+        """Return what the envelope says of a failure, if anything."""
+        for name in _MESSAGE_FIELDS:
+            if message := self._envelope.get(name):
+                return message
+        failed = {}
+        for name in _OUTCOME_FIELDS:
+            outcome = self._envelope.get(name)
+            if str(outcome).lower() in _FAILED_OUTCOMES:
+                failed[name] = outcome
+        return failed
 
-    def _walk(self, here: str) -> Iterator[LocatedRecord]:
-        if here == self._path:
-            self._found = True
-            yield from self._collection()
-        elif here in self._above and self._scan.peek() in ("{", "["):
-            indexed = self._path.removeprefix(here).lstrip(".").partition(".")[0].isdecimal()
-            for name in self._scan.children():
-                if isinstance(name, str) or indexed:
-                    yield from self._walk(f"{here}.{name}" if here else str(name))
-                elif self._scan.peek() == "{":
-                    yield from self._walk(here)
-                else:
-                    self._scan.skip()
+    def _walk(self, path: str) -> Iterator[LocatedRecord]:
+        """Read the next value, which stands at `path`, and yield any records in it."""
+        if path == self._path:
+            self._reached_path = True
+            yield from self._read_collection()
+        elif path in self._above_path and self._scanner.peek() in ("{", "["):
+            yield from self._walk_children(path)
         else:
-            self._pass(here)
+            self._pass_over(path)
 
-    def _pass(self, here: str) -> None:
-        if len(self._passed) < _HINTS:
-            self._passed.append(here)
-        if here in self._wanted:
-            self._envelope[here] = self._scan.value()
+    def _walk_children(self, path: str) -> Iterator[LocatedRecord]:
+        next_step = self._path.removeprefix(path).lstrip(".").partition(".")[0]
+        names_an_index = next_step.isdecimal()
+        for name in self._scanner.children():
+            if isinstance(name, str) or names_an_index:
+                yield from self._walk(f"{path}.{name}" if path else str(name))
+            elif self._scanner.peek() == "{":
+                yield from self._walk(path)  # The path leads through every item of an array.
+            else:
+                self._scanner.skip()
+
+    def _pass_over(self, path: str) -> None:
+        if len(self._other_paths) < _MAX_SUGGESTED_PATHS:
+            self._other_paths.append(path)
+        if path in self._envelope_paths:
+            self._envelope[path] = self._scanner.read_value()
         else:
-            self._scan.skip()
+            self._scanner.skip()
 
-    def _collection(self) -> Iterator[LocatedRecord]:
-        start = self._scan.peek()
+    def _read_collection(self) -> Iterator[LocatedRecord]:
+        start = self._scanner.peek()
         if start == "[":
-            yield from (self._record() for _ in self._scan.children())
-        elif start == "{" and self._is_record(self._scan.ahead()):
-            yield self._record()
+            for _ in self._scanner.children():
+                yield self._read_record()
+        elif start == "{" and self._has_key(self._scanner.peek_value()):
+            yield self._read_record()
         elif start == "{":
-            yield from (self._record(str(name)) for name in self._scan.children())
-        elif (value := self._scan.value()) is not None or not self._path:
-            raise not_records(f"in place of records, line {self._scan.line()} has {shown(value)}")
+            for name in self._scanner.children():
+                yield self._read_record(str(name))
+        else:
+            value = self._scanner.read_value()
+            means_no_records = value is None and self._path
+            if not means_no_records:
+                line = self._scanner.line()
+                raise not_records(f"in place of records, line {line} has {excerpt(value)}")
 
-    def _is_record(self, value: Any) -> bool:
-        return any(isinstance(pick(value, name), str | int | float) for name in self._options.key)
+    def _has_key(self, value: Any) -> bool:
+        key_values = (value_at(value, name) for name in self._key_fields)
+        return any(isinstance(key_value, str | int | float) for key_value in key_values)
 
-    def _record(self, name: str | None = None) -> LocatedRecord:
-        """`name` is the record's in an object keyed by id."""
+    def _read_record(self, name: str | None = None) -> LocatedRecord:
+        """Read the next value as a record. `name` is its name in an object keyed by id."""
         self._count += 1
-        if self._scan.peek() == "[" and name is not None:
+        start = self._scanner.peek()
+        if start == "[" and name is not None:
             path = f"{self._path}.{name}".lstrip(".")
-            raise not_records(
-                f"{shown(name)} is an array, not a record: if it has the records, set `path` to {shown(path)}"
-            )
-        place, record = f"record {self._count} (line {self._scan.line()})", self._scan.value()
-        if not isinstance(record, dict) or (name in ERROR_FIELDS and not self._is_record(record)):
-            found = shown(record if name is None else {name: record})
-            raise not_records(
-                f"{place} is {found}, not a record with {', '.join(self._options.key)}: check `path`"
-            )
-        if name is not None and len(key := self._options.key) == 1 and pick(record, key[0]) is None:
-            record[key[0]] = name
+            fix = f"if it has the records, set `path` to {excerpt(path)}"
+            raise not_records(f"{excerpt(name)} is an array, not a record: {fix}")
+        place = f"record {self._count} (line {self._scanner.line()})"
+        record = self._scanner.read_value()
+        is_error_report = name in ERROR_FIELDS and not self._has_key(record)
+        if is_error_report or not isinstance(record, dict):
+            found = excerpt(record if name is None else {name: record})
+            key = ", ".join(self._key_fields)
+            raise not_records(f"{place} is {found}, not a record with {key}: check `path`")
+        if name is not None and len(self._key_fields) == 1:
+            key_field = self._key_fields[0]
+            if value_at(record, key_field) is None:
+                record[key_field] = name
         return place, record

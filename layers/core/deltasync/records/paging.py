@@ -1,4 +1,4 @@
-"""The way through an API's pages. Where it stands is plain JSON, so that another worker can go on from there."""
+"""Finding the next page of an API, and telling whether its list came whole."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,175 +11,204 @@ from deltasync.identity import urls
 from deltasync.identity.ids import content_hash
 from deltasync.model.records import Paginate, Records
 from deltasync.model.source import SECRET_MARK, Source
-from deltasync.records.basics import shown
+from deltasync.records.errors import excerpt
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*+)')
-_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
+_LINK_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
+_NUMBER = re.compile(r"[0-9]{1,15}")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 class ApiPage(NamedTuple):
     url: str  # where it came from
     link_header: str | None
-    records: int
+    record_count: int
     digest: str  # of its records
-    values: dict[str, Any]  # at the paths that `Pager.wanted` names
+    envelope: dict[str, Any]  # the values at `Pager.envelope_paths`
     total: int | None
 
 
 @dataclass
 class Position:
+    """How far a list has been read. It is staged for the next worker, so its names are fixed."""
+
     url: str | None  # of the next page; None after the last
-    number: int = 0  # its offset or page number
+    number: int = 0  # that page's offset or page number
     pages: int = 0
     records: int = 0
     total: int | None = None
     had_full_page: bool = False
-    marks: list[str] = field(
-        default_factory=list
-    )  # short hashes of the URLs and the contents so far
+    marks: list[str] = field(default_factory=list)  # short hashes of the URLs and pages so far
 
 
 class Pager:
-    def __init__(self, source: Source, rules: Paginate, at: Position | None = None) -> None:
-        self._source, self._rules, self._param = source, rules, rules.param or rules.type
-        self.counted = rules.type in ("offset", "page")
-        self.wanted = [path for path in (rules.next, rules.more, rules.last) if path]
-        self.at = at or self._start()
-        self._marks = set(self.at.marks)
+    """Moves a `Position` through the pages of one source."""
+
+    def __init__(self, source: Source, rules: Paginate, position: Position | None = None) -> None:
+        self._source = source
+        self._rules = rules
+        self._param = rules.param or rules.type
+        self.is_numbered = rules.type in ("offset", "page")
+        self.envelope_paths = [path for path in (rules.next, rules.more, rules.last) if path]
+        self.position = position or self._first_position()
+        self._marks = set(self.position.marks)
 
     def params(self) -> dict[str, str]:
-        """The source's own parameters, less those to which paging has given another value."""
-        in_url = _query(self.at.url or "") if self.at.pages or self.counted else {}
+        """Return the source's own parameters, less those to which paging gave another value."""
+        url_is_from_paging = self.position.pages or self.is_numbered
+        in_url = _query(self.position.url or "") if url_is_from_paging else {}
         return {
             name: value
             for name, value in self._source.params.items()
             if SECRET_MARK in value or name not in in_url
         }
 
-    def turn(self, page: ApiPage) -> None:
-        """Take in the page that `at.url` gave, and move on."""
-        at, rules = self.at, self._rules
-        if page.records and self._repeats(page.digest):
-            mend = "check `paginate`; if the server repeats its last page, give `total`, `more` or `size`"
-            raise SourceError("page_loop", f"it has the same records as an earlier page: {mend}")
-        if page.total is not None and page.records and at.total not in (None, page.total):
-            raise _incomplete(
-                f"the declared total went from {at.total:,} to {page.total:,} while the list was read"
-            )
-        self._repeats(str(at.url))
-        at.total = page.total if at.total is None else at.total
-        at.pages, at.records = at.pages + 1, at.records + page.records
-        at.had_full_page |= page.records == rules.size
-        more = self._flag(page)
-        at.url = (
-            None
-            if more is False
-            else self._count_on(page, more)
-            if self.counted
-            else self._follow(page)
-        )
-        if more and at.url is None:
-            raise _incomplete("it says that there is more, but gives no way on: check `next`")
-        if at.url and _mark(at.url) in self._marks:
-            raise SourceError(
-                "page_loop", f"it repeats the token or URL of an earlier page, {at.url}"
-            )
-        if at.url and at.pages >= rules.max_pages:
-            raise SourceError(
-                "too_many_pages",
-                f"the list goes on past {at.pages:,} pages: raise `maxPages` in `paginate`",
-            )
+    def advance(self, page: ApiPage) -> None:
+        """Count the page that `position.url` gave, and move to the next one."""
+        self._check_page(page)
+        self._count_page(page)
+        has_more = self._has_more(page)
+        if has_more is False:
+            self.position.url = None
+        elif self.is_numbered:
+            self.position.url = self._next_numbered_url(page, has_more)
+        else:
+            self.position.url = self._next_named_url(page)
+        self._check_next_url(has_more)
 
-    def end(self, answer: str) -> None:
-        """Take in an answer whose status alone says that there are no records."""
-        if self.at.pages and (self._rules.more or self._rules.last):
-            raise _incomplete(f"{answer}, though the page before said that there is more")
-        self.at.url = None
+    def end(self, summary: str) -> None:
+        """End the list at a response whose status alone says that there are no records."""
+        more_was_promised = self.position.pages and (self._rules.more or self._rules.last)
+        if more_was_promised:
+            raise _incomplete(f"{summary}, though the page before said that there is more")
+        self.position.url = None
 
     def page_zero_url(self) -> str | None:
-        """The URL of page 0, before the first page of a listing that was only assumed to count from 1."""
-        told = (
-            self._rules.start is not None
-            or self._param in _query(self._source.url) | self._source.params
-        )
-        return (
-            self._with(0) if self._rules.type == "page" and not told and not self.at.pages else None
-        )
+        """Return the URL of page 0, at the start of a list that is only assumed to count from 1."""
+        if self._rules.type != "page" or self.position.pages:
+            return None
+        start_is_given = self._rules.start is not None or self._param in self._given_params()
+        return None if start_is_given else self._url_with(0)
 
-    def _start(self) -> Position:
-        if not self.counted:
+    def _given_params(self) -> dict[str, str]:
+        return _query(self._source.url) | self._source.params
+
+    def _first_position(self) -> Position:
+        if not self.is_numbered:
             return Position(self._source.url)
-        given = (_query(self._source.url) | self._source.params).get(self._param, "")
-        usual = (
-            int(given) if re.fullmatch(r"[0-9]{1,15}", given) else int(self._rules.type == "page")
-        )
-        number = usual if self._rules.start is None else self._rules.start
-        return Position(self._with(number), number)
+        given = self._given_params().get(self._param, "")
+        if self._rules.start is not None:
+            number = self._rules.start
+        elif _NUMBER.fullmatch(given):
+            number = int(given)
+        else:
+            number = 1 if self._rules.type == "page" else 0
+        return Position(self._url_with(number), number)
 
-    def _repeats(self, value: str) -> bool:
-        if (mark := _mark(value)) in self._marks:
-            return True
-        self._marks.add(mark)
-        self.at.marks.append(mark)
-        return False
-
-    def _flag(self, page: ApiPage) -> bool | None:
-        """Whether there is more, if the source has a flag for that. One that is missing must not end the list."""
-        if not (path := self._rules.more or self._rules.last):
-            return None
-        if (flag := _FLAGS.get(str(page.values[path]).lower())) is None:
+    def _check_page(self, page: ApiPage) -> None:
+        if not page.record_count:
+            return
+        if _short_hash(page.digest) in self._marks:
             raise SourceError(
-                "bad_paging",
-                f"the flag at {path!r} is {shown(page.values[path])}, not true or false",
+                "page_loop",
+                "it has the same records as an earlier page: check `paginate`; "
+                "if the server repeats its last page, give `total`, `more` or `size`",
             )
-        return flag == bool(self._rules.more)
+        total = self.position.total
+        if total is not None and page.total is not None and total != page.total:
+            raise _incomplete(
+                f"the declared total went from {total:,} to {page.total:,} while the list was read"
+            )
 
-    def _count_on(self, page: ApiPage, more: bool | None) -> str | None:
-        at, rules = self.at, self._rules
-        # Before a full page has come, a short one may only show that the server gives fewer than were asked for.
-        short = at.had_full_page and page.records < (rules.size or 0)
-        if not more and (
-            not page.records or (short if at.total is None else at.records >= at.total)
-        ):
+    def _count_page(self, page: ApiPage) -> None:
+        position = self.position
+        if page.record_count:
+            self._remember(page.digest)
+        self._remember(str(position.url))
+        position.pages += 1
+        position.records += page.record_count
+        if position.total is None:
+            position.total = page.total
+        if page.record_count == self._rules.size:
+            position.had_full_page = True
+
+    def _remember(self, url_or_digest: str) -> None:
+        mark = _short_hash(url_or_digest)
+        if mark not in self._marks:
+            self._marks.add(mark)
+            self.position.marks.append(mark)
+
+    def _check_next_url(self, has_more: bool | None) -> None:
+        url = self.position.url
+        pages = self.position.pages
+        if has_more and url is None:
+            raise _incomplete("it says that there is more, but gives no way on: check `next`")
+        if url and _short_hash(url) in self._marks:
+            raise SourceError("page_loop", f"it repeats the token or URL of an earlier page, {url}")
+        if url and pages >= self._rules.max_pages:
+            message = f"the list goes on past {pages:,} pages: raise `maxPages` in `paginate`"
+            raise SourceError("too_many_pages", message)
+
+    def _has_more(self, page: ApiPage) -> bool | None:
+        """Tell whether the page says that more follow. Returns None if the source has no such flag."""
+        path = self._rules.more or self._rules.last
+        if not path:
             return None
-        at.number += page.records if rules.type == "offset" else 1
-        return self._with(at.number)
+        value = page.envelope[path]
+        flag = _FLAGS.get(str(value).lower())
+        if flag is None:  # A missing flag must not end the list.
+            message = f"the flag at {path!r} is {excerpt(value)}, not true or false"
+            raise SourceError("bad_paging", message)
+        return flag if self._rules.more else not flag
 
-    def _follow(self, page: ApiPage) -> str | None:
-        target = (
-            page.values[self._rules.next]
-            if self._rules.next
-            else _next_link(page.link_header or "")
-        )
+    def _next_numbered_url(self, page: ApiPage, has_more: bool | None) -> str | None:
+        if not has_more and self._looks_like_last(page):
+            return None
+        self.position.number += page.record_count if self._rules.type == "offset" else 1
+        return self._url_with(self.position.number)
+
+    def _looks_like_last(self, page: ApiPage) -> bool:
+        position = self.position
+        if not page.record_count:
+            return True
+        if position.total is not None:
+            return position.records >= position.total
+        # Until a full page has come, a short one may only show that the server has a lower limit.
+        return position.had_full_page and page.record_count < (self._rules.size or 0)
+
+    def _next_named_url(self, page: ApiPage) -> str | None:
+        """Return the URL for the link or token that the page gives, if it gives one."""
+        path = self._rules.next
+        target = page.envelope[path] if path else _next_link(page.link_header or "")
         if target is None or target is False or target == "":
             return None
         if type(target) not in (str, int) or len(str(target)) > urls.MAX_URL_CHARS:
-            raise SourceError(
-                "bad_paging", f"`next` leads to {shown(target)}: name the URL or token in it"
-            )
+            message = f"`next` leads to {excerpt(target)}: name the URL or token in it"
+            raise SourceError("bad_paging", message)
         if self._rules.type == "token":
-            return self._with(target)
+            return self._url_with(target)
         try:
             url = urls.normalize(str(target), page.url)
         except ValueError as error:
-            raise SourceError("bad_paging", f"the next page is {shown(target)}: {error}") from None
-        # The fetcher adds secrets itself. An echo of one is either masked, and so useless, or must not be kept.
-        secret = {name for name, value in self._source.params.items() if SECRET_MARK in value}
-        return without_params(
-            url, frozenset(secret | {n for n, value in _query(url).items() if PLACEHOLDER in value})
-        )
+            message = f"the next page is {excerpt(target)}: {error}"
+            raise SourceError("bad_paging", message) from None
+        return self._without_secrets(url)
 
-    def _with(self, value: object) -> str:
+    def _without_secrets(self, url: str) -> str:
+        """Drop the secrets that a server echoed in a URL. The fetcher adds them again itself."""
+        secret = {name for name, value in self._source.params.items() if SECRET_MARK in value}
+        masked = {name for name, value in _query(url).items() if PLACEHOLDER in value}
+        return without_params(url, frozenset(secret | masked))
+
+    def _url_with(self, value: object) -> str:
+        """Return the source's URL, with the paging parameter set to a value."""
         url = without_params(self._source.url, frozenset([self._param]))
-        return (
-            url
-            + ("&" if "?" in url else "?")
-            + urlencode({self._param: value}, quote_via=quote, errors="replace")
-        )
+        separator = "&" if "?" in url else "?"
+        return url + separator + urlencode({self._param: value}, quote_via=quote, errors="replace")
 
 
 def check_total(options: Records, declared: int | None, count: int) -> None:
+    """Fail unless as many records came as the source declares."""
     if options.total and declared is None:
         raise _incomplete(f"there is no count at the `total` {options.total!r}")
     if declared is not None and declared != count:
@@ -191,20 +220,27 @@ def _incomplete(message: str) -> SourceError:
 
 
 def _next_link(header: str) -> str | None:
+    """Return the target of the first `next` link in a Link header.
+
+    `httpx.Response.links` cuts a URL at a semicolon, and misses a `rel` that is in capitals or
+    follows a value with an equals sign. A missed link would end the list, and read as removals.
+    """
     for target, parameters in _LINK.findall(header):
-        relations = (
-            quoted or bare
-            for name, quoted, bare in _PARAMETER.findall(parameters)
-            if name.lower() == "rel"
-        )
-        if "next" in next(relations, "").lower().split():
+        if "next" in _link_relations(parameters):
             return str(target).strip()
     return None
+
+
+def _link_relations(parameters: str) -> list[str]:
+    for name, quoted, bare in _LINK_PARAMETER.findall(parameters):
+        if name.lower() == "rel":
+            return str(quoted or bare).lower().split()
+    return []
 
 
 def _query(url: str) -> dict[str, str]:
     return dict(parse_qsl(url.partition("?")[2], keep_blank_values=True))
 
 
-def _mark(value: str) -> str:
+def _short_hash(value: str) -> str:
     return content_hash(value)[:16]

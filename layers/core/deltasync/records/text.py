@@ -9,10 +9,11 @@ from typing import NamedTuple, TextIO
 
 from deltasync import decoding
 from deltasync.errors import SourceError
-from deltasync.records.basics import truncated
+from deltasync.records.errors import truncated
 from deltasync.records.unpack import Opener
 
 HEAD_CHARS = 1 << 18
+DOS_END_OF_FILE = "\x1a"
 _LABEL_BYTES = 200
 _STEP_BYTES = 1 << 20
 

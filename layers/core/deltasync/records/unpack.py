@@ -10,32 +10,42 @@ from functools import partial
 from typing import IO, Any
 
 from deltasync.errors import SourceError
-from deltasync.records.basics import malformed, not_records, shown, truncated
+from deltasync.records.errors import excerpt, malformed, not_records, truncated
 
+# Opens a new stream over the same bytes, each time that it is called.
 Opener = Callable[[], IO[bytes]]
 
 MAX_UNPACKED_BYTES = 4 << 30
 MIN_ALLOWED_BYTES = 64 << 20
 MAX_RATIO = 200
-_MAX_LAYERS = 3
-_GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
-_DAMAGE = (OSError, ValueError, OverflowError, NotImplementedError, zlib.error, zipfile.BadZipFile)
+_MAX_GZIP_LAYERS = 3
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ENCRYPTED_FLAG = 1
+_BUFFER_BYTES = 1 << 16
+_DAMAGE_ERRORS = (
+    OSError,
+    ValueError,
+    OverflowError,
+    NotImplementedError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 def unpack(body: bytes, member: str | None) -> Opener:
-    """What it returns can be opened any number of times."""
+    """Return an opener for the data in a body, inside any ZIP member and layers of gzip."""
     max_bytes = min(MAX_UNPACKED_BYTES, max(MIN_ALLOWED_BYTES, MAX_RATIO * len(body)))
     opener: Opener = partial(io.BytesIO, body)
-    if body.startswith(_ZIP):
-        opener = partial(_bounded, _member(body, member), max_bytes)
+    if body.startswith(_ZIP_MAGIC):
+        opener = partial(_open_bounded, _member_opener(body, member), max_bytes)
     elif member:
-        raise not_records(
-            f"`member` needs a ZIP file, and this starts with {shown(body[:80].decode('latin-1'))}"
-        )
-    for _ in range(_MAX_LAYERS):
-        if opener().read(len(_GZIP)) != _GZIP:
+        start = excerpt(body[:80].decode("latin-1"))
+        raise not_records(f"`member` needs a ZIP file, and this starts with {start}")
+    for _ in range(_MAX_GZIP_LAYERS):
+        if opener().read(len(_GZIP_MAGIC)) != _GZIP_MAGIC:
             break
-        opener = partial(_bounded, partial(_gunzip, opener), max_bytes)
+        opener = partial(_open_bounded, partial(_gunzip, opener), max_bytes)
     return opener
 
 
@@ -43,32 +53,34 @@ def _gunzip(opener: Opener) -> Any:
     return gzip.GzipFile(fileobj=opener())
 
 
-def _member(body: bytes, wanted: str | None) -> Opener:
+def _member_opener(body: bytes, wanted: str | None) -> Opener:
     try:
         with _reporting_damage():
             archive = zipfile.ZipFile(io.BytesIO(body))
     except SourceError:
         raise truncated("the ZIP has no readable list of members at its end") from None
-    entry = _choose([entry for entry in archive.infolist() if _is_data(entry.filename)], wanted)
-    if entry.flag_bits & 1:
+    data_files = [entry for entry in archive.infolist() if _is_data(entry.filename)]
+    entry = _choose_member(data_files, wanted)
+    if entry.flag_bits & _ENCRYPTED_FLAG:
         raise not_records(
-            f"{shown(entry.filename)} is encrypted: use a ZIP file without a password"
+            f"{excerpt(entry.filename)} is encrypted: use a ZIP file without a password"
         )
     # zipfile expands bzip2 and LZMA without a bound on each step.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise not_records(
-            f"{shown(entry.filename)} is not packed with Deflate, the one method that is read"
+            f"{excerpt(entry.filename)} is not packed with Deflate, the one method that is read"
         )
     return partial(archive.open, entry)
 
 
 def _is_data(name: str) -> bool:
+    """Tell a member with data from a folder, a hidden file or what macOS adds."""
     base = name.rpartition("/")[2]
     return bool(base) and not base.startswith(".") and not name.startswith("__MACOSX/")
 
 
-def _choose(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfile.ZipInfo:
-    """By its whole name if that tells it apart; else in any letter case; else in any folder."""
+def _choose_member(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfile.ZipInfo:
+    """Find a member by its exact name; else in any letter case; else in any folder."""
     names = [entry.filename.replace("\\", "/") for entry in entries]
     if wanted is None and "[Content_Types].xml" in names:
         raise not_records(
@@ -80,13 +92,11 @@ def _choose(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfile.ZipIn
         lambda name: name.casefold().endswith(f"/{wanted}".casefold()),
     ]
     for test in tests:
-        if (
-            len(found := [entry for entry, name in zip(entries, names, strict=True) if test(name)])
-            == 1
-        ):
+        found = [entry for entry, name in zip(entries, names, strict=True) if test(name)]
+        if len(found) == 1:
             return found[0]
-    lack = f"no single member called {wanted!r}" if wanted else f"{len(names)} members"
-    raise not_records(f"the ZIP has {lack}: set `member` to one of {shown(names)}")
+    problem = f"no single member called {wanted!r}" if wanted else f"{len(names)} members"
+    raise not_records(f"the ZIP has {problem}: set `member` to one of {excerpt(names)}")
 
 
 @contextmanager
@@ -95,18 +105,22 @@ def _reporting_damage() -> Iterator[None]:
         yield
     except EOFError:
         raise truncated("the compressed data ends early") from None
-    except _DAMAGE as error:
-        raise malformed(f"the compressed data is damaged: {shown(str(error))}") from None
+    except _DAMAGE_ERRORS as error:
+        raise malformed(f"the compressed data is damaged: {excerpt(str(error))}") from None
 
 
-def _bounded(opener: Opener, max_bytes: int) -> IO[bytes]:
+def _open_bounded(opener: Opener, max_bytes: int) -> IO[bytes]:
     with _reporting_damage():
-        return io.BufferedReader(_Bounded(opener(), max_bytes), 1 << 16)
+        return io.BufferedReader(_BoundedStream(opener(), max_bytes), _BUFFER_BYTES)
 
 
-class _Bounded(io.RawIOBase):
+class _BoundedStream(io.RawIOBase):
+    """A stream that fails once it has given more than `max_bytes`."""
+
     def __init__(self, stream: IO[bytes], max_bytes: int) -> None:
-        self._stream, self._max_bytes, self._read_bytes = stream, max_bytes, 0
+        self._stream = stream
+        self._max_bytes = max_bytes
+        self._read_bytes = 0
 
     def readable(self) -> bool:
         return True

@@ -1,190 +1,234 @@
-"""Records from XML, by local names. An attribute is `@name`, and text beside attributes or children is `#text`."""
+"""Records from XML, by local names.
 
-from collections.abc import Collection, Iterator
+An attribute becomes `@name`, and text beside attributes or children becomes `#text`.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NoReturn
 from xml.parsers import expat
 
 from deltasync.errors import SourceError
-from deltasync.model.records import Records
-from deltasync.records import basics
-from deltasync.records.basics import LocatedRecord, Record, ancestors, malformed, not_records, shown
-from deltasync.records.column_memory import ColumnMemory
-from deltasync.records.text import Text
+from deltasync.records.content import RecordContent
+from deltasync.records.errors import excerpt, malformed, not_records, too_long, truncated
+from deltasync.records.paths import ancestors
+from deltasync.records.record import (
+    ERROR_FIELDS,
+    MAX_DEPTH,
+    MAX_RECORD_CHARS,
+    LocatedRecord,
+    Record,
+)
+from deltasync.records.text import DOS_END_OF_FILE
 
 _STEP_CHARS = 1 << 18
-_CUT_OFF = {
-    expat.errors.codes[message]
-    for message in (
-        expat.errors.XML_ERROR_NO_ELEMENTS,
-        expat.errors.XML_ERROR_UNCLOSED_TOKEN,
-        expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
-    )
+_TRUNCATION_CODES = {
+    expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS],
+    expat.errors.codes[expat.errors.XML_ERROR_UNCLOSED_TOKEN],
+    expat.errors.codes[expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION],
 }
 
 
+def is_xml(content: RecordContent) -> bool:
+    return content.text.head.lstrip().startswith("<")
+
+
+def read_xml(content: RecordContent) -> Iterator[LocatedRecord]:
+    """Yield the elements at the source's `path`, and fill in the envelope on the way."""
+    if content.memory.learning:
+        # A first pass learns which elements repeat: the last record can decide the first's shape.
+        for _ in _XmlReader(content).records():
+            pass
+    return _XmlReader(content).records()
+
+
 @dataclass(slots=True)
-class _Element:
+class _XmlElement:
     name: str
     path: str  # from the record, if it is in one; else from the root
     fields: Record
     text: list[str] = field(default_factory=list)
 
 
-class XmlReader:
-    """Puts the text of the `wanted` elements and attributes in `envelope`."""
+class _XmlReader:
+    def __init__(self, content: RecordContent) -> None:
+        self._text = content.text
+        self._options = content.options
+        self._memory = content.memory
+        self._envelope = content.envelope
+        self._envelope_paths = content.envelope_paths
+        self._above_path = ancestors(content.options.path or "")
 
-    def __init__(
-        self,
-        text: Text,
-        options: Records,
-        wanted: Collection[str],
-        envelope: dict[str, Any],
-        layout: ColumnMemory,
-    ) -> None:
-        self._text, self._options, self._wanted, self._envelope, self._layout = (
-            text,
-            options,
-            wanted,
-            envelope,
-            layout,
-        )
-        self._above = ancestors(options.path or "")
-        self._open: list[_Element] = []
-        self._ready: list[LocatedRecord] = []
-        self._record_depth: int | None = None
-        self._place, self._count, self._reached = "", 0, False
-        self._elsewhere: str | None = None  # an element off the path that has the key
-        self._parser = parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._characters
-        parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
+        self._open: list[_XmlElement] = []
+        self._finished: list[LocatedRecord] = []
+        self._record_depth: int | None = None  # None between records
+        self._record_place = ""
+        self._count = 0
+        self._may_be_empty_list = False  # The records' parent was found, and no error after it.
+        self._suggested_path: str | None = None  # of an element off the path that has the key
 
-    def __iter__(self) -> Iterator[LocatedRecord]:
-        stream, pending_chars = self._text.open(), 0
+        self._parser = expat.ParserCreate()
+        self._parser.buffer_text = True
+        self._parser.StartElementHandler = self._on_start
+        self._parser.EndElementHandler = self._on_end
+        self._parser.CharacterDataHandler = self._on_text
+        self._parser.EntityDeclHandler = _refuse_entity
+        self._parser.SkippedEntityHandler = _refuse_entity
+
+    def records(self) -> Iterator[LocatedRecord]:
+        stream = self._text.open()
+        buffered_chars = 0
         text = stream.read(_STEP_CHARS).lstrip()
         while text:
-            before = self._parser.CurrentByteIndex
-            self._parse(text.rstrip("\x1a"), final=False)
-            between = self._record_depth is None and self._parser.CurrentByteIndex > before
-            pending_chars = 0 if self._ready or between else pending_chars + len(text)
-            if pending_chars > basics.MAX_RECORD_CHARS:
-                raise basics.too_long(f"the element at line {self._parser.CurrentLineNumber}")
-            yield from self._ready
-            self._ready, text = [], stream.read(_STEP_CHARS)
+            index_before = self._parser.CurrentByteIndex
+            self._parse(text.rstrip(DOS_END_OF_FILE), final=False)
+            advanced = self._parser.CurrentByteIndex > index_before
+            between_records = self._record_depth is None
+            if self._finished or (advanced and between_records):
+                buffered_chars = 0
+            else:
+                buffered_chars += len(text)
+            if buffered_chars > MAX_RECORD_CHARS:
+                raise too_long(f"the element at line {self._parser.CurrentLineNumber}")
+            yield from self._finished
+            self._finished = []
+            text = stream.read(_STEP_CHARS)
         self._parse("", final=True)
-        yield from self._ready
-        if not self._count and (self._elsewhere or not self._reached):
-            mend = (
-                f"try {shown(self._elsewhere)}"
-                if self._elsewhere
-                else f"the XML is {shown(self._text.head)}"
-            )
-            raise not_records(f"there are no records at the `path` {self._options.path!r}: {mend}")
+        yield from self._finished
+        if not self._count:
+            self._check_really_empty()
+
+    def _check_really_empty(self) -> None:
+        """Fail if the lack of records is the server's failure or a wrong `path`."""
+        problem = f"there are no records at the `path` {self._options.path!r}"
+        if self._suggested_path:
+            raise not_records(f"{problem}: try {excerpt(self._suggested_path)}")
+        if not self._may_be_empty_list:
+            raise not_records(f"{problem}: the XML is {excerpt(self._text.head)}")
 
     def _parse(self, text: str, final: bool) -> None:
         try:
             self._parser.Parse(text, final)
         except expat.ExpatError as error:
-            if final and error.code in _CUT_OFF:
-                raise basics.truncated(f"the XML breaks off at line {error.lineno}") from None
+            if final and error.code in _TRUNCATION_CODES:
+                raise truncated(f"the XML breaks off at line {error.lineno}") from None
             raise malformed(f"the XML is not well formed: {error}") from None
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if len(self._open) >= basics.MAX_DEPTH:
-            raise malformed(
-                f"the XML is nested over {basics.MAX_DEPTH} deep at line {self._parser.CurrentLineNumber}"
-            )
-        name, above = tag.rpartition(":")[2], self._open[-1].path if self._open else ""
-        element = _Element(
-            name, f"{above}.{name}" if above else name, _fields(attributes) if attributes else {}
-        )
+    def _on_start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self._open) >= MAX_DEPTH:
+            line = self._parser.CurrentLineNumber
+            raise malformed(f"the XML is nested over {MAX_DEPTH} deep at line {line}")
+        name = tag.rpartition(":")[2]
+        parent_path = self._open[-1].path if self._open else ""
+        path = f"{parent_path}.{name}" if parent_path else name
+        element = _XmlElement(name, path, _attribute_fields(attributes) if attributes else {})
         if self._record_depth is None:
-            self._start_outside(element, above)
+            self._start_between_records(element, parent_path)
         self._open.append(element)
 
-    def _start_outside(self, element: _Element, above: str) -> None:
-        path, key = self._options.path, self._options.key[0]
-        self._reached |= not path or element.path in self._above[-1:]
-        if element.path == path if path else len(self._open) == 1:
+    def _start_between_records(self, element: _XmlElement, parent_path: str) -> None:
+        records_path = self._options.path
+        if not records_path or element.path in self._above_path[-1:]:
+            self._may_be_empty_list = True
+        # With no `path`, the records are the children of the root.
+        is_record = element.path == records_path if records_path else len(self._open) == 1
+        if is_record:
             self._count += 1
-            self._place = f"record {self._count} (line {self._parser.CurrentLineNumber})"
-            self._record_depth, element.path = len(self._open), ""
+            self._record_place = f"record {self._count} (line {self._parser.CurrentLineNumber})"
+            self._record_depth = len(self._open)
+            element.path = ""
             return
-        self._envelope |= {
-            at: v
-            for name, v in element.fields.items()
-            if (at := f"{element.path}.{name}") in self._wanted
-        }
-        holder = element.path if key in element.fields else above if element.name == key else None
-        if path and holder and holder not in self._above:
-            self._elsewhere = self._elsewhere or holder
-        self._reached &= element.name.lower() not in basics.ERROR_FIELDS
+        for name, value in element.fields.items():
+            attribute_path = f"{element.path}.{name}"
+            if attribute_path in self._envelope_paths:
+                self._envelope[attribute_path] = value
+        if records_path and not self._suggested_path:
+            self._suggested_path = self._path_with_key(element, parent_path)
+        if element.name.lower() in ERROR_FIELDS:
+            self._may_be_empty_list = False
 
-    def _characters(self, text: str) -> None:
-        if self._record_depth is not None or self._open[-1].path in self._wanted:
+    def _path_with_key(self, element: _XmlElement, parent_path: str) -> str | None:
+        """Return the path of what looks like a record, if this element is or has a key."""
+        key_field = self._options.key[0]
+        if key_field in element.fields:
+            path = element.path
+        elif element.name == key_field:
+            path = parent_path
+        else:
+            return None
+        return None if path in self._above_path else path
+
+    def _on_text(self, text: str) -> None:
+        if self._record_depth is not None or self._open[-1].path in self._envelope_paths:
             self._open[-1].text.append(text)
 
-    def _end(self, tag: str) -> None:
+    def _on_end(self, tag: str) -> None:
         element = self._open.pop()
         text = "".join(element.text).strip()
         if self._record_depth is None:
-            if element.path in self._wanted:
+            if element.path in self._envelope_paths:
                 self._envelope[element.path] = text
             return
+        if element.fields or len(self._open) == self._record_depth:
+            self._end_object(element, text)
+        else:
+            self._add_to_parent(element, text)
+
+    def _end_object(self, element: _XmlElement, text: str) -> None:
+        """Finish a record, or an element in one that has attributes or children."""
         if text:
             element.fields["#text"] = text
         if len(self._open) == self._record_depth:
-            self._ready.append((self._place, element.fields))
+            self._finished.append((self._record_place, element.fields))
             self._record_depth = None
         else:
-            self._attach(element, element.fields if len(element.fields) > bool(text) else text)
+            self._add_to_parent(element, element.fields)
 
-    def _attach(self, element: _Element, value: Any) -> None:
+    def _add_to_parent(self, element: _XmlElement, value: Any) -> None:
         parent = self._open[-1]
-        if element.name not in parent.fields:
-            listed = _is_plural(parent.name, element.name) or (
-                element.path in self._options.unordered and _is_item(value)
-            )
-            parent.fields[element.name] = [value] if listed else value
-        elif isinstance(earlier := parent.fields[element.name], list):
-            earlier.append(value)
+        name = element.name
+        if name not in parent.fields:
+            is_unordered_item = element.path in self._options.unordered and _is_item(value)
+            starts_array = is_unordered_item or _is_plural(parent.name, name)
+            parent.fields[name] = [value] if starts_array else value
+        elif isinstance(parent.fields[name], list):
+            parent.fields[name].append(value)
         else:
-            parent.fields[element.name] = [earlier, value]
-            self._layout.note_list(element.path)
+            parent.fields[name] = [parent.fields[name], value]
+            self._memory.note_list(element.path)
 
 
-def _fields(attributes: dict[str, str]) -> Record:
-    """Namespace declarations and schema hints are how a file is written, not what it says."""
-    kept = (
-        name for name in attributes if name != "xmlns" and not name.startswith(("xmlns:", "xsi:"))
-    )
-    return {f"@{name.rpartition(':')[2]}": attributes[name] for name in kept}
+def _attribute_fields(attributes: dict[str, str]) -> Record:
+    """Return attributes as fields, without namespace declarations and schema hints."""
+    fields = {}
+    for name, value in attributes.items():
+        if name != "xmlns" and not name.startswith(("xmlns:", "xsi:")):
+            fields[f"@{name.rpartition(':')[2]}"] = value
+    return fields
 
 
 def _is_item(value: Any) -> bool:
-    """Neither empty, nor a mere wrapper round an array, which is then the one that `unordered` means."""
-    if isinstance(value, dict):
-        return [type(child) for name, child in value.items() if not name.startswith("@")] != [list]
-    return bool(value)
+    """Tell an item of an `unordered` array from an empty element or a wrapper round the array."""
+    if not isinstance(value, dict):
+        return bool(value)
+    children = [child for name, child in value.items() if not name.startswith("@")]
+    is_wrapper = len(children) == 1 and isinstance(children[0], list)
+    return not is_wrapper
 
 
 @lru_cache(4096)
 def _is_plural(parent: str, child: str) -> bool:
-    parent, child = (name.lower().replace("_", "").replace("-", "") for name in (parent, child))
-    return parent in (
-        f"{child}s",
-        f"{child}es",
-        f"{child[:-1]}ies",
-        f"{child}list",
-        f"{child}slist",
-    )
+    """Tell whether a parent's name is its child's in the plural. Record ids depend on these rules."""
+    item = _bare_name(child)
+    plurals = (f"{item}s", f"{item}es", f"{item[:-1]}ies", f"{item}list", f"{item}slist")
+    return _bare_name(parent) in plurals
+
+
+def _bare_name(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
 
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
-    raise SourceError(
-        "xml_entities",
-        f"the XML has the entity {shown(name)}, and none is expanded: publish it without",
-    )
+    message = f"the XML has the entity {excerpt(name)}, and none is expanded: publish it without"
+    raise SourceError("xml_entities", message)

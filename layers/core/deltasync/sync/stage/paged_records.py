@@ -1,8 +1,10 @@
-"""Reading a paged listing into a spool, which outlasts the worker. Only records go there, never what is around them."""
+"""Reading the pages of an API into staged objects, so that another worker can go on from there.
+
+Only the records are staged, never the envelope around them.
+"""
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from hashlib import sha256
 
 import orjson
@@ -11,126 +13,135 @@ from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest
 from deltasync.model.records import Records
 from deltasync.model.source import Source
-from deltasync.records.basics import LocatedRecord
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import ApiPage, Pager, Position, check_total
+from deltasync.records.record import LocatedRecord, Record
 from deltasync.sync.staged_objects import StagedObjects, pack_names
 
 MAX_FILE_BYTES = 1 << 30
 
 
 def is_empty(response: Fetched, options: Records) -> bool:
-    """Whether the status alone says that there are no records. A missing file does not, unless the source says so."""
+    """Tell whether the status alone says that there are no records.
+
+    A missing file fails, unless the source says that this is how an empty list looks.
+    """
     gone = response.outcome == "gone"
     if response.withdrawn or (gone and options.not_found == "fail"):
-        mend = 'check the URL; if this is how it says that nothing matches, set notFound: "empty"'
-        raise SourceError(response.reason, f"{response.summary}: {mend}")
+        fix = 'check the URL; if this is how it says that nothing matches, set notFound: "empty"'
+        raise SourceError(response.reason, f"{response.summary}: {fix}")
     return gone or response.declared_empty
 
 
 class StagedPages:
+    """One reading of a paged list. `fill` stages its records, and iterating gives them back."""
+
     def __init__(
         self,
-        scratch: StagedObjects,
+        staged: StagedObjects,
         source: Source,
-        layout: ColumnMemory,
-        at: Position | None,
-        packs: list[str],
+        memory: ColumnMemory,
+        position: Position | None,
+        earlier_packs: list[str],
     ) -> None:
         assert source.records and source.paginate
-        self._scratch, self._source, self._options, self._layout = (
-            scratch,
-            source,
-            source.records,
-            layout,
-        )
-        self._earlier, self._writer = packs, scratch.pack_writer()
-        self.pager = Pager(source, source.paginate, at)
+        self._staged = staged
+        self._source = source
+        self._options = source.records
+        self._memory = memory
+        self._earlier_packs = earlier_packs
+        self._writer = staged.pack_writer()
+        self.pager = Pager(source, source.paginate, position)
 
     def packs(self) -> list[str]:
-        return self._earlier + pack_names(self._writer)
+        """Return the names of the packs that hold the records so far."""
+        return self._earlier_packs + pack_names(self._writer)
 
     def fill(self, fetcher: Fetcher, check: Callable[[], None]) -> None:
-        """No request is conditional: a 304 has no way on in it, and says nothing of the next page."""
-        at, on_page_0 = self.pager.at, self._first_of_page_0(fetcher)
-        while at.url:
+        """Fetch and stage the remaining pages. `check` is called before each, and may raise."""
+        position = self.pager.position
+        first_of_page_zero = self._first_record_of_page_zero(fetcher)
+        while position.url:
             check()
-            number = at.pages + 1
+            number = position.pages + 1
             try:
-                response = self._get(fetcher, at.url)
-                if number == 1 and on_page_0 is not None and on_page_0 != self._first(response):
-                    mend = (
-                        "set `start` in `paginate`, to 0 if pages count from 0 and otherwise to 1"
-                    )
-                    raise SourceError(
-                        "bad_paging", f"page 0 has other records than this one: {mend}"
-                    )
-                self._take(response, number)
+                response = self._fetch(fetcher, position.url)
+                if number == 1 and first_of_page_zero is not None:
+                    self._check_counts_from_one(response, first_of_page_zero)
+                self._take_response(response, number)
             except SourceError as error:
-                raise SourceError(
-                    error.reason, f"page {number}: {error}", error.transient, error.attempts
-                ) from None
-        if at.pages:
-            check_total(self._options, at.total, at.records)
+                message = f"page {number}: {error}"
+                raise SourceError(error.reason, message, error.transient, error.attempts) from None
+        if position.pages:
+            check_total(self._options, position.total, position.records)
 
     def __iter__(self) -> Iterator[LocatedRecord]:
         for name in self.packs():
-            for place, text in map(orjson.loads, self._scratch.pack(name)):
+            for place, text in map(orjson.loads, self._staged.pack(name)):
                 yield place, json.loads(text)
 
-    def _get(self, fetcher: Fetcher, url: str) -> Fetched:
-        source = self._source
-        return fetcher.get(
-            FetchRequest(
-                url, source.headers, self.pager.params(), source.url, max_bytes=MAX_FILE_BYTES
-            )
+    def _fetch(self, fetcher: Fetcher, url: str) -> Fetched:
+        # It is never conditional: a 304 does not name the next page, and says nothing of it.
+        request = FetchRequest(
+            url,
+            headers=self._source.headers,
+            params=self.pager.params(),
+            origin=self._source.url,
+            max_bytes=MAX_FILE_BYTES,
         )
+        return fetcher.get(request)
 
-    def _first_of_page_0(self, fetcher: Fetcher) -> object:
-        """A server that counts from 1 refuses page 0, has nothing there, or gives page 1."""
-        with suppress(SourceError):
-            return (
-                self._first(self._get(fetcher, url))
-                if (url := self.pager.page_zero_url())
-                else None
-            )
-        return None
+    def _first_record_of_page_zero(self, fetcher: Fetcher) -> Record | None:
+        """Look at page 0 of a list that is only assumed to count from 1."""
+        url = self.pager.page_zero_url()
+        if not url:
+            return None
+        try:
+            return self._first_record(self._fetch(fetcher, url))
+        except SourceError:
+            return None
 
-    def _first(self, response: Fetched) -> object:
-        document = response.body and RecordFile(
-            response.body, response.content_type, self._options, self._layout, []
-        )
-        return next((record for _, record in document), None) if document else None
+    def _check_counts_from_one(self, page_one: Fetched, first_of_page_zero: Record) -> None:
+        # A server that counts from 1 refuses page 0, has nothing there, or gives page 1 for it.
+        if self._first_record(page_one) != first_of_page_zero:
+            fix = "set `start` in `paginate`, to 0 if pages count from 0 and otherwise to 1"
+            raise SourceError("bad_paging", f"page 0 has other records than this one: {fix}")
 
-    def _take(self, response: Fetched, number: int) -> None:
+    def _first_record(self, response: Fetched) -> Record | None:
+        if not response.body:
+            return None
+        return next((record for _, record in self._open(response)), None)
+
+    def _open(self, response: Fetched) -> RecordFile:
+        paths = self.pager.envelope_paths
+        return RecordFile(response.body, response.content_type, self._options, self._memory, paths)
+
+    def _take_response(self, response: Fetched, number: int) -> None:
         not_found = response.outcome == "gone" and not response.withdrawn
-        if not_found and number > 1 and not self.pager.counted:
-            raise SourceError(
-                response.reason,
-                f"{response.summary} for a page that it had named itself",
-                transient=True,
-            )
+        named_by_server = number > 1 and not self.pager.is_numbered
+        if not_found and named_by_server:
+            message = f"{response.summary} for a page that it had named itself"
+            raise SourceError(response.reason, message, transient=True)
         if is_empty(response, self._options):
             self.pager.end(response.summary)
-            return
-        document = RecordFile(
-            response.body, response.content_type, self._options, self._layout, self.pager.wanted
-        )
-        count, digest = 0, sha256()
-        for place, record in document:
+        else:
+            self.pager.advance(self._stage_page(response, number))
+
+    def _stage_page(self, response: Fetched, number: int) -> ApiPage:
+        file = self._open(response)
+        count = 0
+        digest = sha256()
+        for place, record in file:
             text = json.dumps(record)  # not orjson, which cannot carry every integer
             self._writer.add([f"page {number}, {place}", text])
             digest.update(text.encode())
             count += 1
-        values = {path: document.beside(path) for path in self.pager.wanted}
-        self.pager.turn(
-            ApiPage(
-                response.final_url,
-                response.link_header,
-                count,
-                digest.hexdigest(),
-                values,
-                document.total(),
-            )
+        return ApiPage(
+            url=response.final_url,
+            link_header=response.link_header,
+            record_count=count,
+            digest=digest.hexdigest(),
+            envelope={path: file.envelope_value(path) for path in self.pager.envelope_paths},
+            total=file.total(),
         )

@@ -10,11 +10,12 @@ from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import Fetcher, FetchRequest, Validators
 from deltasync.identity.ids import content_hash, fingerprint
 from deltasync.records import RULES_VERSION
-from deltasync.records.basics import LocatedRecord, malformed
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.entries import entries, whole_text
+from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import Position, check_total
+from deltasync.records.record import LocatedRecord
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import BatchResult, Observation, Task
 from deltasync.sync.stage.paged_records import MAX_FILE_BYTES, StagedPages, is_empty
@@ -98,7 +99,7 @@ class _Stager:
         while True:
             if not self._filled(spool):
                 resume = {
-                    "at": asdict(spool.pager.at),
+                    "at": asdict(spool.pager.position),
                     "layout": asdict(self._layout),
                     "packs": spool.packs(),
                 }
@@ -106,7 +107,7 @@ class _Stager:
                     resume=resume | {"missed": missed}, staged=spool.packs() + missed
                 )
             observation = self._compare(spool, missed)
-            if missed or not observation.absent or spool.pager.at.pages < 2:
+            if missed or not observation.absent or spool.pager.position.pages < 2:
                 return observation
             spool, missed = (
                 StagedPages(self._job.scratch, self.source, self._layout, None, []),
@@ -114,7 +115,7 @@ class _Stager:
             )
 
     def _filled(self, spool: StagedPages) -> bool:
-        at = spool.pager.at
+        at = spool.pager.position
         if at.url is None:
             return True
         try:

@@ -1,0 +1,152 @@
+"""Finding the table in delimited text, and splitting it into rows of cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from deltasync.model.records import Records
+from deltasync.records.column_memory import fold
+from deltasync.records.errors import excerpt, malformed, not_records, too_long, truncated
+from deltasync.records.record import MAX_RECORD_CHARS
+from deltasync.records.text import DOS_END_OF_FILE, Text
+
+DELIMITERS = ",;\t|~^\x1f"
+MAX_TITLE_LINES = 100
+_MAX_HEADER_LINES = 20  # A spreadsheet's column names can have line breaks.
+_SEPARATOR_HINT = re.compile(r'"?sep=.\W*', re.IGNORECASE)  # Excel's first line
+
+# The limit is the whole process's, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+
+
+class TableStart(NamedTuple):
+    delimiter: str
+    skipped_lines: int  # before the header, or before the first row if there is none
+
+
+class _Candidate(NamedTuple):
+    """A place where the table might start, and the row that it would start with."""
+
+    start: TableStart
+    cells: list[str]
+
+    def width(self) -> int:
+        """Count the cells up to the last that is not empty."""
+        return max((number for number, cell in enumerate(self.cells, 1) if cell), default=0)
+
+    def count_values(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def find_table_start(head: str, options: Records) -> TableStart:
+    """Find the delimiter, and the line below any titles on which the table starts."""
+    lines = head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    if _SEPARATOR_HINT.fullmatch(lines[0]):
+        lines[0] = ""
+    if options.columns:
+        return _find_first_row(lines, options)
+    return _find_header(lines, options)
+
+
+def _candidates(lines: list[str], options: Records) -> Iterator[_Candidate]:
+    """Yield the row that would start on each line, with each delimiter."""
+    for index in range(len(lines)):
+        row_lines = [f"{line}\n" for line in lines[index : index + _MAX_HEADER_LINES]]
+        for delimiter in options.delimiter or DELIMITERS:
+            cells = next(csv.reader(row_lines, delimiter=delimiter, skipinitialspace=True))
+            yield _Candidate(TableStart(delimiter, index), [cell.strip() for cell in cells])
+
+
+def _find_header(lines: list[str], options: Records) -> TableStart:
+    """Find the first of the widest lines that name the whole key."""
+    key = set(map(fold, options.key))
+    headers = [row for row in _candidates(lines, options) if key <= set(map(fold, row.cells))]
+    if not headers:
+        first_line = excerpt(next(filter(str.strip, lines), ""))
+        fix = "check `key` and `delimiter`, or give `columns` if the file has no header"
+        raise not_records(
+            f"no header names {', '.join(options.key)}; the text starts with {first_line}: {fix}"
+        )
+    # A title above the header may name the key too, but little else.
+    return max(headers, key=_Candidate.width).start
+
+
+def _find_first_row(lines: list[str], options: Records) -> TableStart:
+    """Find the first row of a file with no header, by the width of `columns`."""
+    width = len(options.columns)
+    candidates = list(_candidates(lines, options))
+    right_width = [row for row in candidates if 0 < row.width() <= width <= len(row.cells)]
+    if not right_width:
+        raise not_records(
+            f"no line has the {width} cells of `columns`; the text starts with {excerpt(lines[0])}"
+        )
+    votes = Counter(row.start.delimiter for row in right_width)
+    delimiter = max(votes, key=votes.__getitem__)
+    # Only a line with one value can be a title. Any other may be a record, and is not skipped.
+    not_titles = [row for row in candidates if row.count_values() > 1]
+    starts = [row.start for row in right_width + not_titles if row.start.delimiter == delimiter]
+    return min(starts, key=lambda start: start.skipped_lines)
+
+
+class DelimitedRows:
+    """Iterates over the rows that are not blank, trimmed, each with the line that it starts on."""
+
+    def __init__(self, text: Text, start: TableStart) -> None:
+        self.width = 0  # The caller sets it once the header is known.
+        self.lacks_line_break = False  # The last line that was read may have been cut off.
+        self._text = text
+        self._start = start
+        self._last_line = ""
+        self._at_end = False
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        delimiter, skipped_lines = self._start
+        reader = csv.reader(self._lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+        while True:
+            line = skipped_lines + reader.line_num + 1
+            try:
+                cells = list(map(str.strip, next(reader)))
+            except StopIteration:
+                return
+            except csv.Error:
+                cells = self._split_with_stray_quotes(line, skipped_lines + reader.line_num)
+            if any(cells) and cells != [DOS_END_OF_FILE]:
+                yield line, cells
+
+    def _lines(self) -> Iterator[str]:
+        read_line = partial(self._text.open().readline, MAX_RECORD_CHARS)
+        for line in islice(iter(read_line, ""), self._start.skipped_lines, None):
+            if line[-1] != "\n":
+                if len(line) == MAX_RECORD_CHARS:
+                    raise too_long("a line")
+                self.lacks_line_break = line[-1] != DOS_END_OF_FILE
+                line = line.rstrip(DOS_END_OF_FILE)
+            self._last_line = line
+            yield line
+        self._at_end = True
+
+    def _split_with_stray_quotes(self, first_line: int, last_line: int) -> list[str]:
+        """Split a row that has text after a closing quote, as in `"Big" Al`."""
+        if self._at_end:
+            raise truncated(f"a quote in the row at line {first_line} is never closed")
+        # Across several lines, a quote may have swallowed records, so only one line is forgiven.
+        if first_line == last_line:
+            cells = _split_leniently(self._last_line.rstrip("\n"), self._start.delimiter)
+            if len(cells) >= self.width:
+                return cells
+        fix = "a quote in a cell is written twice"
+        raise malformed(f"the quotes of the row at line {first_line} do not pair up: {fix}")
+
+
+def _split_leniently(line: str, delimiter: str) -> list[str]:
+    """Split a line, and keep the quotes of any cell that they do not wholly enclose."""
+    escaped = re.escape(delimiter)
+    cell_end = rf"(?:{escaped}|\Z)"
+    quoted_cell = rf' *"((?:[^"]|"")*+)" *{cell_end}'
+    bare_cell = rf"([^{escaped}]*){cell_end}"
+    found = re.findall(f"{quoted_cell}|{bare_cell}", line)
+    return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in found]
