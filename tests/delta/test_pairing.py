@@ -53,7 +53,7 @@ def test_pairing_is_one_to_one_and_leaves_no_free_move_unused(versions):
         [p for d in diffs for p in d.leaving],
         [p for d in diffs for p in d.arriving],
     )
-    assert all(piece.partner.partner is piece for piece in leaving + arriving if piece.partner)
+    assert all(chunk.partner.partner is chunk for chunk in leaving + arriving if chunk.partner)
     assert all(
         (p.url, p.section) == (p.partner.url, p.partner.section)
         for p in arriving
@@ -64,7 +64,7 @@ def test_pairing_is_one_to_one_and_leaves_no_free_move_unused(versions):
     }
     for one in diffs:
         gone, came = (
-            {(p.path, p.digest) for p in pieces} for pieces in (one.leaving, one.arriving)
+            {(p.path, p.digest) for p in chunks} for chunks in (one.leaving, one.arriving)
         )
         assert set(one.before) - gone | came == set(one.after)
 

@@ -175,7 +175,7 @@ def test_a_shell_is_a_failure(body):
         (f"<h1>Are you a robot?</h1>{PROSE}<div class=captcha></div>", None),
     ],
 )
-def test_gates(page, gate):
+def test_blocked_pages(page, gate):
     assert read(page).gate == gate
 
 

@@ -1,1 +1,1 @@
-"""Pure: from old and new chunks to events."""
+"""Compares old and new chunks, records and texts. The package is pure."""

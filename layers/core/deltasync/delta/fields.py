@@ -1,4 +1,4 @@
-"""What changed between two versions of a record."""
+"""Finds what changed between two versions of a record."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,35 +9,43 @@ from deltasync.identity import canonical
 def field_changes(
     before: dict[str, Any], after: dict[str, Any], prefix: str = ""
 ) -> Iterator[dict[str, Any]]:
-    """One change for each field that differs, at the deepest object that both have. An array is one value."""
+    """Yields a change for each field that differs, at the deepest object that both versions have.
+
+    An array counts as one value.
+    """
     for name in canonical.sort_keys(before.keys() | after.keys()):
-        old, new = before.get(name), after.get(name)
+        old = before.get(name)
+        new = after.get(name)
         change = {"path": prefix + name, "before": old, "after": new}
         if isinstance(old, dict) and isinstance(new, dict):
             yield from field_changes(old, new, f"{prefix}{name}.")
         elif not _same(old, new):
             yield change
-        elif name not in before or name not in after:
-            yield change | {"missing": "after" if name in before else "before"}
+        elif name not in before:
+            yield change | {"missing": "before"}
+        elif name not in after:
+            yield change | {"missing": "after"}
 
 
 def status_changed(
     before: Any, after: Any, paths: Sequence[str], unordered: Sequence[str] = ()
 ) -> bool:
-    """In an unordered array, an edit to any field can move an item, so its statuses are compared as a whole."""
+    """Whether the two records differ at any of the status paths."""
     for path in paths:
-        old, new = (
-            list(map(canonical.dumps, _values_at(record, path))) for record in (before, after)
-        )
-        if any(path.startswith(f"{array}.") for array in unordered):
-            old, new = sorted(old), sorted(new)
+        old = [canonical.dumps(value) for value in _values_at(before, path)]
+        new = [canonical.dumps(value) for value in _values_at(after, path)]
+        in_unordered_array = any(path.startswith(f"{array}.") for array in unordered)
+        if in_unordered_array:
+            # An edit to any field can move an item there, so the order says nothing.
+            old.sort()
+            new.sort()
         if old != new:
             return True
     return False
 
 
 def _values_at(value: Any, path: str) -> Iterator[Any]:
-    """A name may hold dots itself. A status that is null is the same as none."""
+    """Yields the values at a dotted path, except nulls. A field's name may hold dots itself."""
     if isinstance(value, list):
         for item in value:
             yield from _values_at(item, path)
@@ -50,5 +58,5 @@ def _values_at(value: Any, path: str) -> Iterator[Any]:
 
 
 def _same(old: Any, new: Any) -> bool:
-    """Python's own equality takes true for 1."""
+    """Whether two values are the same JSON. Python's own equality takes true for 1."""
     return bool(old == new) and (type(old) is str or canonical.dumps(old) == canonical.dumps(new))

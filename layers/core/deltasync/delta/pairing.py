@@ -1,4 +1,4 @@
-"""Which arriving chunk takes the place of which leaving one."""
+"""Decides which arriving chunk takes the place of which leaving one."""
 
 import re
 from collections import defaultdict, deque
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 _REPEAT = re.compile(r" #\d+$")
 _NUMBERING = re.compile(r"\d+")
+
+_Identity = tuple[str, str]  # a chunk's section path and content hash
 
 
 @dataclass(slots=True, eq=False)
@@ -22,11 +24,12 @@ class ChangedChunk:
 
     @property
     def section(self) -> str:
+        """The section path, without the number that tells exact repeats apart."""
         return _REPEAT.sub("", self.path)
 
     @property
     def event(self) -> str:
-        """Of an arriving piece."""
+        """The event that this chunk makes, if it is an arriving one."""
         if self.partner is None:
             return "NEW"
         return "MOVED" if self.partner.digest == self.digest else "UPDATED"
@@ -34,7 +37,10 @@ class ChangedChunk:
 
 @dataclass(slots=True, eq=False)
 class Diff:
-    """One document's change. A chunk is a sequence that starts with its section path and content hash."""
+    """The chunks that leave one document, and those that arrive in it.
+
+    Each chunk of `before` and `after` starts with its section path and its content hash.
+    """
 
     url: str
     before: Sequence[Sequence[str]]
@@ -43,49 +49,55 @@ class Diff:
     arriving: list[ChangedChunk] = field(init=False)
 
     def __post_init__(self) -> None:
-        old = {(chunk[0], chunk[1]): position for position, chunk in enumerate(self.before)}
-        kept = {key: old[key] for chunk in self.after if (key := (chunk[0], chunk[1])) in old}
-        self.leaving, self.arriving = (
-            self._pieces(self.before, kept),
-            self._pieces(self.after, kept),
-        )
+        old = _identities(self.before)
+        new = _identities(self.after)
+        old_positions = {identity: position for position, identity in enumerate(old)}
+        unchanged = {key: old_positions[key] for key in new if key in old_positions}
+        self.leaving = self._changed(old, unchanged)
+        self.arriving = self._changed(new, unchanged)
 
     @property
     def billed(self) -> int:
-        return sum(piece.event != "MOVED" for piece in self.arriving)
+        """How many arriving chunks are paid for. A move is free."""
+        return sum(chunk.event != "MOVED" for chunk in self.arriving)
 
-    def _pieces(
-        self, chunks: Sequence[Sequence[str]], kept: dict[tuple[str, str], int]
+    def _changed(
+        self, identities: list[_Identity], unchanged: dict[_Identity, int]
     ) -> list[ChangedChunk]:
-        pieces, gap = [], -1
-        for position, (path, digest, *_) in enumerate(chunks):
-            if (path, digest) in kept:
-                gap = kept[path, digest]
+        """Returns the chunks of one version that are not in `unchanged`."""
+        changed = []
+        gap = -1
+        for position, (path, digest) in enumerate(identities):
+            if (path, digest) in unchanged:
+                gap = unchanged[path, digest]
             else:
-                pieces.append(ChangedChunk(self.url, path, digest, position, gap))
-        return pieces
+                changed.append(ChangedChunk(self.url, path, digest, position, gap))
+        return changed
 
 
 def pair(diffs: Sequence[Diff]) -> None:
-    """Set each piece's partner anew: renumberings, then updates, then moves, the nearest first."""
-    leaving = [piece for diff in diffs for piece in diff.leaving]
-    arriving = [piece for diff in diffs for piece in diff.arriving]
-    for piece in leaving + arriving:
-        piece.partner = None
+    """Sets each changed chunk's partner anew: renumberings, then updates, then moves.
+
+    Moves are paired within a page first, then within sections of one name, then anywhere.
+    """
+    leaving = [chunk for diff in diffs for chunk in diff.leaving]
+    arriving = [chunk for diff in diffs for chunk in diff.arriving]
+    for chunk in leaving + arriving:
+        chunk.partner = None
     if not leaving or not arriving:
         return
-    movable = {piece.digest for piece in leaving} & {piece.digest for piece in arriving}
+    movable = {chunk.digest for chunk in leaving} & {chunk.digest for chunk in arriving}
     for diff in diffs:
         if diff.leaving and diff.arriving:
             _pair_renumbered(diff)
             _pair_updates(diff, movable)
-    _match(leaving, arriving, lambda piece: (piece.digest, piece.url))
-    _match(leaving, arriving, lambda piece: (piece.digest, piece.section))
-    _match(leaving, arriving, lambda piece: piece.digest)
+    _match(leaving, arriving, lambda chunk: (chunk.digest, chunk.url))
+    _match(leaving, arriving, lambda chunk: (chunk.digest, chunk.section))
+    _match(leaving, arriving, lambda chunk: chunk.digest)
 
 
 def linked(diffs: Sequence[Diff]) -> list[list[Diff]]:
-    """Paired diffs in groups that moves tie together, in the order of each group's first."""
+    """Groups paired diffs that moves tie together, in the order of each group's first diff."""
     leader = {diff.url: diff.url for diff in diffs}
 
     def find(url: str) -> str:
@@ -94,36 +106,51 @@ def linked(diffs: Sequence[Diff]) -> list[list[Diff]]:
             url = leader[url]
         return url
 
-    for piece in (piece for diff in diffs for piece in diff.arriving):
-        if piece.partner:
-            leader[find(piece.url)] = find(piece.partner.url)
+    for diff in diffs:
+        for chunk in diff.arriving:
+            if chunk.partner:
+                leader[find(chunk.url)] = find(chunk.partner.url)
     groups = defaultdict(list)
     for diff in diffs:
         groups[find(diff.url)].append(diff)
     return list(groups.values())
 
 
-def _pair_renumbered(diff: Diff) -> None:
-    """An inserted "Step 2" shifts the text of the later steps to paths that exist already, which looks like updates.
+def _identities(chunks: Sequence[Sequence[str]]) -> list[_Identity]:
+    return [(path, digest) for path, digest, *_ in chunks]
 
-    Two numbered sections that swap their text are true updates, so this applies only where the numbers differ.
+
+def _sections(chunks: Sequence[Sequence[str]]) -> set[str]:
+    return {_REPEAT.sub("", path) for path, *_ in chunks}
+
+
+def _unnumbered(section: str) -> str:
+    return _NUMBERING.sub("", section)
+
+
+def _pair_renumbered(diff: Diff) -> None:
+    """Pairs chunks whose text is the same and whose section has only been renumbered.
+
+    An inserted "Step 2" shifts the text of later steps to paths that exist already, which
+    looks like updates. Two numbered sections that swap their text are true updates, so this
+    applies only where a number has come or gone.
     """
-    old, new = (
-        {_REPEAT.sub("", chunk[0]) for chunk in chunks} for chunks in (diff.before, diff.after)
-    )
-    families = {_NUMBERING.sub("", section) for section in old ^ new}
-    shifted = [piece for piece in diff.arriving if _NUMBERING.sub("", piece.section) in families]
-    _match(diff.leaving, shifted, lambda piece: (piece.digest, _NUMBERING.sub("", piece.section)))
+    added_or_removed = _sections(diff.before) ^ _sections(diff.after)
+    renumbered = set(map(_unnumbered, added_or_removed))
+    shifted = [chunk for chunk in diff.arriving if _unnumbered(chunk.section) in renumbered]
+    _match(diff.leaving, shifted, lambda chunk: (chunk.digest, _unnumbered(chunk.section)))
 
 
 def _pair_updates(diff: Diff, movable: set[str]) -> None:
-    """Within a section, text that turns up elsewhere is the last to be taken for an update, since its move is free."""
-    leaving, arriving = (
-        [p for p in pieces if p.digest not in movable] for pieces in (diff.leaving, diff.arriving)
-    )
-    _match(leaving, arriving, lambda piece: (piece.section, piece.gap))
-    _match(leaving, arriving, lambda piece: piece.section)
-    _match(diff.leaving, diff.arriving, lambda piece: piece.section)
+    """Pairs chunks within each section.
+
+    Text that turns up elsewhere is the last to be taken for an update, since its move is free.
+    """
+    leaving = [chunk for chunk in diff.leaving if chunk.digest not in movable]
+    arriving = [chunk for chunk in diff.arriving if chunk.digest not in movable]
+    _match(leaving, arriving, lambda chunk: (chunk.section, chunk.gap))
+    _match(leaving, arriving, lambda chunk: chunk.section)
+    _match(diff.leaving, diff.arriving, lambda chunk: chunk.section)
 
 
 def _match(
@@ -131,11 +158,17 @@ def _match(
     arriving: Iterable[ChangedChunk],
     key: Callable[[ChangedChunk], Hashable],
 ) -> None:
+    """Makes partners, in order, of the unpaired chunks that have the same key."""
     waiting: defaultdict[Hashable, deque[ChangedChunk]] = defaultdict(deque)
-    for piece in leaving:
-        if piece.partner is None:
-            waiting[key(piece)].append(piece)
-    for piece in arriving if waiting else ():
-        if piece.partner is None and (queue := waiting.get(key(piece))):
-            piece.partner = queue.popleft()
-            piece.partner.partner = piece
+    for chunk in leaving:
+        if chunk.partner is None:
+            waiting[key(chunk)].append(chunk)
+    if not waiting:
+        return
+    for chunk in arriving:
+        if chunk.partner is not None:
+            continue
+        queue = waiting.get(key(chunk))
+        if queue:
+            chunk.partner = queue.popleft()
+            chunk.partner.partner = chunk

@@ -1,4 +1,4 @@
-"""The form that every reader produces: a flat run of headings and Markdown blocks."""
+"""The form that every reader produces: a flat list of headings and Markdown blocks."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from deltasync.extract.model import DroppedElement
 
-# The cut_priority of a block that the one before it introduces. Nesting gives bonds of 1, 2, 3 and so on.
+# The cut priority of a block that the one before it introduces, as a line that ends in a
+# colon does. Nesting gives priorities of 1, 2, 3 and so on.
 INTRODUCED = 1000
 
 _BACKTICKS = re.compile(r"`+")
+# Chinese and Japanese characters, which have no spaces between words.
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _UNSPACED_WRAP = re.compile(rf"(?<=[{_UNSPACED}])\n[ \t]*(?=[{_UNSPACED}])")
 _MAX_INDENT_CHARS = 24
@@ -24,14 +26,17 @@ class Heading(NamedTuple):
 
 @dataclass(slots=True)
 class Block:
-    """Shown as `marker + head + text + tail`. Masks and cut positions see only `text`."""
+    """A paragraph, a code listing or a table.
+
+    It is shown as `marker + head + text + tail`. Masks and cut positions see only `text`.
+    """
 
     text: str
     marker: str = ""  # list or quotation marks
     separator: str = "\n\n"  # what joins it to the block before
-    cut_priority: int = 0  # how firmly it holds to the block before; cuts fall where this is lowest
-    head: str = ""  # an opening fence or a header row: every part of a split block repeats it
-    tail: str = ""
+    cut_priority: int = 0  # of a cut before this block; the lowest number is cut first
+    head: str = ""  # an opening fence or a header row, which each part of a split block repeats
+    tail: str = ""  # a closing fence
 
 
 @dataclass
@@ -40,12 +45,12 @@ class ParsedBlocks:
 
     items: list[Block | Heading]
     title: str = ""
-    targets: list[str] = field(default_factory=list)  # links, as written
-    base: str | None = None
-    is_link_only: bool = (
-        False  # a frame set or a redirect stub, which a crawl needs although it has no text
-    )
-    gate: str | None = None
+    targets: list[str] = field(default_factory=list)  # of links, as written
+    base: str | None = None  # what they are relative to, if not the page's URL
+    # A frame set or a redirect stub, which a crawl needs although it has no text.
+    is_link_only: bool = False
+    gate: str | None = None  # as in `Document`
+    # The rest is for `Explanation`.
     main: str = "document"
     reason: str = "this format has no boilerplate"
     dropped: list[DroppedElement] = field(default_factory=list)
@@ -56,28 +61,29 @@ class MarkdownBuilder:
 
     def __init__(self) -> None:
         self.items: list[Block | Heading] = []
-        self.introduced = False
-        self._indents: list[str] = []
-        self._marks: list[
-            str
-        ] = []  # as `_indents`, but with the bullets that no block has shown yet
+        self.introduced = False  # whether the last block introduces the next
+        self._indents: list[str] = []  # one for each open container
+        self._marks: list[str] = []  # the same, but with bullets that no block has shown yet
         self._shown = 0  # how many of the open containers have a block already
         self._in_list = False
 
     def enter(self, mark: str, indent: str) -> None:
+        """Opens a container, whose first line starts with `mark` and the rest with `indent`."""
         self._marks.append(mark)
         self._indents.append(indent)
 
     def enter_item(self, numbers: list[int | None]) -> None:
-        """`numbers` holds the next number of each open list, or None for one with bullets."""
+        """Opens a list item. `numbers` holds each open list's next number, or None for bullets."""
         number = numbers[-1] if numbers else None
         if number is None:
             self.enter("- ", "  ")
         else:
             numbers[-1] = number + 1
-            self.enter(f"{number}. ", " " * len(f"{number}. "))
+            mark = f"{number}. "
+            self.enter(mark, " " * len(mark))
 
     def leave(self) -> None:
+        """Closes the innermost container."""
         self._marks.pop()
         self._indents.pop()
         if self._shown > len(self._marks):
@@ -86,10 +92,13 @@ class MarkdownBuilder:
     def heading(self, level: int, text: str, anchor: str | None) -> None:
         if text:
             self.items.append(Heading(level, text, anchor))
-            self.introduced = self._in_list = False
+            self.introduced = False
+            self._in_list = False
 
     def paragraph(self, text: str) -> None:
-        block = Block(text, "", "\n\n", INTRODUCED if self.introduced else self._shown)
+        """Writes a paragraph, which must not be empty."""
+        cut_priority = INTRODUCED if self.introduced else self._shown
+        block = Block(text, "", "\n\n", cut_priority)
         if self._marks:
             self._nest(block)
         else:
@@ -98,7 +107,7 @@ class MarkdownBuilder:
         self.introduced = text[-1] == ":"
 
     def label(self, text: str) -> None:
-        """The title of a tab, an admonition or the like."""
+        """Writes the title of a tab, an admonition or the like, which opens no section."""
         if text:
             self.paragraph(f"**{text}**")
             self.introduced = True
@@ -116,36 +125,39 @@ class MarkdownBuilder:
             self._framed(head, "", "")
 
     def _framed(self, text: str, head: str, tail: str) -> None:
-        # Never indented, even inside a list: code has to stay exactly as it was shown.
-        self.items.append(
-            Block(text, "", "\n\n", INTRODUCED if self.introduced else self._shown, head, tail)
-        )
-        self.introduced = self._in_list = False
+        """Writes code or a table. It is never indented, so that code stays as it was shown."""
+        cut_priority = INTRODUCED if self.introduced else self._shown
+        self.items.append(Block(text, "", "\n\n", cut_priority, head, tail))
+        self.introduced = False
+        self._in_list = False
 
     def _nest(self, block: Block) -> None:
+        """Gives a block the marks and the indentation of the open containers."""
         block.marker = "".join(self._marks)[-_MAX_INDENT_CHARS:]
-        opens = self._marks != self._indents
-        if opens and (self._in_list or self._marks[-1] == ": "):
+        opens_item = self._marks != self._indents
+        is_definition = self._marks[-1] == ": "
+        if opens_item and (self._in_list or is_definition):
             block.separator = "\n"
         if "\n" in block.text:
-            block.text = block.text.replace(
-                "\n", "\n" + "".join(self._indents)[-_MAX_INDENT_CHARS:]
-            )
+            indent = "".join(self._indents)[-_MAX_INDENT_CHARS:]
+            block.text = block.text.replace("\n", "\n" + indent)
         self._in_list = self._indents[-1].isspace()
         self._marks = self._indents.copy()
         self._shown = len(self._marks)
 
 
 def collapse(text: str) -> str:
+    """Turns each run of white space into one space, and trims the ends."""
     return " ".join(text.split())
 
 
 def unwrap(text: str) -> str:
-    """Joins wrapped lines. Chinese and Japanese wrap between any two characters, so they get no space."""
+    """Joins wrapped lines with a space, or with none between Chinese or Japanese characters."""
     return collapse(text if text.isascii() else _UNSPACED_WRAP.sub("", text))
 
 
 def code_span(text: str) -> str:
+    """Returns the text as inline Markdown code."""
     if "`" not in text:
         return f"`{text}`"
     ticks = _longer_ticks(text)
@@ -153,6 +165,7 @@ def code_span(text: str) -> str:
 
 
 def _longer_ticks(text: str) -> str:
+    """Returns a run of backticks that is longer than any in the text."""
     return "`" * (max(map(len, _BACKTICKS.findall(text))) + 1)
 
 

@@ -27,7 +27,8 @@ def too_large(limit: int, unit: str) -> SourceError:
 def too_deep(limit: int) -> SourceError:
     return SourceError(
         "too_deep",
-        f"the document nests more than {limit} levels deep: fix its markup, or leave it out with `exclude`",
+        f"the document nests more than {limit} levels deep: "
+        "fix its markup, or leave it out with `exclude`",
     )
 
 

@@ -1,4 +1,7 @@
-"""Canonical JSON: RFC 8785, except that an integer written without fraction or exponent keeps all its digits."""
+"""Canonical JSON, as in RFC 8785 with one exception.
+
+An integer that is written without a fraction or an exponent keeps all its digits.
+"""
 
 import json
 import math
@@ -11,7 +14,7 @@ _INT64 = range(-(2**63), 2**63)
 
 
 def loads(text: bytes | str) -> Any:
-    """Parse JSON without losing digits of integers. Raises ValueError."""
+    """Parses JSON without losing digits of integers. Raises ValueError."""
     try:
         return json.loads(text, parse_constant=_refuse_constant)
     except RecursionError:
@@ -19,7 +22,10 @@ def loads(text: bytes | str) -> Any:
 
 
 def dumps(value: Any) -> str:
-    """Raises ValueError for what RFC 8785 cannot spell: infinities, lone surrogates, nesting past 250 levels."""
+    """Returns the canonical JSON of a value.
+
+    Raises ValueError for infinities, lone surrogates and nesting past 250 levels.
+    """
     try:
         return orjson.dumps(_prepare(value)).decode()
     except (orjson.JSONEncodeError, UnicodeEncodeError, RecursionError) as error:
@@ -27,7 +33,7 @@ def dumps(value: Any) -> str:
 
 
 def sort_keys(keys: Any) -> list[str]:
-    """Object keys in canonical order: by UTF-16 code units, which differs from Python's only outside ASCII."""
+    """Sorts object keys by UTF-16 code units. In ASCII, that is Python's own order."""
     ordered = sorted(keys)
     if not "".join(ordered).isascii():
         ordered.sort(key=lambda key: key.encode("utf-16-be"))
@@ -35,12 +41,14 @@ def sort_keys(keys: Any) -> list[str]:
 
 
 def _prepare(value: Any) -> Any:
-    """Order the keys and spell the numbers. orjson already escapes strings as the RFC asks."""
+    """Orders the keys and spells the numbers. orjson already escapes strings as the RFC asks."""
     if isinstance(value, dict):
-        return {
-            key: item if type(item := value[key]) is str else _prepare(item)
-            for key in sort_keys(value)
-        }
+        prepared = {}
+        for key in sort_keys(value):
+            item = value[key]
+            # Most values are strings, and sparing them the call saves time.
+            prepared[key] = item if type(item) is str else _prepare(item)
+        return prepared
     if isinstance(value, list | tuple):
         return [item if type(item) is str else _prepare(item) for item in value]
     if isinstance(value, float):
@@ -51,14 +59,15 @@ def _prepare(value: Any) -> Any:
 
 
 def _spell(number: float) -> str:
-    """A double as ECMAScript prints it. Python picks the same shortest digits, and lays them out differently."""
+    """Writes a double as ECMAScript does. Python picks the same digits, in another layout."""
     if not math.isfinite(number):
         raise ValueError("a number is too large for JSON")
     if number == 0:
         return "0"
     shortest = repr(number)
     if 1e-6 <= abs(number) < 1e21:
-        return (format(Decimal(shortest), "f") if "e" in shortest else shortest).removesuffix(".0")
+        without_exponent = format(Decimal(shortest), "f") if "e" in shortest else shortest
+        return without_exponent.removesuffix(".0")
     digits, _, exponent = shortest.partition("e")
     return f"{digits}e{int(exponent):+d}"
 

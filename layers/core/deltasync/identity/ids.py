@@ -17,24 +17,32 @@ def chunk_id(source_url: str, section_path: str, content_hash: str) -> str:
 
 
 def section_path(headings: Sequence[str]) -> str:
-    return " > ".join(
-        h.replace("\\", "\\\\").replace(">", "\\>").replace("#", "\\#") for h in headings
-    )
+    """Joins a chunk's headings into one path, such as `Guide > Install`."""
+    return " > ".join(map(_escape_heading, headings))
+
+
+def _escape_heading(heading: str) -> str:
+    return heading.replace("\\", "\\\\").replace(">", "\\>").replace("#", "\\#")
 
 
 def identify(chunks: Iterable[tuple[Sequence[str], str]]) -> list[tuple[str, str]]:
-    """The section path and content hash of each (headings, text) of one document. Exact repeats are numbered."""
+    """Returns the section path and content hash for each (headings, text) of one document.
+
+    The path of an exact repeat is numbered, so that every chunk has an id of its own.
+    """
     seen: Counter[tuple[str, str]] = Counter()
     identities = []
     for headings, text in chunks:
-        identity = path, digest = section_path(headings), content_hash(text)
-        seen[identity] += 1
-        identities.append(
-            identity if seen[identity] == 1 else (f"{path} #{seen[identity]}", digest)
-        )
+        path = section_path(headings)
+        digest = content_hash(text)
+        seen[path, digest] += 1
+        occurrence = seen[path, digest]
+        if occurrence > 1:
+            path = f"{path} #{occurrence}"
+        identities.append((path, digest))
     return identities
 
 
 def fingerprint(value: Any) -> str:
-    """A 128-bit digest of any JSON value, for comparing options and naming items."""
+    """Returns a 128-bit digest of any JSON value, for comparing options and naming items."""
     return content_hash(canonical.dumps(value))[:32]

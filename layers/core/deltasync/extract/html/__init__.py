@@ -1,1 +1,1 @@
-"""HTML to Markdown blocks: parse within bounds, find the main content, and walk it once."""
+"""Turns HTML into Markdown blocks: parses it within limits, finds the content and walks it."""

@@ -1,4 +1,4 @@
-"""The fragment that leads to a heading."""
+"""Finds the URL fragment that leads to a heading."""
 
 from urllib.parse import unquote
 
@@ -12,25 +12,26 @@ _MAX_SIBLINGS = 8
 
 
 def anchor_of(heading: LexborNode) -> str | None:
+    """Returns the id or name of the heading, of a marker in it, or of one just around it."""
     if heading.id:
         return heading.id
     for inner in heading.traverse():
         if inner.tag_id not in _MARKERS:
             continue
         attributes = inner.attributes
-        if name := attributes.get("id") or attributes.get("name"):
+        name = attributes.get("id") or attributes.get("name")
+        if name:
             return name
-        if (
-            (href := attributes.get("href") or "").startswith("#")
-            and href[1:]
-            and len(inner.text_lexbor().strip()) < 2
-        ):
+        href = attributes.get("href") or ""
+        is_fragment = href.startswith("#") and href != "#"
+        # A link that shows one sign at most, such as a pilcrow, points at its own heading.
+        if is_fragment and len(inner.text_lexbor().strip()) <= 1:
             return unquote(href[1:])
     return _from_surroundings(heading)
 
 
 def _from_surroundings(node: LexborNode) -> str | None:
-    """The name of an empty marker just before the heading, or of a container that the heading opens."""
+    """Returns the name of an empty marker before the heading, or of a container that it opens."""
     for _ in range(_MAX_WRAPPERS):
         before = node.prev
         for _ in range(_MAX_SIBLINGS):
@@ -38,10 +39,12 @@ def _from_surroundings(node: LexborNode) -> str | None:
                 break
             if before.tag not in ("a", "span", "-text", "-comment") or before.text().strip():
                 return None
-            if name := before.id or before.attributes.get("name"):
+            name = before.id or before.attributes.get("name")
+            if name:
                 return name
             before = before.prev
-        if (parent := node.parent) is None or parent.tag in ("body", "main"):
+        parent = node.parent
+        if parent is None or parent.tag in ("body", "main"):
             return None
         node = parent
         if node.id:

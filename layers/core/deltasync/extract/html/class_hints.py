@@ -1,4 +1,7 @@
-"""What the words in a class or id say about an element. These are the web's common words, not any site's."""
+"""What the words in a class or id say about an element.
+
+These are the web's common words, and not those of any one site.
+"""
 
 import re
 from enum import Enum
@@ -6,7 +9,10 @@ from functools import lru_cache
 
 
 class Hint(Enum):
-    """Earlier members win when an element has several names. The value is the rule's name in explanations."""
+    """What an element claims to be. The value is the rule's name in explanations.
+
+    Earlier members win when an element has several names.
+    """
 
     LINE_NUMBERS = "line numbers"
     CONTROL = "page control"
@@ -25,38 +31,52 @@ class Hint(Enum):
 
 
 _WHERE = (
-    r"(?:site|page|global|main|primary|secondary|top|bottom|left|right|side|doc|docs|theme|mobile|desktop|sub"
-    r"|wrapper|wrap|container|inner|outer|area|bar|box|panel|links?|list|col|column|section|region|app|layout)"
+    r"(?:site|page|global|main|primary|secondary|top|bottom|left|right|side|doc|docs|theme"
+    r"|mobile|desktop|sub|wrapper|wrap|container|inner|outer|area|bar|box|panel|links?"
+    r"|list|col|column|section|region|app|layout)"
 )
 
 
 def _only(words: str) -> str:
-    """A name made of these words, and of words that say only where or in what."""
+    """Returns a pattern for these words, alone or with words that only say where they stand."""
     return rf"(?:{_WHERE}-?)*(?:{words})(?:-?{_WHERE})*(?:-?\d+)?"
 
 
 def _among(words: str) -> str:
+    """Returns a pattern for any name that has one of these words in it."""
     return rf"(?:.*-)?(?:{words})(?:-.*)?"
 
 
 _PATTERNS = {
-    Hint.LINE_NUMBERS: r"linenos?|linenodiv|lnt?|lnlinks|blob-num|(?:\w+-)?(?:gutter|l(?:ine|n)-?(?:no|num|numbers?))"
-    r"|line-numbers-(?:rows|wrapper)",
+    Hint.LINE_NUMBERS: (
+        r"linenos?|linenodiv|lnt?|lnlinks|blob-num"
+        r"|(?:\w+-)?(?:gutter|l(?:ine|n)-?(?:no|num|numbers?))"
+        r"|line-numbers-(?:rows|wrapper)"
+    ),
     Hint.CONTROL: _among(
-        r"bread-?crumbs?|skip-?(?:link|nav|to)|(?:cookies?|consent|gdpr)-?(?:banner|bar|consent|notice|popup|dialog)"
-        r"|copy-?(?:button|btn)|copy-to-clipboard|edit-?(?:this-page|page|link|section|on-github|meta)|back-to-top"
-        r"|last-?(?:updated?|modified)|git-revision-date|source-file|prev-?next|content-button|viewcode-link|src-?link"
-        r"|(?:share|sharing|social)-(?:buttons|links|icons|bar)|(?:page|doc|docs)-feedback|was-this-helpful"
-        r"|(?:page|post|entry|article|social)-shar(?:e|ing)|sharing-enabled|related-?posts|page-related|lastmod"
-        r"|comment-(?:respond|form|reply-link)|cite-backlink|hidden-catlinks|doc-version-badge|reading-time"
+        r"bread-?crumbs?|skip-?(?:link|nav|to)"
+        r"|(?:cookies?|consent|gdpr)-?(?:banner|bar|consent|notice|popup|dialog)"
+        r"|copy-?(?:button|btn)|copy-to-clipboard"
+        r"|edit-?(?:this-page|page|link|section|on-github|meta)|back-to-top"
+        r"|last-?(?:updated?|modified)|git-revision-date|source-file|prev-?next"
+        r"|content-button|viewcode-link|src-?link"
+        r"|(?:share|sharing|social)-(?:buttons|links|icons|bar)|(?:page|doc|docs)-feedback"
+        r"|was-this-helpful|(?:page|post|entry|article|social)-shar(?:e|ing)"
+        r"|sharing-enabled|related-?posts|page-related|lastmod"
+        r"|comment-(?:respond|form|reply-link)|cite-backlink|hidden-catlinks"
+        r"|doc-version-badge|reading-time"
     )
     + r"|ads?|advert(?:isement)?s?|adsbygoogle|ad-(?:slot|banner|container)|md-feedback",
     Hint.TAB_STRIP: r"tabs|(?:\w+-)?(?:tabbed|tabs?)-(?:labels|list|nav)|nav-tabs",
-    Hint.LABEL: r"(?:admonition|callout|alert|custom-block|(?:\w+-)?aside|topic|sidebar|code-block)-(?:title|heading)"
-    r"|rubric|(?:sd-)?tab-label",
+    Hint.LABEL: (
+        r"(?:admonition|callout|alert|custom-block|(?:\w+-)?aside|topic|sidebar|code-block)-(?:title|heading)"
+        r"|rubric|(?:sd-)?tab-label"
+    ),
     Hint.LISTING: r"fragment|code-?(?:block|listing)?|cm-content",
-    Hint.CALLOUT: r"admonition(?:block)?|callout|alert|note|tip|warning|caution|important|danger|footnotes?(?:-list)?"
-    r"|custom-block|notice|\w+-aside",
+    Hint.CALLOUT: (
+        r"admonition(?:block)?|callout|alert|note|tip|warning|caution|important|danger"
+        r"|footnotes?(?:-list)?|custom-block|notice|\w+-aside"
+    ),
     Hint.TOC: _among(r"toc|toctree|table-?of-?contents|on-this-page") + r"|(?:short|mini)-?toc",
     Hint.NAVIGATION: _only(
         r"nav|navi|navigation|nav-?(?:header|footer|menu|path|row)|pager|pagination|searchbox"
@@ -77,11 +97,11 @@ _PATTERNS = {
 }
 _NAME = re.compile("|".join(f"(?P<{hint.name}>{pattern})" for hint, pattern in _PATTERNS.items()))
 _ORDER = list(Hint)
+# A name such as `has-sidebar` describes the element's state, and not what it is.
 _STATE = re.compile(r"(?:^|-)(?:has|with|without|no|is|show|hide|tag|category)-")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_BUILD_HASH = re.compile(
-    r"([a-z]+(?:[A-Z][a-z]+)+)_[\w-]{4,5}"
-)  # CSS modules write `codeTitle_Ktv7`
+# CSS modules write `codeTitle_Ktv7`.
+_BUILD_HASH = re.compile(r"([a-z]+(?:[A-Z][a-z]+)+)_[\w-]{4,5}")
 _SEPARATORS = re.compile(r"[-_]+")
 _HAND_PICKED_ID = re.compile(r"[A-Za-z]+(?:[-_]+[A-Za-z]+){0,2}")
 _MAX_NAME_CHARS = 60
@@ -89,22 +109,28 @@ _MAX_NAME_CHARS = 60
 
 @lru_cache(maxsize=1024)
 def hint_of_id(name: str) -> Hint | None:
-    """Most ids are made from headings or numbers, and say nothing of an element's purpose."""
+    """Returns the hint of an id that looks chosen by hand. Generated ids say nothing of purpose."""
     return hint_of(name) if _HAND_PICKED_ID.fullmatch(name) else None
 
 
 @lru_cache(maxsize=8192)
 def hint_of(names: str) -> Hint | None:
-    """`names` is a class attribute or an id."""
+    """Returns the strongest hint among the names of a class attribute or an id."""
     hints = []
     for name in names.split():
-        hashed = _BUILD_HASH.fullmatch(name)
-        words = (
-            _SEPARATORS.sub("-", _CAMEL.sub("-", hashed[1] if hashed else name)).lower().strip("-")
-        )
-        match = (
-            len(words) <= _MAX_NAME_CHARS and not _STATE.search(words) and _NAME.fullmatch(words)
-        )
+        words = _hyphenated(name)
+        if len(words) > _MAX_NAME_CHARS or _STATE.search(words):
+            continue
+        match = _NAME.fullmatch(words)
         if match and match.lastgroup:
             hints.append(Hint[match.lastgroup])
     return min(hints, key=_ORDER.index, default=None)
+
+
+def _hyphenated(name: str) -> str:
+    """Spells `codeTitle_Ktv7`, `code_title` and the like as `code-title`."""
+    hashed = _BUILD_HASH.fullmatch(name)
+    if hashed:
+        name = hashed[1]
+    name = _CAMEL.sub("-", name)
+    return _SEPARATORS.sub("-", name).lower().strip("-")

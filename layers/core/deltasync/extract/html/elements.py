@@ -1,4 +1,4 @@
-"""Elements that start a block, and the table that gives every tag its handler."""
+"""Handlers for elements that start a block, and the table that gives every tag its handler."""
 
 import re
 
@@ -7,21 +7,17 @@ from selectolax.lexbor import LexborNode
 from deltasync.extract.blocks import code_span
 from deltasync.extract.html import inline, tables
 from deltasync.extract.html.anchors import anchor_of
-from deltasync.extract.html.boilerplate import (
-    HEADINGS,
-    count_letters,
-    hint_for,
-    hint_for_landmark,
-    is_link,
-    is_link_bar,
-)
+from deltasync.extract.html.boilerplate import HEADINGS, hint_for, hint_for_landmark
 from deltasync.extract.html.class_hints import Hint
 from deltasync.extract.html.code import code_text, is_line_by_line, language_of
+from deltasync.extract.html.link_density import count_letters, is_link, is_link_bar
 from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
 from deltasync.extract.html.tabs import panel_labels
 from deltasync.extract.html.walker import Handler, Leave, Walker
 
-_TOP_HEADINGS, _NEVER_IN_TOC = tag_ids("h1 h2"), tag_ids("h1 pre")
+_TOP_HEADINGS = tag_ids("h1 h2")
+_NEVER_IN_TOC = tag_ids("h1 pre")
+_MAX_START_DIGITS = 9
 _MAX_LABEL_CHARS = 200
 _TOC_TITLE = re.compile(
     r"\W*(?:(?:table of |page )?contents|(?:on|in) this (?:page|article))\W*", re.IGNORECASE
@@ -29,22 +25,24 @@ _TOC_TITLE = re.compile(
 
 
 def container(walker: Walker, node: LexborNode) -> Leave | None:
+    """Enters a block element, unless it is hidden or is boilerplate."""
     if walker.pending:
         walker.flush()
-    options, attributes = walker.options, node.attributes
-    if options.panel_labels and (title := options.panel_labels.pop(node.mem_id, None)) is not None:
-        walker.out.label(title)
+    options = walker.options
+    if options.panel_labels and node.mem_id in options.panel_labels:
+        walker.out.label(options.panel_labels.pop(node.mem_id))
         return walker.flush
+    attributes = node.attributes
     if attributes:
         if options.skipped_id and node.mem_id == options.skipped_id:
             return None
-        if not inline.HIDING.isdisjoint(attributes) and inline.is_invisible(
-            walker, node, attributes
-        ):
+        may_be_hidden = not inline.HIDING_ATTRIBUTES.isdisjoint(attributes)
+        if may_be_hidden and inline.drop_if_hidden(walker, node, attributes):
             return None
-        if hint := hint_for(node, attributes):
-            return _hinted(walker, node, hint)
-    if walker.toc_depth and _is_toc_entry(walker, node):
+        hint = hint_for(node, attributes)
+        if hint:
+            return _follow_hint(walker, node, hint)
+    if walker.toc_depth and _drop_if_toc_entry(walker, node):
         return None
     if not walker.out.items and _is_unmarked_menu(walker, node):
         walker.drop(node, "links before the content")
@@ -54,7 +52,7 @@ def container(walker: Walker, node: LexborNode) -> Leave | None:
 
 def landmark(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
-    return _hinted(walker, node, hint_for_landmark(node, node.attributes))
+    return _follow_hint(walker, node, hint_for_landmark(node, node.attributes))
 
 
 def article(walker: Walker, node: LexborNode) -> Leave | None:
@@ -65,13 +63,13 @@ def heading(walker: Walker, node: LexborNode) -> Leave | None:
     if walker.flat or walker.callout_depth:
         return title(walker, node)
     walker.flush()
-    level, anchor = int((node.tag or "")[1]), anchor_of(node)
-    walker.out.heading(level, walker.line(node, plain=True), anchor)
+    level = int((node.tag or "").removeprefix("h"))
+    walker.out.heading(level, walker.line(node, plain=True), anchor_of(node))
     return None
 
 
 def title(walker: Walker, node: LexborNode) -> Leave | None:
-    """The caption of a table, tab, fold or admonition."""
+    """Writes the caption of a table, tab, fold or admonition. A long one is read as content."""
     walker.flush()
     if walker.flat or len(node.text()) > _MAX_LABEL_CHARS:
         return walker.flush
@@ -82,15 +80,14 @@ def title(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def listing(walker: Walker, node: LexborNode) -> None:
-    text, language = code_text(node), language_of(node)
+    """Writes a code listing."""
+    text = code_text(node)
+    language = language_of(node)
     if walker.pending and language and "".join(walker.pending).strip() == language:
         walker.pending.clear()  # a badge in the listing's corner, which the fence repeats
     walker.flush()
-    if (
-        text[:1].isdigit()
-        and "".join(text.split()).isdigit()
-        and hint_for(node, node.attributes) is Hint.LINE_NUMBERS
-    ):
+    is_all_digits = text[:1].isdigit() and "".join(text.split()).isdigit()
+    if is_all_digits and hint_for(node, node.attributes) is Hint.LINE_NUMBERS:
         walker.drop(node, Hint.LINE_NUMBERS.value)
     elif walker.flat:
         lines = [code_span(line) for line in text.split("\n") if line.strip()]
@@ -100,14 +97,18 @@ def listing(walker: Walker, node: LexborNode) -> None:
 
 
 def table(walker: Walker, node: LexborNode) -> Leave | None:
+    """Writes a table of data. One that only arranges the page is entered as a container."""
     leave = container(walker, node)
-    rows = None if leave is None or walker.flat else tables.data_rows(node)
-    if leave is None or rows is None:
+    if leave is None or walker.flat:
         return leave
-    for caption in node.iter():
-        if caption.tag == "caption":
-            walker.out.label(walker.line(caption, plain=True))
-    walker.out.table(*tables.grid(rows, walker.line))
+    rows = tables.data_rows(node)
+    if rows is None:
+        return leave
+    for child in node.iter():
+        if child.tag == "caption":
+            walker.out.label(walker.line(child, plain=True))
+    grid = tables.to_grid(rows, walker.line)
+    walker.out.table(grid.header, grid.rows)
     leave()
     return None
 
@@ -120,14 +121,13 @@ def layout_cell(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def item_list(walker: Walker, node: LexborNode) -> Leave | None:
-    inner = container(walker, node)
-    if inner is None:
+    leave_container = container(walker, node)
+    if leave_container is None:
         return None
-    start = (node.attributes.get("start") or "").strip()[:9]
-    walker.numbers.append(None if node.tag != "ol" else int(start) if start.isdecimal() else 1)
+    walker.numbers.append(_first_number(node) if node.tag == "ol" else None)
 
     def leave() -> None:
-        inner()
+        leave_container()
         walker.numbers.pop()
 
     return leave
@@ -135,17 +135,18 @@ def item_list(walker: Walker, node: LexborNode) -> Leave | None:
 
 def item(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
-    if walker.toc_depth and _is_toc_entry(walker, node):
+    if walker.toc_depth and _drop_if_toc_entry(walker, node):
         return None
     if walker.flat and not walker.plain:
-        walker.pending.append(" • ")  # a cell has one line, on which the items would run together
+        # A cell has one line, on which the items would run together.
+        walker.pending.append(" • ")
     walker.out.enter_item(walker.numbers)
     return walker.leave_nested
 
 
 def term(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
-    if walker.toc_depth and _is_toc_entry(walker, node):
+    if walker.toc_depth and _drop_if_toc_entry(walker, node):
         return None
 
     def leave() -> None:
@@ -167,8 +168,13 @@ def quotation(walker: Walker, _node: LexborNode) -> Leave:
     return walker.leave_nested
 
 
-def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
-    rules = walker.options.rules
+def _first_number(ordered_list: LexborNode) -> int:
+    start = (ordered_list.attributes.get("start") or "").strip()[:_MAX_START_DIGITS]
+    return int(start) if start.isdecimal() else 1
+
+
+def _follow_hint(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
+    """Handles an element as what it claims to be, if its content bears that out."""
     if not walker.may_inspect:
         return walker.flush
     if hint is Hint.LABEL:
@@ -178,9 +184,12 @@ def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
         return None
     if hint is Hint.CALLOUT:
         return _callout(walker, node)
-    if hint is Hint.TAB_STRIP and not walker.flat and (labels := panel_labels(node)):
-        walker.options.panel_labels.update(labels)
-        return None
+    if hint is Hint.TAB_STRIP and not walker.flat:
+        labels = panel_labels(node)
+        if labels:
+            walker.options.panel_labels.update(labels)
+            return None
+    rules = walker.options.rules
     if rules and hint is Hint.TOC:
         return _toc(walker, node)
     if rules and rules.is_boilerplate(node, hint, walker.at_top):
@@ -190,7 +199,11 @@ def _hinted(walker: Walker, node: LexborNode, hint: Hint) -> Leave | None:
 
 
 def _callout(walker: Walker, node: LexborNode) -> Leave:
-    """Text after an admonition belongs to the section around it, so the admonition's heading must not open one."""
+    """Enters an admonition.
+
+    Its heading must not open a section, because the text after it belongs to the section
+    around it.
+    """
     if contains_tag(node, _TOP_HEADINGS):
         return walker.flush
     walker.callout_depth += 1
@@ -203,46 +216,56 @@ def _callout(walker: Walker, node: LexborNode) -> Leave:
 
 
 def _toc(walker: Walker, node: LexborNode) -> Leave | None:
-    """Entries that are only links go. Entries with a description stay."""
+    """Enters a table of contents. Entries that are only links go; those with a description stay."""
     if contains_tag(node, _NEVER_IN_TOC):
         return walker.flush
-    items, start = walker.out.items, len(walker.out.items)
+    items = walker.out.items
+    start = len(items)
     has_entries = node.css_first("li a[href],dt a[href]") is not None
     walker.toc_depth += 1
 
     def leave() -> None:
         walker.flush()
         walker.toc_depth -= 1
-        if has_entries and len(items) == start + 1 and _TOC_TITLE.fullmatch(items[-1].text):
+        only_title_is_left = len(items) == start + 1 and _TOC_TITLE.fullmatch(items[-1].text)
+        if has_entries and only_title_is_left:
             items.pop()
 
     return leave
 
 
 def _is_unmarked_menu(walker: Walker, node: LexborNode) -> bool:
+    """Whether the element is a bar of links, on a page that marks no main content."""
     rules = walker.options.rules
-    return (
-        rules is not None
-        and not rules.in_main
-        and not walker.flat
-        and walker.may_inspect
-        and is_link_bar(node)
-    )
+    if rules is None or rules.in_main:
+        return False
+    return not walker.flat and walker.may_inspect and is_link_bar(node)
 
 
-def _is_toc_entry(walker: Walker, node: LexborNode) -> bool:
+def _drop_if_toc_entry(walker: Walker, node: LexborNode) -> bool:
+    """Drops an element whose words are all in links, and says whether it did."""
     if not walker.may_inspect:
         return False
     linked = "".join([inner.text_lexbor() for inner in node.traverse() if is_link(inner)])
+    if not linked:
+        return False
     text = node.text_lexbor()
-    if not linked or (linked != text and count_letters(linked) < count_letters(text)):
+    has_description = linked != text and count_letters(linked) < count_letters(text)
+    if has_description:
         return False
     walker.drop(node, Hint.TOC.value)
     return True
 
 
+_CONTAINER_TAGS = (
+    "p div section main dl figure figcaption details fieldset form address center hgroup hr tr body"
+)
+_IGNORED_TAGS = (
+    "script style template noscript svg canvas iframe video audio select textarea datalist "
+    "dialog title head rp noframes noembed"
+)
 _BY_TAGS: dict[str, Handler] = {
-    "p div section main dl figure figcaption details fieldset form address center hgroup hr tr body": container,
+    _CONTAINER_TAGS: container,
     "nav footer header aside": landmark,
     "article": article,
     "h1 h2 h3 h4 h5 h6": heading,
@@ -265,7 +288,6 @@ _BY_TAGS: dict[str, Handler] = {
     "button": inline.button,
     "label": inline.label,
     "input": inline.checkbox,
-    "script style template noscript svg canvas iframe video audio select textarea datalist dialog title head rp "
-    "noframes noembed": inline.unread,
+    _IGNORED_TAGS: inline.ignore,
 }
 HANDLERS = {tag_id(tag): handler for tags, handler in _BY_TAGS.items() for tag in tags.split()}

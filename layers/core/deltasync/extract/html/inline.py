@@ -1,76 +1,81 @@
-"""Elements inside a line. Emphasis is not kept: restyling a word is no change to what a page says."""
+"""Handlers for elements inside a line.
+
+Emphasis is not kept, because restyling a word does not change what a page says.
+"""
 
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span, collapse
-from deltasync.extract.html.boilerplate import Attributes, count_letters, is_hidden, is_permalink
+from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_permalink
 from deltasync.extract.html.class_hints import Hint, hint_of
+from deltasync.extract.html.link_density import count_letters
 from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
 from deltasync.identity.urls import resolve
 
-HIDING = frozenset(("style", "hidden", "aria-hidden"))
+HIDING_ATTRIBUTES = frozenset(("style", "hidden", "aria-hidden"))
 _SPAN_ID = tag_id("span")
 # Code that holds blocks, or links that are wanted, cannot be taken as one span.
-_STRUCTURE, _STRUCTURE_OR_LINK = tag_ids("pre br div"), tag_ids("pre br div a")
+_STRUCTURE = tag_ids("pre br div")
+_STRUCTURE_OR_LINK = tag_ids("pre br div a")
 _INLINE_BOILERPLATE = (Hint.CONTROL, Hint.LINE_NUMBERS)
 
 
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
-    """Any element without a handler of its own."""
+    """Enters any element that has no handler of its own, unless it is boilerplate."""
     attributes = node.attributes
-    suspect = attributes and (
-        hint_of(attributes.get("class") or "") or not HIDING.isdisjoint(attributes)
-    )
-    return None if suspect and _is_dropped(walker, node, attributes) else nothing
-
-
-def link(walker: Walker, node: LexborNode) -> Leave | None:
-    if node.first_child is None:
+    if attributes and _drop_if_boilerplate(walker, node, attributes):
         return None
-    attributes = node.attributes
-    suspect = hint_of(attributes.get("class") or "") or not HIDING.isdisjoint(attributes)
-    if suspect and _is_dropped(walker, node, attributes):
-        return None
-    href = attributes.get("href")
-    if href and href[0] == "#" and is_permalink(node, attributes, None):
-        walker.drop(node, Hint.PERMALINK.value)
-        return None
-    if (
-        walker.options.link_base
-        and href
-        and not walker.plain
-        and (target := _target(href, walker.options.link_base))
-    ):
-        return _wrap(walker, "[", f"]({target})")
     return nothing
 
 
+def link(walker: Walker, node: LexborNode) -> Leave | None:
+    """Enters a link. Its target is written too, if the options ask for links."""
+    if node.first_child is None:
+        return None
+    attributes = node.attributes
+    if _drop_if_boilerplate(walker, node, attributes):
+        return None
+    href = attributes.get("href")
+    if not href:
+        return nothing
+    if href[0] == "#" and is_permalink(node, attributes, None):
+        walker.drop(node, Hint.PERMALINK.value)
+        return None
+    base = walker.options.link_base
+    if not base or walker.plain:
+        return nothing
+    target = _link_target(href, base)
+    return _wrap(walker, "[", f"]({target})") if target else nothing
+
+
 def code(walker: Walker, node: LexborNode) -> Leave | None:
+    """Writes inline code between backticks."""
     if walker.plain:
         return nothing
     # Nearly all code is one piece of text, which a highlighter may have wrapped in one span.
-    only = node.first_child
-    if only is not None and only.tag_id == _SPAN_ID and only.next is None:
-        only = only.first_child
-    text = only.text_content if only is not None and only.next is None else None
+    child = node.first_child
+    if child is not None and child.tag_id == _SPAN_ID and child.next is None:
+        child = child.first_child
+    text = child.text_content if child is not None and child.next is None else None
     if text is None:
         if contains_tag(node, _STRUCTURE_OR_LINK if walker.options.link_base else _STRUCTURE):
             return nothing
         text = node.text_lexbor()
-    run, words = walker.pending, text.strip()
+    pending = walker.pending
+    words = text.strip()
     if not words:
-        run.append(text)
-    elif words is not text or "`" in words:
-        run.append(f"{' ' * text[0].isspace()}{code_span(words)}{' ' * text[-1].isspace()}")
-    elif not run or run[-1][-1:] != "`":
-        run.append(f"`{words}`")
-    elif node.prev is not None and run[-1].count("`") == 2:
-        run[-1] = (
-            f"{run[-1][:-1]}{words}`"  # two spans that touch would read as one with a doubled backtick
-        )
+        pending.append(text)
+    elif words != text or "`" in words:
+        before, after = _outer_spaces(text)
+        pending.append(f"{before}{code_span(words)}{after}")
+    elif not pending or pending[-1][-1:] != "`":
+        pending.append(f"`{words}`")
+    elif node.prev is not None and pending[-1].count("`") == 2:
+        # Two spans that touch become one. Apart, they would show a doubled backtick.
+        pending[-1] = f"{pending[-1][:-1]}{words}`"
     else:
-        run.append(f" `{words}`")
+        pending.append(f" `{words}`")
     return None
 
 
@@ -79,7 +84,7 @@ def struck(walker: Walker, _node: LexborNode) -> Leave:
 
 
 def superscript(walker: Walker, node: LexborNode) -> Leave:
-    """Without a mark, 2 to the power of 31 would read as 231."""
+    """Marks a raised number. Without a mark, 2 to the power of 31 would read as 231."""
     text = node.text().lstrip("-−+")
     if text.isdigit() and node.css_first('a[href*="#"]') is not None:
         return _wrap(walker, "[", "]")  # the number of a footnote
@@ -93,16 +98,21 @@ def line_break(walker: Walker, _node: LexborNode) -> None:
 
 
 def image(walker: Walker, node: LexborNode) -> None:
+    """Writes an image's alternative text."""
     attributes = node.attributes
-    alt = "" if attributes.get("aria-hidden") == "true" else collapse(attributes.get("alt") or "")
-    is_logo = "logo" in alt.lower() and not walker.out.items
-    if alt and not is_logo and (not walker.plain or _stands_alone(node)):
-        walker.pending.append(
-            f" {alt} " if count_letters(alt) else alt
-        )  # an emoji stands in the sentence as it is
+    alt = collapse(attributes.get("alt") or "")
+    if not alt or attributes.get("aria-hidden") == "true":
+        return
+    is_site_logo = "logo" in alt.lower() and not walker.out.items
+    decorates_heading = walker.plain and not _stands_alone(node)
+    if is_site_logo or decorates_heading:
+        return
+    is_emoji = not count_letters(alt)
+    walker.pending.append(alt if is_emoji else f" {alt} ")
 
 
 def formula(walker: Walker, node: LexborNode) -> Leave | None:
+    """Writes a formula's TeX source, where the page has it."""
     tex = node.css_first('annotation[encoding="application/x-tex"]')
     source = tex.text() if tex is not None else node.attributes.get("alttext")
     if not source:
@@ -112,13 +122,13 @@ def formula(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def button(walker: Walker, node: LexborNode) -> Leave | None:
-    """Only a button that titles something, such as a folded answer or a tab, says anything."""
+    """Drops a button, unless it is the title of something such as a folded answer or a tab."""
     attributes = node.attributes
-    is_heading = (
-        walker.plain and node.parent is not None and not node.parent.text(deep=False).strip()
-    )
-    titles = is_heading or attributes.get("role") == "tab" or "aria-controls" in attributes
-    if titles and "copy" not in f"{attributes.get('class')} {node.id}".lower():
+    parent = node.parent
+    is_heading = walker.plain and parent is not None and not parent.text(deep=False).strip()
+    opens_panel = attributes.get("role") == "tab" or "aria-controls" in attributes
+    is_copy_button = "copy" in f"{attributes.get('class')} {node.id}".lower()
+    if (is_heading or opens_panel) and not is_copy_button:
         walker.pending.append(" ")
         return styled(walker, node)
     walker.drop(node, "button")
@@ -126,69 +136,93 @@ def button(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def label(walker: Walker, node: LexborNode) -> Leave | None:
+    """Enters a form field's label, with a space on each side."""
     walker.pending.append(" ")
-    return styled(walker, node) and (lambda: walker.pending.append(" "))
+    if styled(walker, node) is None:
+        return None
+    return lambda: walker.pending.append(" ")
 
 
 def checkbox(walker: Walker, node: LexborNode) -> None:
+    """Writes the box of a task list. Other inputs are left out."""
     attributes = node.attributes
     if attributes.get("type") == "checkbox" and "disabled" in attributes:
         walker.pending.append("[x] " if "checked" in attributes else "[ ] ")
 
 
-def unread(_walker: Walker, _node: LexborNode) -> None:
-    """Scripts, styles, drawings and form fields."""
+def ignore(_walker: Walker, _node: LexborNode) -> None:
+    """Steps over scripts, styles, drawings and form fields."""
 
 
 def _stands_alone(image: LexborNode) -> bool:
-    """An image that is all of a heading is its text."""
+    """Whether the image has no text beside it, as when it is the whole of a heading."""
     holder = image.parent
     if holder is not None and holder.tag == "a":
         holder = holder.parent
     return holder is not None and not holder.text().strip()
 
 
-def _is_dropped(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
-    if (names := attributes.get("class")) and (hint := hint_of(names)):
-        rules = walker.options.rules
-        if (hint is Hint.PERMALINK and is_permalink(node, attributes, hint)) or (
-            hint in _INLINE_BOILERPLATE and rules and rules.is_boilerplate(node, hint, False)
-        ):
-            walker.drop(node, hint.value)
-            return True
-    return not HIDING.isdisjoint(attributes) and is_invisible(walker, node, attributes)
+def _drop_if_boilerplate(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
+    """Drops a permalink mark, a control or a hidden element, and says whether it did."""
+    classes = attributes.get("class")
+    hint = hint_of(classes) if classes else None
+    if hint and _confirms_hint(walker, node, attributes, hint):
+        walker.drop(node, hint.value)
+        return True
+    if HIDING_ATTRIBUTES.isdisjoint(attributes):
+        return False
+    return drop_if_hidden(walker, node, attributes)
 
 
-def is_invisible(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
+def _confirms_hint(walker: Walker, node: LexborNode, attributes: Attributes, hint: Hint) -> bool:
+    if hint is Hint.PERMALINK:
+        return is_permalink(node, attributes, hint)
+    rules = walker.options.rules
+    if rules is None or hint not in _INLINE_BOILERPLATE:
+        return False
+    return rules.is_boilerplate(node, hint, at_top=False)
+
+
+def drop_if_hidden(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
+    """Drops an element that no reader sees, and says whether it did."""
     if walker.options.rules and is_hidden(node, attributes):
         walker.drop(node, "hidden")
         return True
     return False
 
 
-def _target(href: str, base: str) -> str | None:
+def _link_target(href: str, base: str) -> str | None:
+    """Returns the absolute target, escaped for Markdown, or None if it is not worth showing."""
     if href.startswith(("mailto:", "tel:")):
         target = href
-    elif address := resolve(href, base):
+    else:
+        address = resolve(href, base)
+        if not address:
+            return None
         fragment = href.partition("#")[2].strip()
         target = f"{address}#{fragment}" if fragment else address
-    else:
-        return None
     return "%20".join(target.split()).replace("(", "%28").replace(")", "%29")
 
 
 def _wrap(walker: Walker, opening: str, closing: str) -> Leave:
-    run, start, written = walker.pending, len(walker.pending), len(walker.out.items)
+    """Returns a step that puts the element's text between two marks."""
+    pending = walker.pending
+    start = len(pending)
+    item_count = len(walker.out.items)
 
     def leave() -> None:
-        text = "".join(run[start:])
-        if len(walker.out.items) == written and (words := text.strip()):
-            run[start:] = [
-                " " * text[0].isspace(),
-                opening,
-                words,
-                closing,
-                " " * text[-1].isspace(),
-            ]
+        text = "".join(pending[start:])
+        words = text.strip()
+        in_same_paragraph = len(walker.out.items) == item_count
+        if words and in_same_paragraph:
+            before, after = _outer_spaces(text)
+            pending[start:] = [before, opening, words, closing, after]
 
     return leave
+
+
+def _outer_spaces(text: str) -> tuple[str, str]:
+    """Returns a space, or nothing, for each end of the text. They belong outside any marks."""
+    before = " " if text[0].isspace() else ""
+    after = " " if text[-1].isspace() else ""
+    return before, after

@@ -1,4 +1,8 @@
-"""The parser, behind guards: building a tree takes time quadratic in its depth and in one tag's attributes."""
+"""Parses HTML within limits, and helps to move around the tree.
+
+Building a tree takes time quadratic in its depth and in one tag's attributes, so both are
+checked first.
+"""
 
 import re
 from collections import Counter
@@ -10,7 +14,11 @@ from deltasync.extract.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_TAGS, t
 
 _HARMLESS_TAGS = 4000  # however so few are arranged, they parse in a moment
 _SLICE_BYTES = 8192
-_FIRST_DOUBT, _MAX_DOUBT_STEP = 2 * MAX_HTML_DEPTH, 16384
+_OPEN_TAGS_BEFORE_TRIAL = 2 * MAX_HTML_DEPTH
+_MAX_OPEN_TAGS_BETWEEN_TRIALS = 16384
+_MAX_PATHS_FOLLOWED = 8
+_MAX_DESCRIBED_CLASSES = 3
+_MAX_DESCRIPTION_CHARS = 120
 _MAX_SELECTOR_CHARS = 1000
 _TAG_MAKER = LexborHTMLParser("")
 _ID_OF = attrgetter("tag_id")
@@ -23,28 +31,27 @@ _CROWDED_TAG = re.compile(
     rb"""<[a-zA-Z][^\s>]*+(?:[\s/]*+[^\s>=/]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+){%d}"""
     % MAX_ATTRIBUTES
 )
-# XHTML may close any element in its opening tag; as HTML, such a script or title would swallow the rest of the page.
+# XHTML may close any element in its opening tag. Read as HTML, such a script or title would
+# swallow the rest of the page.
 _SWALLOWING = re.compile(rb"<(script|title|style|textarea|iframe)(?:\s[^<>]*)?")
 
 
 def parse(source: bytes) -> LexborHTMLParser:
-    """`source` is valid UTF-8."""
+    """Parses valid UTF-8. Raises SourceError for a page that is over a limit."""
     if source.startswith(b"<?xml"):
-        source = _closed_as_html(source)
+        source = _expand_self_closed(source)
     if len(source) > _SLICE_BYTES:
         tags = source.count(b"<")
         if tags > MAX_TAGS:
             raise too_large(MAX_TAGS, "tags")
         _check_attributes(source)
-        # End tags add no depth, so there may be as many again.
-        if tags > 2 * _HARMLESS_TAGS or (
-            tags > _HARMLESS_TAGS and tags - source.count(b"</") > _HARMLESS_TAGS
-        ):
+        if _may_be_too_deep(source, tags):
             _check_depth(source, tags)
     return _tree(source)
 
 
 def check_selector(css: str) -> None:
+    """Raises ValueError, with the cause, unless `css` is a selector that the parser takes."""
     if not css.strip() or len(css) > _MAX_SELECTOR_CHARS:
         raise ValueError(f"a CSS selector must have 1 to {_MAX_SELECTOR_CHARS} characters")
     try:
@@ -56,7 +63,7 @@ def check_selector(css: str) -> None:
 
 
 def tag_id(name: str) -> int:
-    """The parser's number for a standard tag, which is quicker to read from a node than its name."""
+    """Returns the parser's number for a standard tag, which is quicker to read than its name."""
     return _TAG_MAKER.create_node(name).tag_id
 
 
@@ -65,16 +72,17 @@ def tag_ids(names: str) -> frozenset[int]:
 
 
 def contains_tag(node: LexborNode, tags: frozenset[int]) -> bool:
-    """Whether the node is or holds one of them. On a small element, a selector takes longer just to be parsed."""
+    """Whether the node is or holds one of the tags. On a small element, a selector is slower."""
     return not tags.isdisjoint(map(_ID_OF, node.traverse()))
 
 
 def describe(node: LexborNode) -> str:
-    """The element, as a selector."""
-    classes = (node.attributes.get("class") or "").split()[:3]
-    return f"{node.tag}{'#' + node.id if node.id else ''}{''.join('.' + name for name in classes)}"[
-        :120
-    ]
+    """Names the element as a selector would, such as `div#main.wide`."""
+    description = f"{node.tag}#{node.id}" if node.id else f"{node.tag}"
+    classes = (node.attributes.get("class") or "").split()
+    for name in classes[:_MAX_DESCRIBED_CLASSES]:
+        description += f".{name}"
+    return description[:_MAX_DESCRIPTION_CHARS]
 
 
 def next_element(node: LexborNode) -> LexborNode | None:
@@ -115,59 +123,80 @@ def _tree(source: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _closed_as_html(source: bytes) -> bytes:
+def _expand_self_closed(source: bytes) -> bytes:
+    """Rewrites `<script/>` and the like with an end tag."""
     *parts, rest = source.split(b"/>")
-    for n, part in enumerate(parts):
+    rewritten = []
+    for part in parts:
         match = _SWALLOWING.fullmatch(part, part.rfind(b"<"))
-        parts[n] += b"></%b>" % match[1] if match else b"/>"
-    return b"".join([*parts, rest])
+        ending = b"></%b>" % match[1] if match else b"/>"
+        rewritten.append(part + ending)
+    return b"".join([*rewritten, rest])
 
 
 def _check_attributes(source: bytes) -> None:
-    last = 0
+    """Refuses a tag with too many attributes. Only a tag that spans a whole slice is examined."""
+    unchecked_tag = 0  # where it starts, or -1
     for start in range(0, len(source), _SLICE_BYTES):
         opening = source.rfind(b"<", start, start + _SLICE_BYTES)
         if opening >= 0:
-            last = opening
-        elif last >= 0:
-            if _CROWDED_TAG.match(source, last) and not _in_script(source, last):
+            unchecked_tag = opening
+        elif unchecked_tag >= 0:
+            if _CROWDED_TAG.match(source, unchecked_tag) and not _in_script(source, unchecked_tag):
                 raise too_large(MAX_ATTRIBUTES, "attributes on one tag")
-            last = -1
+            unchecked_tag = -1
 
 
-def _in_script(source: bytes, at: int) -> bool:
-    return source.rfind(b"<script", 0, at) > source.rfind(b"</script", 0, at)
+def _in_script(source: bytes, offset: int) -> bool:
+    return source.rfind(b"<script", 0, offset) > source.rfind(b"</script", 0, offset)
+
+
+def _may_be_too_deep(source: bytes, tags: int) -> bool:
+    if tags <= _HARMLESS_TAGS:
+        return False
+    if tags > 2 * _HARMLESS_TAGS:
+        return True
+    start_tags = tags - source.count(b"</")  # end tags add no depth
+    return start_tags > _HARMLESS_TAGS
 
 
 def _check_depth(source: bytes, tags_left: int) -> None:
-    """Counts tags left open. Sloppy pages leave many, so a high count only earns a trial parse of the page so far."""
+    """Refuses a page that nests too deeply, without parsing all of it.
+
+    It counts the tags left open. Sloppy pages leave many, so a high count only leads to a
+    trial parse of the page so far.
+    """
     unclosed: Counter[bytes] = Counter()
-    total, doubt = 0, _FIRST_DOUBT
+    open_tags = 0
+    next_trial = _OPEN_TAGS_BEFORE_TRIAL
     for start in range(0, len(source), _SLICE_BYTES):
         end = start + _SLICE_BYTES
         found = Counter(_TAG_NAME.findall(source[start:end].lower()))
         for name in {tag.lstrip(b"/") for tag in found} - _NEVER_NESTED:
             change = max(found[name] - found[b"/" + name], -unclosed[name])
             unclosed[name] += change
-            total += change
-        if total > doubt:
+            open_tags += change
+        if open_tags > next_trial:
             if _is_too_deep(_tree(source[:end])):
                 raise too_deep(MAX_HTML_DEPTH)
-            doubt = total + min(total, _MAX_DOUBT_STEP)
+            next_trial = open_tags + min(open_tags, _MAX_OPEN_TAGS_BETWEEN_TRIALS)
         tags_left -= found.total()
         if tags_left <= _HARMLESS_TAGS:
             return
 
 
 def _is_too_deep(tree: LexborHTMLParser) -> bool:
+    """Whether the elements still open at the end of the tree nest past the limit."""
     level = [tree.root] if tree.root else []
     for _ in range(MAX_HTML_DEPTH):
-        # The open elements are at the end of the tree, though a cut tag or a table may follow them.
-        level = [
-            child
-            for node in level
-            for child in (node.last_child, node.last_child and node.last_child.prev)
-            if child
-        ]
-        level = sorted(level, key=lambda node: node.first_child is None)[:8]
+        children = []
+        for node in level:
+            last = node.last_child
+            if last is not None:
+                children.append(last)
+                # A cut tag or a table may follow the open element.
+                if last.prev is not None:
+                    children.append(last.prev)
+        children.sort(key=lambda child: child.first_child is None)
+        level = children[:_MAX_PATHS_FOLLOWED]
     return bool(level)

@@ -1,6 +1,7 @@
-"""The one walk over the main content, and the text that it gathers. This is the hot path.
+"""Walks the main content once, and gathers its text. This is the hot path.
 
-Boilerplate is stepped over and code is read by lexbor whole, so most of a page's nodes never reach Python.
+Boilerplate is stepped over and lexbor reads code whole, so most of a page's nodes never
+reach Python.
 """
 
 import re
@@ -15,52 +16,57 @@ from deltasync.extract.html.parsing import TEXT_ID, describe
 from deltasync.extract.limits import MAX_HTML_DEPTH, too_deep
 from deltasync.extract.model import DroppedElement
 
-# A handler returns None when it has dealt with the whole element. Otherwise the walk enters the element, and calls
-# what was returned on leaving it.
+# A handler returns None when it has dealt with the whole element. Otherwise the walk
+# enters the element, and calls what was returned on leaving it.
 Leave = Callable[[], None]
 Handler = Callable[["Walker", LexborNode], Leave | None]
 
-LINE_BREAK = (
-    "\0"  # the parser lets no NUL through, so it can stand for <br> until white space is collapsed
-)
+# Stands for <br> until white space is collapsed. The parser lets no NUL through.
+LINE_BREAK = "\0"
 _LOOKS_LIKE_MARKUP = re.compile(r"^(?=#{1,6} |```|~~~)", re.MULTILINE)
+# These keep their own layout even as the root of a walk. Any other root is a plain container.
+_STRUCTURED_ROOTS = ("pre", "table", "ul", "ol", "img", "h1", "h2", "h3", "h4", "h5", "h6")
 _SAMPLE_CHARS = 120
 _MAX_INSPECTED_DEPTH = 40
+_MAX_TOP_BLOCKS = 2
+_SHORT_BLOCK_CHARS = 60
 
 
 @dataclass
 class WalkOptions:
-    """What holds for the whole of one walk."""
+    """What applies to the whole of one walk."""
 
-    handlers: Mapping[int, Handler]
+    handlers: Mapping[int, Handler]  # by tag id
     default: Handler
     rules: BoilerplateRules | None  # None keeps all boilerplate
     link_base: str | None = None  # None leaves link targets out
-    dropped: list[DroppedElement] | None = None
-    skipped_id: int = 0
-    panel_labels: dict[int, str] = field(default_factory=dict)
+    dropped: list[DroppedElement] | None = None  # None records no explanation
+    skipped_id: int = 0  # the `mem_id` of an element to step over
+    panel_labels: dict[int, str] = field(default_factory=dict)  # by `mem_id`
 
 
 class Walker:
+    """Hands each element to its handler, and holds the state that handlers share."""
+
     def __init__(self, options: WalkOptions) -> None:
         self.options = options
-        self._handlers, self._default = options.handlers, options.default
+        self._handlers = options.handlers
+        self._default = options.default
         self.out = MarkdownBuilder()
-        self.pending: list[str] = []  # the paragraph so far
-        self.numbers: list[int | None] = []
-        self.callout_depth = (
-            0  # above 0 inside admonitions and the like, whose headings open no section
-        )
+        self.pending: list[str] = []  # the text of the paragraph so far
+        self.numbers: list[int | None] = []  # of the next item in each open list
+        self.callout_depth = 0  # headings inside a callout open no section
         self.toc_depth = 0
         self.flat = False  # gathering one line, for a cell or a heading
-        self.plain = False  # and without inline Markdown
+        self.plain = False  # and writing no inline Markdown in it
         self._depth = 0  # of the element that a handler was last given
 
     def read(self, root: LexborNode) -> None:
         """Reads `root` as content, whatever it is called."""
-        if root.tag in ("pre", "table", "ul", "ol", "img", "h1", "h2", "h3", "h4", "h5", "h6"):
-            rules, self.options.rules = self.options.rules, None
-            leave = self.options.handlers[root.tag_id](self, root)
+        if root.tag in _STRUCTURED_ROOTS:
+            rules = self.options.rules
+            self.options.rules = None  # so that the handler cannot drop the root itself
+            leave = self._handlers[root.tag_id](self, root)
             self.options.rules = rules
         else:
             leave = self.flush
@@ -69,17 +75,22 @@ class Walker:
             leave()
 
     def walk(self, parent: LexborNode, depth: int) -> None:
-        # One frame a level, and none for the handlers, keeps our limit on depth within the interpreter's.
+        """Reads the children of `parent`."""
+        # Handlers return before their children are walked. A level thus takes one stack
+        # frame, which keeps our limit on depth within the interpreter's.
         if depth > MAX_HTML_DEPTH:
             raise too_deep(MAX_HTML_DEPTH)
-        run, node = self.pending, parent.first_child
+        pending = self.pending
+        node = parent.first_child
         while node is not None:
-            if text := node.text_content:
-                if run or not text.isspace():
-                    run.append(text)
+            text = node.text_content
+            if text:
+                if pending or not text.isspace():
+                    pending.append(text)
             else:
                 self._depth = depth
-                if leave := self._handlers.get(node.tag_id, self._default)(self, node):
+                leave = self._handlers.get(node.tag_id, self._default)(self, node)
+                if leave:
                     self.walk(node, depth + 1)
                     if leave is not nothing:
                         leave()
@@ -87,62 +98,84 @@ class Walker:
 
     def flush(self) -> None:
         """Ends the paragraph."""
-        run = self.pending
-        if not run:
+        pending = self.pending
+        if not pending:
             return
         if self.flat:
-            run.append(" ")
+            pending.append(" ")
             return
-        text = " ".join("".join(run).split())
-        run.clear()
+        text = " ".join("".join(pending).split())
+        pending.clear()
         if LINE_BREAK in text:
-            for part in "\n".join([line.strip() for line in text.split(LINE_BREAK)]).split("\n\n"):
-                if part := part.strip():
-                    self.out.paragraph(_LOOKS_LIKE_MARKUP.sub(r"\\", part))
+            self._write_lines(text)
+        elif text.startswith(("#", "```", "~~~")):
+            self.out.paragraph(_escape_markup(text))
         elif text:
-            self.out.paragraph(
-                _LOOKS_LIKE_MARKUP.sub(r"\\", text)
-                if text.startswith(("#", "```", "~~~"))
-                else text
-            )
+            self.out.paragraph(text)
 
     def leave_nested(self) -> None:
+        """Ends a list item, a definition or a quotation."""
         self.flush()
         self.out.leave()
 
     def line(self, node: LexborNode, plain: bool = False) -> str:
-        """The element's content on one line. Handlers do not call this again while `flat` is set."""
-        only = node.first_child
-        if only is None or (only.tag_id == TEXT_ID and only.next is None):
+        """Returns the element's content on one line. Do not call it while `flat` is set."""
+        first = node.first_child
+        if first is None or (first.tag_id == TEXT_ID and first.next is None):
             return collapse(node.text_lexbor())
-        outer, self.pending, self.flat, self.plain = self.pending, [], True, plain
-        self.walk(node, depth := self._depth)
+        outer_pending = self.pending
+        outer_depth = self._depth
+        self.pending = []
+        self.flat = True
+        self.plain = plain
+        self.walk(node, outer_depth)
         text = "".join(self.pending)
-        self.pending, self.flat, self.plain, self._depth = outer, False, False, depth
+        self.pending = outer_pending
+        self.flat = False
+        self.plain = False
+        self._depth = outer_depth
         return " ".join(text.replace(LINE_BREAK, " ").split())
 
     def drop(self, node: LexborNode, rule: str) -> None:
+        """Notes, for the explanation, that a handler has left the element out."""
         if self.options.dropped is not None:
             note_dropped(self.options.dropped, node, rule)
 
     @property
     def may_inspect(self) -> bool:
-        """Weighing an element reads all of it, so weighing at every depth would take quadratic time."""
+        """Whether a rule may read the whole element. At every depth, that takes quadratic time."""
         return self._depth < _MAX_INSPECTED_DEPTH
 
     @property
     def at_top(self) -> bool:
         """Whether no heading and no more than a few words have been written."""
         items = self.out.items
-        return len(items) < 3 and all(
-            isinstance(item, Block) and len(item.text) < 60 for item in items
+        if len(items) > _MAX_TOP_BLOCKS:
+            return False
+        return all(
+            isinstance(item, Block) and len(item.text) < _SHORT_BLOCK_CHARS for item in items
         )
+
+    def _write_lines(self, text: str) -> None:
+        """Writes text that has line breaks. Two in a row end a paragraph."""
+        lines = [line.strip() for line in text.split(LINE_BREAK)]
+        for part in "\n".join(lines).split("\n\n"):
+            paragraph = part.strip()
+            if paragraph:
+                self.out.paragraph(_escape_markup(paragraph))
 
 
 def note_dropped(dropped: list[DroppedElement], node: LexborNode, rule: str) -> None:
-    if sample := collapse(node.text(separator=" "))[:_SAMPLE_CHARS]:
+    """Adds the element to `dropped`, unless it has no text."""
+    sample = collapse(node.text(separator=" "))[:_SAMPLE_CHARS]
+    if sample:
         dropped.append(DroppedElement(describe(node), rule, sample))
 
 
 def nothing() -> None:
-    """For elements that need nothing done on leaving."""
+    """Does nothing. A handler returns it to have an element entered, with no step on leaving."""
+
+
+def _escape_markup(text: str) -> str:
+    """Puts a backslash before each line that Markdown would take for a heading or a fence."""
+    return _LOOKS_LIKE_MARKUP.sub(r"\\", text)
