@@ -28,7 +28,7 @@ class TableStart(NamedTuple):
     skipped_lines: int  # before the header, or before the first row if there is none
 
 
-class _Candidate(NamedTuple):
+class _PossibleStart(NamedTuple):
     """A place where the table might start, and the row that it would start with."""
 
     start: TableStart
@@ -52,13 +52,13 @@ def find_table_start(head: str, options: Records) -> TableStart:
     return _find_header(lines, options)
 
 
-def _candidates(lines: list[str], options: Records) -> Iterator[_Candidate]:
+def _candidates(lines: list[str], options: Records) -> Iterator[_PossibleStart]:
     """Yield the row that would start on each line, with each delimiter."""
     for index in range(len(lines)):
         row_lines = [f"{line}\n" for line in lines[index : index + _MAX_HEADER_LINES]]
         for delimiter in options.delimiter or DELIMITERS:
             cells = next(csv.reader(row_lines, delimiter=delimiter, skipinitialspace=True))
-            yield _Candidate(TableStart(delimiter, index), [cell.strip() for cell in cells])
+            yield _PossibleStart(TableStart(delimiter, index), [cell.strip() for cell in cells])
 
 
 def _find_header(lines: list[str], options: Records) -> TableStart:
@@ -72,7 +72,7 @@ def _find_header(lines: list[str], options: Records) -> TableStart:
             f"no header names {', '.join(options.key)}; the text starts with {first_line}: {fix}"
         )
     # A title above the header may name the key too, but little else.
-    return max(headers, key=_Candidate.width).start
+    return max(headers, key=_PossibleStart.width).start
 
 
 def _find_first_row(lines: list[str], options: Records) -> TableStart:

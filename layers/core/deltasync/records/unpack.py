@@ -111,10 +111,10 @@ def _reporting_damage() -> Iterator[None]:
 
 def _open_bounded(opener: Opener, max_bytes: int) -> IO[bytes]:
     with _reporting_damage():
-        return io.BufferedReader(_BoundedStream(opener(), max_bytes), _BUFFER_BYTES)
+        return io.BufferedReader(_UnpackedStream(opener(), max_bytes), _BUFFER_BYTES)
 
 
-class _BoundedStream(io.RawIOBase):
+class _UnpackedStream(io.RawIOBase):
     """A stream that fails once it has given more than `max_bytes`."""
 
     def __init__(self, stream: IO[bytes], max_bytes: int) -> None:
