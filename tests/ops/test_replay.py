@@ -13,8 +13,7 @@ from deltasync.model.dead_letters import Crash
 from deltasync.ops.collect import collect
 from deltasync.ops.dead_letters import manage as letters
 from deltasync.ops.dead_letters.replay import MAX_TRIES, WAITS_S, replay, replay_due
-from deltasync.sync import steps
-from deltasync.sync.plan import first as opening
+from deltasync.sync import source_config, steps
 from tests.support.site import page
 
 CRASH = Crash(error="Boom", message="it broke")
@@ -222,13 +221,13 @@ def test_the_commands_work_embedded_over_every_stream(site, tmp_path, capsys, mo
 
 def test_a_replay_outlives_the_collection_of_the_state_that_it_read(engine, site, monkeypatch):
     failing(engine, site, "/a")
-    usual = opening.outdated
+    usual = source_config.outdated_sources
 
-    def overtaken(store, state, request):
-        monkeypatch.setattr(opening, "outdated", usual)
+    def overtaken(store, state, request, sources):
+        monkeypatch.setattr(source_config, "outdated_sources", usual)
         engine.sync(site.put("/b", page(B="Another source.")))
         collect(engine.store, "default")
-        return usual(store, state, request)
+        return usual(store, state, request, sources)
 
-    monkeypatch.setattr(opening, "outdated", overtaken)
+    monkeypatch.setattr(source_config, "outdated_sources", overtaken)
     assert now(engine).resolved == 1

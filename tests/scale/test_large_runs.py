@@ -17,9 +17,11 @@ from deltasync.model.request import Request
 from deltasync.model.result import Discovery, Failure, Hold
 from deltasync.storage.ports import MAX_WRITES, Write
 from deltasync.sync import steps
-from deltasync.sync.dead_letters import INLINE_BYTES, STACK_CHARS
+from deltasync.sync.dead_letters.compose import INLINE_BYTES
+from deltasync.sync.dead_letters.crashes import STACK_CHARS
 from deltasync.sync.env import Sizes
-from deltasync.sync.messages import MESSAGE_CHARS, BatchResult, DiscoveredUrls
+from deltasync.sync.messages import BatchResult, DiscoveredUrls
+from deltasync.sync.observations import MESSAGE_CHARS
 from deltasync.sync.staged_objects import StagedObjects
 from functions.stage.app import RESERVE_S
 from tests.stack.test_limits import MAX_HISTORY_EVENTS

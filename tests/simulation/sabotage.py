@@ -1,13 +1,15 @@
 """The engine with one safeguard removed, or with a fault that another system has shipped. Each takes a monkeypatch."""
 
+from collections import Counter
+
 from deltasync.errors import ConditionFailed, Fenced
 from deltasync.log import commit as commits
 from deltasync.log.runs import RUN, Run, load_run, receipt_of
 from deltasync.ops import collect
 from deltasync.storage.ports import Write
 from deltasync.sync import commit as commit_step
-from deltasync.sync import leased_run as job
-from deltasync.sync.settle import admission, guards, ledger, settlement
+from deltasync.sync import leased_run, settle
+from deltasync.sync.settle import ceiling, completeness, guards
 from deltasync.sync.stage import page as stage_page
 
 
@@ -60,11 +62,14 @@ def etags_saved_when_fetched(patch):
 
     def save(self, task, response):
         if response.outcome == "content":
-            saved[self._job.clock.scheduler, task.url] = response.validators.etag
+            saved[self._leased.clock.scheduler, task.url] = response.validators.etag
         return compare(self, task, response)
 
     def use(self, task, document):
-        seen, etag = trusted(self, task, document), saved.get((self._job.clock.scheduler, task.url))
+        seen, etag = (
+            trusted(self, task, document),
+            saved.get((self._leased.clock.scheduler, task.url)),
+        )
         return seen and seen | {"etag": etag}
 
     patch.setattr(stage_page.PageChecker, "_compare", save)
@@ -72,17 +77,18 @@ def etags_saved_when_fetched(patch):
 
 
 def no_removal_guard(patch):
-    patch.setattr(guards, "removals_held", lambda *_: False)
+    patch.setattr(guards, "removal_hold", lambda *_: None)
 
 
 def a_failed_listing_counts_as_complete(patch):
-    patch.setattr(
-        ledger.Ledger, "_judge", lambda self, account, finished: setattr(account, "complete", True)
-    )
+    patch.setattr(completeness, "_judge", lambda *_: completeness.Completeness(True))
 
 
 def no_ceiling(patch):
-    patch.setattr(settlement, "admit", lambda *_: admission.Admission(0, 0))
+    def admit_all(leased, pages, record_sets):
+        return ceiling.Admission(pages, record_sets, Counter(), billed=0, needed=0, refused=False)
+
+    patch.setattr(settle, "admit", admit_all)
 
 
 def the_collector_reads_the_head_first(patch):
@@ -159,7 +165,7 @@ def a_heartbeat_requires_the_last_one(patch):
             raise Fenced("the heartbeat is not ours") from None
         sent[owner] = now_ms
 
-    patch.setattr(job, "heartbeat", beat)
+    patch.setattr(leased_run, "heartbeat", beat)
 
 
 ALL = [

@@ -14,7 +14,7 @@ from deltasync.model.dead_letters import Crash
 from deltasync.storage.ports import Write
 from deltasync.sync import steps
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.settle.settlement import settle
+from deltasync.sync.settle import settle
 from tests.support.site import page
 
 CRASH = Crash(error="Boom", message="it broke")
@@ -26,8 +26,8 @@ def url(site):
 
 
 def built_commit(env, run_id, plan):
-    job = LeasedRun(env, Lease(load_run(env.store, run_id)))
-    return settle(job, job.scratch.plan(plan)).commit
+    leased = LeasedRun(env, Lease(load_run(env.store, run_id)))
+    return settle(leased, leased.staged.plan(plan)).commit
 
 
 def test_invariants_1_2_4_a_zombie_that_wakes_at_the_commit_point_is_rejected(

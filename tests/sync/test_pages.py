@@ -5,7 +5,8 @@ import pytest
 from deltasync import extract
 from deltasync.identity.ids import content_hash
 from deltasync.sync import steps
-from deltasync.sync.messages import BatchResult, Observation
+from deltasync.sync.messages import BatchResult
+from deltasync.sync.observations import RecordSetObservation
 from deltasync.sync.staged_objects import StagedObjects
 from tests.support.site import page
 
@@ -168,8 +169,9 @@ def test_forget_removes_records_in_either_mode(engine, site, mode):
     steps.begin(engine.env, run_id)
     wave, scratch = steps.plan(engine.env, run_id), StagedObjects(engine.env, engine.stream, run_id)
     pack = scratch.put(["[1]", None, content_hash('{"id":1}'), '{"id":1}'])
-    seen = Observation(
-        "records", 0, source["url"], source["url"], "read", fresh=1, total=1, candidates=[pack]
+    layout = {"layout": {"columns": [], "lists": []}}
+    seen = RecordSetObservation(
+        0, source["url"], "read", layout, total=1, fresh=1, candidates=[pack]
     )
     wave = steps.plan(engine.env, run_id, wave.plan, [scratch.put(BatchResult([seen]))])
     assert engine.follow(steps.commit(engine.env, run_id, wave.plan)).events == {"NEW": 1}

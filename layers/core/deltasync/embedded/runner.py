@@ -17,7 +17,7 @@ from deltasync.model.result import Result
 from deltasync.retry import Backoff, retry
 from deltasync.storage.temporary import Buffered
 from deltasync.sync import steps
-from deltasync.sync.dead_letters import crash_of
+from deltasync.sync.dead_letters.crashes import crash_of
 from deltasync.sync.env import Cancellation, Env, Progress
 from deltasync.sync.staged_objects import StagedObjects
 

@@ -22,7 +22,7 @@ class Run:
     run_id: str
     accepted_ms: int
     request: str  # the staged request's hash
-    work: str  # Request.work
+    work: str  # the work fingerprint of its request
     repeat: str | None = None  # the request as JSON, if it is short and holds no credential
     epoch: int | None = None  # set, with the base, when the lease is taken
     base_cursor: int = 0

@@ -1,9 +1,12 @@
-"""What was last seen, as of the last commit: a root object that names four tables."""
+"""What was last seen, as of the last commit: a root object that names four tables.
+
+The field names of the dataclasses and the keys of the typed dicts are stored.
+"""
 
 from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from deltasync.log.objects import Objects
 from deltasync.log.table import Segment, Table
@@ -24,19 +27,75 @@ class Place(NamedTuple):
         return cls(*map(int, text.split(".")))
 
 
+class LiveRecord(NamedTuple):
+    """A value of a source's table of records, which spells it `digest place`."""
+
+    digest: str
+    place: str
+
+    @classmethod
+    def parse(cls, text: str) -> "LiveRecord":
+        return cls(*text.split(" "))
+
+    def stored(self) -> str:
+        return f"{self.digest} {self.place}"
+
+
+class PageSeen(TypedDict):
+    """What a page's last response was like."""
+
+    reading: str  # the fingerprint of the rules and options that it was read with
+    body: str  # a hash of its bytes
+    etag: NotRequired[str]
+    last_modified: NotRequired[str]
+    gate: NotRequired[str]  # it is a sign-in form, and was asked for as such
+    links: NotRequired[str]  # one a line, if a crawl has read it
+
+
+class RecordLayout(TypedDict):
+    """The shape that a source's records were last read in."""
+
+    columns: list[str]
+    lists: list[str]
+
+
+class RecordFileSeen(TypedDict):
+    """The response that a source's records were last read from."""
+
+    url: str
+    rules: str  # the fingerprint of the rules and options that it was read with
+    total: int
+    validators: list[str | None]  # ETag and Last-Modified
+
+
+class RecordsSeen(TypedDict, total=False):
+    layout: RecordLayout
+    file: RecordFileSeen  # only while the state has exactly that file's records
+
+
+class SourceFailure(TypedDict):
+    url: str
+    reason: str
+    message: str
+    since_ms: int
+
+
 @dataclass(slots=True)
 class DocumentState:
     """A page, under its URL. `seen` and `chunks` only ever change together."""
 
-    owners: list[str] = field(
-        default_factory=list
-    )  # the sources that list it; it belongs to the first
-    aliases: list[str] = field(default_factory=list)  # URLs that redirect here for good
-    seen: dict[str, Any] = field(
-        default_factory=dict
-    )  # etag, last_modified, reading, body, gate, links
+    seen: PageSeen
+    owners: list[str] = field(default_factory=list)  # the sources that list it; the first owns it
+    aliases: list[str] = field(default_factory=list)  # URLs that redirect here permanently
     hint: str | None = None  # the sitemap's lastmod, while it may stand in for a fetch
     chunks: list[list[str]] = field(default_factory=list)  # section path, content hash, place
+
+    def content_hashes(self) -> frozenset[str]:
+        return frozenset(digest for _, digest, _ in self.chunks)
+
+    def places(self) -> dict[tuple[str, str], str]:
+        """Return each chunk's place, by its section path and content hash."""
+        return {(path, digest): place for path, digest, place in self.chunks}
 
 
 @dataclass(slots=True)
@@ -46,36 +105,37 @@ class SourceState:
     url: str = ""
     config: str | None = None  # None once forgotten
     configured_ms: int = 0
-    reading: dict[str, Any] = field(
-        default_factory=dict
-    )  # the options that its pages are read with
-    method: str | None = None  # how its pages were last found
+    reading: dict[str, Any] = field(default_factory=dict)  # the options for its pages
+
+    method: str | None = None  # how its pages were last found,
     listing: str | None = None  # and in which listing
     at_home: bool = False  # its URL then led to no other folder or host
     documents: int = 0
     sole: str | None = None  # its document's URL if it has just one, which saves a scan
     found: bool = False  # it has had a document at some time
+
     records: int = 0
-    tables: dict[str, list[Segment]] = field(
-        default_factory=dict
-    )  # by URL: section path -> "hash place"
-    seen: dict[str, Any] = field(default_factory=dict)  # the validators of its record files
+    tables: dict[str, list[Segment]] = field(default_factory=dict)  # by URL; see `State.records`
+    seen: RecordsSeen = field(default_factory=lambda: RecordsSeen())
+
     changed_ms: int | None = None
     changed_cursor: int | None = None
-    error: dict[str, Any] | None = None  # the last: url, reason, message, and since_ms
+    error: SourceFailure | None = None  # the last, which may be over
     failing: bool = False
     held: str | None = None
 
 
 class State:
     def __init__(self, objects: Objects, ref: str | None) -> None:
-        self.objects, self.ref = objects, ref
+        self.objects = objects
+        self.ref = ref
         self.root: dict[str, list[Segment]] = (
             objects.json(ref) if ref else {name: [] for name in TABLES}
         )
-        self.documents, self.sources, self.live, self.index = (
-            Table(objects, self.root[name]) for name in TABLES
-        )
+        self.documents = Table(objects, self.root["documents"])
+        self.sources = Table(objects, self.root["sources"])
+        self.live = Table(objects, self.root["live"])
+        self.index = Table(objects, self.root["index"])
 
     def document(self, url: str) -> DocumentState | None:
         value = self.documents.get(url)
@@ -86,10 +146,11 @@ class State:
         return None if value is None else source_from(value)
 
     def records(self, source: SourceState | None, url: str) -> Table:
+        """Return the records that a source has from one URL: a stored LiveRecord for each section path."""
         return Table(self.objects, source.tables.get(url, ()) if source else ())
 
     def refs(self) -> Iterator[str]:
-        """Every object that this state is made of."""
+        """Yield every object that this state is made of."""
         if self.ref:
             yield self.ref
         for table in (self.documents, self.sources, self.live, self.index):
@@ -108,18 +169,19 @@ def source_from(value: dict[str, Any]) -> SourceState:
 
 
 def to_value(entry: Any) -> dict[str, Any]:
-    """A dataclass as it is stored: without the fields that have their default."""
+    """Return a dataclass as it is stored: without the fields that have their default."""
     shape: type = type(entry)
-    return {
-        name: value
-        for name, default in _defaults(shape)
-        if (value := getattr(entry, name)) != default
-    }
+    stored = {}
+    for name, default in _defaults(shape):
+        value = getattr(entry, name)
+        if value != default:
+            stored[name] = value
+    return stored
 
 
 @cache
 def _defaults(shape: Any) -> list[tuple[str, Any]]:
     return [
-        (f.name, f.default if f.default_factory is MISSING else f.default_factory())
-        for f in fields(shape)
+        (each.name, each.default if each.default_factory is MISSING else each.default_factory())
+        for each in fields(shape)
     ]

@@ -13,7 +13,6 @@ from pydantic import (
     model_validator,
 )
 
-from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import STREAM_PATTERN, check_stream
 from deltasync.model.base import MAX_NUMBER, Input, Money
 from deltasync.model.source import Source, Url
@@ -83,12 +82,6 @@ class Request(Input):
     next: str | None = Field(
         None, description="`reconcile`, `status`: the `next` of the page before."
     )
-
-    @property
-    def work(self) -> str:
-        """Equal for requests that read the same sources in the same way, whatever their ceiling or pace."""
-        sources = [(source.label, source.config) for source in self.sources]
-        return fingerprint([self.op, self.dry_run, self.chunk_size_chars, self.only, sources])
 
     @model_validator(mode="before")
     @classmethod

@@ -7,7 +7,6 @@ from urllib.parse import unquote_plus
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from deltasync.identity import urls
-from deltasync.identity.ids import fingerprint
 from deltasync.model.base import MAX_NUMBER, Input
 from deltasync.model.records import Paginate, Records
 
@@ -64,11 +63,6 @@ class Source(Input):
     @property
     def label(self) -> str:
         return self.name or self.url
-
-    @property
-    def config(self) -> str:
-        """Changes when the source is reconfigured."""
-        return fingerprint(self.without_credentials().as_given() | {"name": None})
 
     def without_credentials(self) -> Self:
         """Return this source as it may be stored: without any literal credential. Secret references stay."""

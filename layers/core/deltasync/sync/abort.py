@@ -11,7 +11,8 @@ from deltasync.log.runs import Run, load_run
 from deltasync.model.dead_letters import Crash
 from deltasync.model.result import Result
 from deltasync.storage.ports import Write
-from deltasync.sync.dead_letters import crash_of, run_letter, trimmed
+from deltasync.sync.dead_letters.compose import run_letter
+from deltasync.sync.dead_letters.crashes import crash_of, trimmed
 from deltasync.sync.env import Env
 
 MAX_RACES = 8
@@ -29,8 +30,8 @@ def evict(env: Env, run: Run, head: Head) -> None:
     crash = Crash(
         error="Abandoned", message="the run stopped sending heartbeats, or its process was killed"
     )
-    _fail(env, run, crash, steal_from=head)
-    with suppress(StoreUnavailable):  # the thief's own ending announces it again
+    _fail(env, run, crash, silent_head=head)
+    with suppress(StoreUnavailable):  # The end of the run that takes over announces it again.
         DeadLetters(env.store, run.stream).announce()
 
 
@@ -39,32 +40,34 @@ def report_crash(env: Env, run_id: str, error: BaseException, step: str) -> None
     with suppress(Exception):
         run = load_run(env.store, run_id)
         crash = trimmed(crash_of(error, step), run, env.store.clock.now_ms())
-        env.store.log.transact(
-            run.stream, [run.write({"crash": crash.model_dump_json()}), *_letter(env, run, crash)]
-        )
+        writes = [run.write({"crash": crash.model_dump_json()}), *_letter(env, run, crash)]
+        env.store.log.transact(run.stream, writes)
         DeadLetters(env.store, run.stream).announce()
 
 
-def end(env: Env, run_id: str, close_it: Callable[[Run], None]) -> Result:
-    """Call `close_it` until the run has a receipt, whoever writes it."""
+def end(env: Env, run_id: str, close: Callable[[Run], None]) -> Result:
+    """Call `close` until the run has a receipt, whoever writes it."""
     for _ in range(MAX_RACES):
         run = load_run(env.store, run_id)
-        if result := run.result:
+        result = run.result
+        if result:
             return result
         with suppress(ConditionFailed):
-            close_it(run)
+            close(run)
     raise StoreUnavailable(f"{run_id} kept changing while it was being closed: try again")
 
 
-def _fail(env: Env, run: Run, crash: Crash, steal_from: Head | None = None) -> None:
+def _fail(env: Env, run: Run, crash: Crash, silent_head: Head | None = None) -> None:
     if run.crash and not crash.peak_memory_bytes:
-        crash = Crash.model_validate_json(run.crash)  # the process knew more than the platform does
+        crash = Crash.model_validate_json(
+            run.crash
+        )  # The process knew more than the platform does.
     crash = trimmed(crash, run, env.store.clock.now_ms())
-    head = steal_from or read_head(env.store, run.stream)
+    head = silent_head or read_head(env.store, run.stream)
     result = run.describe(
         outcome="failed", cursor=head.cursor, message=f"{crash.error}: {crash.message}"
     )
-    end_run(env.store, run, head, result, _letter(env, run, crash), steal=steal_from is not None)
+    end_run(env.store, run, head, result, _letter(env, run, crash), steal=silent_head is not None)
 
 
 def _letter(env: Env, run: Run, crash: Crash) -> list[Write]:

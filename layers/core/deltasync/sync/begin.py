@@ -1,4 +1,4 @@
-"""The first step: take the lease, from a zombie if need be."""
+"""The first step: take the lease, from an abandoned run if need be."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from deltasync.sync.submit import is_abandoned
 
 
 def begin(env: Env, run_id: str) -> bool:
-    """True if the run holds the lease. Otherwise it has a receipt: `busy`, or whatever an earlier ending wrote."""
+    """Take the lease, and return whether the run holds it. If not, it has a receipt: `busy`, or an earlier one."""
     for _ in range(MAX_RACES):
         run = load_run(env.store, run_id)
         if run.receipt or run.epoch is not None:
@@ -28,12 +28,8 @@ def begin(env: Env, run_id: str) -> bool:
             if is_abandoned(env, holder, head):
                 evict(env, holder, head)
             else:
-                message = f"{holder.run_id} is at work on this stream: try again when it has ended"
-                end_run(
-                    env.store,
-                    run,
-                    head,
-                    run.describe(outcome="busy", cursor=head.cursor, message=message),
-                )
+                message = f"{holder.run_id} is running on this stream: try again when it has ended"
+                busy = run.describe(outcome="busy", cursor=head.cursor, message=message)
+                end_run(env.store, run, head, busy)
                 return False
     raise StoreUnavailable(f"the lease kept changing hands while {run_id} asked for it: try again")

@@ -4,71 +4,82 @@ import sys
 from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
-from deltasync.log.state import State
+from deltasync.log.state import State, document_from
 from deltasync.model.request import Request
-from deltasync.sync.messages import Observation
+from deltasync.sync.observations import Observation, PageObservation, RecordSetObservation
 
 _EXACT = Context(prec=60)
-_LIST_PRICES = (
+
+
+class Prices(NamedTuple):
+    base_usd: Decimal
+    per_chunk_usd: Decimal
+
+    def chunks_within(self, ceiling_usd: Decimal) -> int:
+        """Return how many chunks a ceiling pays for: -1 if not even the base cost fits."""
+        if ceiling_usd < self.base_usd:
+            return -1
+        if not self.per_chunk_usd:
+            return sys.maxsize
+        return (Fraction(ceiling_usd) - Fraction(self.base_usd)) // Fraction(self.per_chunk_usd)
+
+
+_FREE = Prices(Decimal(0), Decimal(0))
+_LIST_PRICES = Prices(
     Request.model_fields["base_cost_usd"].default,
     Request.model_fields["cost_per_chunk_usd"].default,
 )
 
 
 class Budget:
-    """`allowance` is how many new and changed chunks fit; -1 if not even the base cost does."""
+    """A run's prices and ceiling. `allowance` is how many new and changed chunks fit, or -1."""
 
     def __init__(self, request: Request, cap_usd: Decimal | None) -> None:
         billed = request.op == "sync"
         self._prices = (
-            (request.base_cost_usd, request.cost_per_chunk_usd)
-            if billed
-            else (Decimal(0), Decimal(0))
+            Prices(request.base_cost_usd, request.cost_per_chunk_usd) if billed else _FREE
         )
-        self._ceiling_usd, self._cap_usd = request.max_cost_usd or Decimal(0), cap_usd
-        self._asked = self.allowance = _fitting(self._ceiling_usd, *self._prices)
+        self._ceiling_usd = request.max_cost_usd or Decimal(0)
+        self._cap_usd = cap_usd
+        self._requested_allowance = self._prices.chunks_within(self._ceiling_usd)
+        self.allowance = self._requested_allowance
         if billed and cap_usd is not None:
-            # Also at the list prices, or a caller could dodge the cap by naming prices of zero.
             self.allowance = min(
-                self._asked, _fitting(cap_usd, *self._prices), _fitting(cap_usd, *_LIST_PRICES)
+                self._requested_allowance,
+                self._prices.chunks_within(cap_usd),
+                # Without this, a caller could dodge the cap by naming prices of zero.
+                _LIST_PRICES.chunks_within(cap_usd),
             )
 
     def cost_usd(self, chunks: int) -> Decimal:
-        return _EXACT.fma(self._prices[1], chunks, self._prices[0])
+        return _EXACT.fma(self._prices.per_chunk_usd, chunks, self._prices.base_usd)
 
     def shortfall(self, chunks: int) -> str:
+        """Say what this many chunks need, and which limit is in the way."""
         need = f"at least {chunks:,} new and changed chunks need ${self.cost_usd(chunks):f}"
-        if self.allowance < self._asked:
+        if self.allowance < self._requested_allowance:
             return f"{need}, and the operator caps a run at ${self._cap_usd:f} ({max(0, self.allowance):,} chunks)"
         return f"{need}, and maxCostUsd is ${self._ceiling_usd:f}"
 
 
 def min_billed_chunks(observations: Iterable[Observation], state: State, largest: int) -> int:
-    """A lower bound on the chunks billed, whatever later pages bring: text that the state has could still be a move.
+    """Return a lower bound on the chunks billed, whatever later pages bring.
 
-    Documents with more than `largest` such chunks are left out.
+    Text that the state has could still be a move, so it does not count.
+    Nor does a page with more than `largest` chunks of other text.
     """
-    old = {
-        chunk[1] for _, document in state.documents.items() for chunk in document.get("chunks", ())
-    }
-    by_url: dict[str, set[str]] = {}
+    known: set[str] = set()
+    for _, value in state.documents.items():
+        known |= document_from(value).content_hashes()
+    new_by_url: dict[str, set[str]] = {}
     records = 0
     for observation in observations:
-        if observation.kind == "records":
+        if isinstance(observation, RecordSetObservation):
             records += observation.fresh
-        elif observation.chunks:
-            by_url.setdefault(
-                observation.url, {digest for _, digest in observation.chunks if digest not in old}
-            )
-    return records + len(set().union(*(new for new in by_url.values() if len(new) <= largest)))
-
-
-def _fitting(ceiling_usd: Decimal, base_usd: Decimal, each_usd: Decimal) -> int:
-    if ceiling_usd < base_usd:
-        return -1
-    return (
-        (Fraction(ceiling_usd) - Fraction(base_usd)) // Fraction(each_usd)
-        if each_usd
-        else sys.maxsize
-    )
+        elif isinstance(observation, PageObservation) and observation.chunks:
+            digests = {digest for _, digest in observation.chunks}
+            new_by_url.setdefault(observation.url, digests - known)
+    admissible = (new for new in new_by_url.values() if len(new) <= largest)
+    return records + len(set().union(*admissible))

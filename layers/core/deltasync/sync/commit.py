@@ -8,21 +8,21 @@ from deltasync.log.dead_letters import DeadLetters
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
 from deltasync.model.result import Result
-from deltasync.sync import undone
+from deltasync.sync.dead_letters.reconcile import file_letters
 from deltasync.sync.env import Env
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.settle.settlement import settle
+from deltasync.sync.settle import settle
 
 
 def commit(env: Env, run_id: str, plan: str) -> Result:
-    """Returns the run's receipt. If the run has ended, now or while this step worked, it is the one written then."""
+    """Settle and commit a run, and return its receipt. If the run has ended meanwhile, that is the one written then."""
     run = load_run(env.store, run_id)
     result = run.result
     if result is None:
         try:
-            result = _settle_and_apply(LeasedRun(env, Lease(run)), plan)
+            result = _settle_and_commit(LeasedRun(env, Lease(run)), plan)
         except (Fenced, MissingObject):
-            # Once a twin has committed, or the lease was stolen, the collector is free to take what this step reads.
+            # After a duplicate call's commit, or a takeover of the lease, the collector may take what this step reads.
             result = load_run(env.store, run_id).result
             if result is None:
                 raise
@@ -30,17 +30,19 @@ def commit(env: Env, run_id: str, plan: str) -> Result:
     return result
 
 
-def _settle_and_apply(job: LeasedRun, plan: str) -> Result:
-    with job.keep_lease():
-        settlement = settle(job, job.scratch.plan(plan))
+def _settle_and_commit(leased: LeasedRun, plan_name: str) -> Result:
+    with leased.keep_lease():
+        plan = leased.staged.plan(plan_name)
+        settlement = settle(leased, plan)
         # Before the commit: a retry of this step that finds the receipt no longer knows which URLs failed.
-        resolved = undone.file_letters(settlement)
-    result = commit_transaction(job.store, settlement.commit)
-    if (
-        result.outcome == settlement.commit.result.outcome
-        and result.message == settlement.commit.result.message
-    ):
-        with suppress(StoreUnavailable):  # a letter that stays goes when it is replayed
+        resolved = file_letters(leased, plan, settlement)
+    result = commit_transaction(leased.store, settlement.commit)
+
+    intended = settlement.commit.result
+    ended_as_intended = result.outcome == intended.outcome and result.message == intended.message
+    if ended_as_intended:
+        letters = DeadLetters(leased.store, leased.run.stream)
+        with suppress(StoreUnavailable):  # A letter that stays goes when it is replayed.
             for letter in resolved:
-                DeadLetters(job.store, job.run.stream).clear(letter)
+                letters.clear(letter)
     return result

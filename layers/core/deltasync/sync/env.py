@@ -24,14 +24,12 @@ class Progress(NamedTuple):
 class Sizes:
     """How work is cut up. The defaults keep a run within the payload and history limits of Step Functions."""
 
-    first_batch_pages: int = (
-        200  # small, so that a small ceiling is found out early; it then grows fourfold a wave
-    )
+    first_batch_pages: int = 200  # small, so that a low ceiling is met early; later waves grow
     batch_pages: int = 2500
     wave_batches: int = 8
     max_waves: int = 550  # a crawl to the greatest depth, and then 100,000 pages of one host
     max_batches: int = 1400
-    threads: int = 16  # 0 runs every task in the calling thread, and beats the heart between tasks
+    threads: int = 16  # 0 runs every task in the calling thread, with heartbeats between tasks
     object_bytes: int = 1 << 20  # of a pack, a manifest part or a table block, before compression
 
 
@@ -82,9 +80,7 @@ class Env:
     secrets: Secrets = field(default_factory=lambda: EnvSecrets({}))
     sizes: Sizes = field(default_factory=Sizes)
     cost_cap_usd: Decimal | None = None  # the operator's cap on any one run
-    scratch: ObjectStore | None = (
-        None  # for what steps hand to each other; the default is the store's own objects
-    )
+    scratch: ObjectStore | None = None  # for staged objects; the default is the store's own
     presence: Presence = field(default_factory=Presence)
     readers: Executor | None = None  # other cores on which to extract
     on_progress: Callable[[Progress], None] = lambda progress: None

@@ -16,11 +16,11 @@ from deltasync.sync.budget import Budget
 from deltasync.sync.env import Env
 from deltasync.sync.staged_objects import StagedObjects
 
-RETRY_BEAT_S = 3
+HEARTBEAT_RETRY_S = 3
 
 
-class _Sources(Sequence[Source]):
-    """Each is parsed when it is first used: a batch needs few of a long list, and has little memory."""
+class _LazySources(Sequence[Source]):
+    """Parses each source when it is first used: a batch needs few of a long list, and has little memory."""
 
     def __init__(self, given: list[dict[str, Any]]) -> None:
         self._given = given
@@ -36,83 +36,93 @@ class _Sources(Sequence[Source]):
 
 
 class LeasedRun:
+    """A run with its lease, its request, its staged objects, and the state that it began with."""
+
     def __init__(self, env: Env, lease: Lease) -> None:
-        self.env, self.lease, self.run = env, lease, lease.run
-        self.store, self.clock = env.store, env.store.clock
-        self.scratch = StagedObjects(env, self.run.stream, self.run.run_id)
+        self.env = env
+        self.lease = lease
+        self.run = lease.run
+        self.store = env.store
+        self.clock = env.store.clock
+        self.staged = StagedObjects(env, self.run.stream, self.run.run_id)
         self.on_fenced: Callable[[], None] = lambda: None
         self._fenced: Exception | None = None
-        self._beaten_at = 0.0
+        self._last_heartbeat_s = 0.0
 
     @cached_property
-    def request(self) -> Request:
-        """The rules that span its sources were checked when it was accepted."""
-        sources = self._given["sources"]
-        request = Request.parse(self._given | {"sources": sources[:1]})
-        return request.model_copy(update={"sources": _Sources(sources)})
+    def settings(self) -> Request:
+        """The request less its sources, which are in `sources`."""
+        # A request needs a source to be valid. The rules that span several were checked when it was accepted.
+        with_first_source = self._request_json | {"sources": self._request_json["sources"][:1]}
+        return Request.parse(with_first_source).model_copy(update={"sources": ()})
 
     @cached_property
-    def _given(self) -> Any:
-        return self.scratch.get(self.run.request)
+    def sources(self) -> Sequence[Source]:
+        return _LazySources(self._request_json["sources"])
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each source's position in the request, by name."""
+        return {
+            source.get("name", source["url"]): position
+            for position, source in enumerate(self._request_json["sources"])
+        }
 
     @cached_property
     def state(self) -> State:
-        """As the run found it. Nothing else can change it, or collect it, while the lease is held."""
+        """The state as the run found it. Nothing else can change or collect it while the lease is held."""
         return State(Objects(self.store.objects, self.run.stream), self.run.base_state)
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget(self.request, self.env.cost_cap_usd)
+        return Budget(self.settings, self.env.cost_cap_usd)
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        return {
-            source.get("name", source["url"]): position
-            for position, source in enumerate(self._given["sources"])
-        }
+    def _request_json(self) -> Any:
+        return self.staged.get(self.run.request)
 
     @contextmanager
     def keep_lease(self) -> Iterator[None]:
         """Keep the lease alive, however long one fetch or retry wait takes."""
-        self._beat()
+        self._heartbeat()
         stop = threading.Event()
-        heart = threading.Thread(
-            target=self._keep_beating, args=(stop, self.request.heartbeat_interval_secs)
+        interval_s = self.settings.heartbeat_interval_secs
+        thread = threading.Thread(
+            target=self._heartbeat_until, args=(stop, interval_s), daemon=True
         )
-        heart.daemon = True
         if self.env.sizes.threads:
-            heart.start()
+            thread.start()
         try:
             yield
         finally:
             stop.set()
-            if heart.is_alive():
-                heart.join()
+            if thread.is_alive():
+                thread.join()
 
     def check(self) -> None:
         """Raise Fenced if the lease is known to be lost. That only saves work: the commit is what is fenced."""
         if self._fenced:
             raise self._fenced
-        if (
-            not self.env.sizes.threads
-            and self.clock.monotonic() - self._beaten_at >= self.request.heartbeat_interval_secs
-        ):
+        if self.env.sizes.threads:
+            return
+        silent_s = self.clock.monotonic() - self._last_heartbeat_s
+        if silent_s >= self.settings.heartbeat_interval_secs:
             with suppress(StoreUnavailable):
-                self._beat()
+                self._heartbeat()
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         heartbeat(self.store, self.lease)
-        self._beaten_at = self.clock.monotonic()
+        self._last_heartbeat_s = self.clock.monotonic()
 
-    def _keep_beating(self, stop: threading.Event, interval_s: float) -> None:
+    def _heartbeat_until(self, stop: threading.Event, interval_s: float) -> None:
         wait_s = interval_s
         while not stop.wait(wait_s):
             try:
-                self._beat()
+                self._heartbeat()
                 wait_s = interval_s
             except Fenced as error:
                 self._fenced = error
                 self.on_fenced()
                 return
             except StoreUnavailable:
-                wait_s = min(interval_s, RETRY_BEAT_S)
+                wait_s = min(interval_s, HEARTBEAT_RETRY_S)

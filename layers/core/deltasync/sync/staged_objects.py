@@ -1,25 +1,21 @@
 """A run's staged objects. They are named by hash alone, so that another run can take them over by copying."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
 
 from deltasync.errors import MissingObject
 from deltasync.log.objects import LineWriter, Objects, Writer, digest_of
-from deltasync.log.state import to_value
+from deltasync.log.state import LiveRecord, to_value
 from deltasync.sync.env import Env
-from deltasync.sync.messages import (
-    Batch,
-    BatchResult,
-    DiscoveredUrls,
-    Observation,
-    Plan,
-    Site,
-    Task,
-)
+from deltasync.sync.messages import Batch, BatchResult, DiscoveredUrls, Plan, Site, Task
+from deltasync.sync.observations import RecordChange, observation_from
 
 
 class StagedObjects:
+    """Stores and loads messages, and packs: objects of JSON lines that hold the bulk of a batch's result."""
+
     def __init__(self, env: Env, stream: str, run_id: str) -> None:
         self._objects = Objects(env.scratch or env.store.objects, stream)
         self._writer = Writer(self._objects, run_id, "stage")
@@ -28,64 +24,71 @@ class StagedObjects:
     def key(self, name: str) -> str:
         return self._objects.key(self._writer.ref(name))
 
-    def put_bytes(self, content: bytes) -> str:
+    def put(self, value: Any) -> str:
+        """Stage a value as JSON, and return its name."""
+        content = orjson.dumps(value, default=_to_json, option=orjson.OPT_PASSTHROUGH_DATACLASS)
         return digest_of(self._writer.write(content))
 
-    def get_bytes(self, name: str) -> bytes:
-        return self._objects.read(self._writer.ref(name))
-
-    def put(self, value: Any) -> str:
-        return self.put_bytes(
-            orjson.dumps(value, default=_plain, option=orjson.OPT_PASSTHROUGH_DATACLASS)
-        )
-
     def get(self, name: str) -> Any:
-        return orjson.loads(self.get_bytes(name))
+        return self._objects.json(self._writer.ref(name))
 
     def pack_writer(self) -> LineWriter:
         return LineWriter(self._writer, self._object_bytes)
 
     def pack(self, name: str) -> list[bytes]:
-        return self.get_bytes(name).split(b"\n")
+        return self._objects.lines(self._writer.ref(name))
+
+    def record_changes(self, packs: Iterable[str]) -> Iterator[RecordChange]:
+        for name in packs:
+            for line in self.pack(name):
+                path, old, *new = orjson.loads(line)
+                yield RecordChange(path, LiveRecord.parse(old) if old else None, *new)
 
     def take_over(self, other: "StagedObjects", but: str) -> None:
-        for ref in other._objects.refs(other._writer.ref("")):
-            if digest_of(ref) != but:
-                self._objects.store.put(self.key(digest_of(ref)), other._objects.stored(ref))
+        """Copy every object of another run, but for one."""
+        for name in other._names():
+            if name != but:
+                content = other._objects.stored(other._writer.ref(name))
+                self._objects.store.put(self.key(name), content)
 
     def require(self, names: set[str]) -> None:
-        if missing := names - set(map(digest_of, self._objects.refs(self._writer.ref("")))):
+        """Raise MissingObject unless all of these are staged."""
+        missing = names.difference(self._names())
+        if missing:
             raise MissingObject(f"the staged object {self.key(min(missing))} is missing")
 
     def plan(self, name: str) -> Plan:
-        plan = Plan(**self.get(name))
-        plan.pending = _tasks(plan.pending)
-        plan.sites = {source: Site(**site) for source, site in plan.sites.items()}  # type: ignore[arg-type]
-        return plan
+        value = self.get(name)
+        pending = _tasks(value.pop("pending", ()))
+        sites = {source: Site(**site) for source, site in value.pop("sites", {}).items()}
+        return Plan(pending=pending, sites=sites, **value)
 
     def batch(self, name: str) -> Batch:
-        batch = Batch(**self.get(name))
-        batch.tasks = _tasks(batch.tasks)
-        return batch
+        value = self.get(name)
+        return Batch(tasks=_tasks(value.pop("tasks")), **value)
 
     def result(self, name: str) -> BatchResult:
         value = self.get(name)
         return BatchResult(
-            [Observation(**observation) for observation in value.get("observations", ())],
-            [DiscoveredUrls(**finding) for finding in value.get("findings", ())],
-            value.get("packs", []),
-            _tasks(value.get("handed_back", ())),
-            value.get("hosts", {}),
+            observations=[observation_from(item) for item in value.get("observations", ())],
+            findings=[DiscoveredUrls(**item) for item in value.get("findings", ())],
+            packs=value.get("packs", []),
+            handed_back=_tasks(value.get("handed_back", ())),
+            hosts=value.get("hosts", {}),
         )
+
+    def _names(self) -> list[str]:
+        return [digest_of(ref) for ref in self._objects.refs(self._writer.ref(""))]
 
 
 def pack_names(writer: LineWriter) -> list[str]:
+    """Flush a pack writer, and return the names of all packs that it has written."""
     return [digest_of(ref) for ref, _ in writer.flush()]
 
 
 def _tasks(values: Any) -> list[Task]:
-    return list(map(Task._make, values))
+    return [Task(*value) for value in values]
 
 
-def _plain(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else to_value(value)

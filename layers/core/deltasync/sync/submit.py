@@ -13,15 +13,16 @@ from deltasync.model.request import ZOMBIE_AFTER_S, Request
 from deltasync.model.result import Result
 from deltasync.storage.ports import Write
 from deltasync.sync.abort import MAX_RACES, evict
-from deltasync.sync.dead_letters import short_form
+from deltasync.sync.dead_letters.compose import short_form
 from deltasync.sync.env import Env
+from deltasync.sync.source_config import work_fingerprint
 from deltasync.sync.staged_objects import StagedObjects
 
 KEY = "key#"
 
 
 def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
-    """If the outcome is `running`, the caller starts that run, which is harmless if it is under way already."""
+    """Accept a request. If the outcome is `running`, the caller starts that run, which is harmless to do twice."""
     check_runnable(request)
     head = read_head(env.store, request.stream)
     run_id = run_id or new_run_id(request.stream, env.store.clock)
@@ -35,39 +36,37 @@ def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
 
 
 def is_abandoned(env: Env, run: Run, head: Head) -> bool:
+    """Tell whether a run that has no receipt will never get one by itself."""
     now_ms = env.store.clock.now_ms()
     if run.epoch is None:
-        return now_ms - run.accepted_ms > ZOMBIE_AFTER_S * 1000 or env.presence.is_gone(run.run_id)
-    return (
-        head.holder != run.run_id
-        or head.holder_is_silent(now_ms)
-        or env.presence.is_gone(run.run_id)
-    )
+        overdue = now_ms - run.accepted_ms > ZOMBIE_AFTER_S * 1000
+    else:
+        overdue = head.holder != run.run_id or head.holder_is_silent(now_ms)
+    return overdue or env.presence.is_gone(run.run_id)
 
 
 def _accept(env: Env, request: Request, run_id: str) -> Run:
     if request.idempotency_key is None:
         return _create(env, request, run_id, [])
-    key, body = KEY + fingerprint(request.idempotency_key), fingerprint(request.as_given())
+    key = KEY + fingerprint(request.idempotency_key)
+    body = fingerprint(request.as_given())
     claim = env.store.log.get(request.stream, key) or {}
     if claim and claim["body"] != body:
         raise KeyConflict(
             "idempotencyKey: this key was used for a different request; use a new key for new work"
         )
-    if claim and (earlier := _standing(env, claim["run_id"])):
+    earlier = _standing(env, claim["run_id"]) if claim else None
+    if earlier:
         return earlier
-    return _create(
-        env,
-        request,
-        run_id,
-        [Write(key, {"run_id": run_id, "body": body}, {"run_id": claim.get("run_id")})],
-    )
+    take_key = Write(key, {"run_id": run_id, "body": body}, {"run_id": claim.get("run_id")})
+    return _create(env, request, run_id, [take_key])
 
 
 def _standing(env: Env, run_id: str) -> Run | None:
-    """The key's run, unless it ended in a way that is worth another try."""
+    """Return the key's run, unless it ended in a way that is worth another try."""
     run = load_run(env.store, run_id)
-    if result := run.result:
+    result = run.result
+    if result:
         return None if result.outcome in ("busy", "failed") else run
     head = read_head(env.store, run.stream)
     if not is_abandoned(env, run, head):
@@ -78,20 +77,21 @@ def _standing(env: Env, run_id: str) -> Run | None:
 
 def _create(env: Env, request: Request, run_id: str, also: list[Write]) -> Run:
     staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
-    run = Run(run_id, env.store.clock.now_ms(), staged, request.work, short_form(request))
+    run = Run(
+        run_id, env.store.clock.now_ms(), staged, work_fingerprint(request), short_form(request)
+    )
+    create_run = Write(RUN + run_id, to_value(run), {"run_id": None})
     try:
-        env.store.log.transact(
-            run.stream, [Write(RUN + run_id, to_value(run), {"run_id": None}), *also]
-        )
+        env.store.log.transact(run.stream, [create_run, *also])
     except ConditionFailed:
         if env.store.log.get(run.stream, RUN + run_id) is None:
             raise
-        return load_run(env.store, run_id)  # a retry met its own write
+        return load_run(env.store, run_id)  # A retry met its own write.
     return run
 
 
 def check_runnable(request: Request) -> None:
-    """What the model cannot check without the readers' libraries."""
+    """Raise InvalidRequest for what the model cannot check without the readers' libraries."""
     if request.op not in ("sync", "forget"):
         raise InvalidRequest(f"op: {request.op} is a query, and starts no run")
     checks = (

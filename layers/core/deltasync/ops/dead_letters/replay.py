@@ -133,7 +133,8 @@ class _Replay:
 
     def _work(self, letters: list[FiledLetter]) -> Iterator[Work]:
         """Parks what cannot be repeated, and clears what must not be."""
-        from deltasync.sync.plan.first import outdated
+
+        from deltasync.sync.source_config import outdated_sources
 
         reader = Reader(self._store, self._stream)
         for letter in letters:
@@ -149,9 +150,8 @@ class _Replay:
                     {"parked": _hopeless(letter) or f"its request cannot be read: {error}"[:500]},
                 )
                 continue
-            if len(reader.from_state(partial(outdated, self._store, request=request))) == len(
-                request.sources
-            ):
+            find = partial(outdated_sources, self._store, request=request, sources=request.sources)
+            if len(reader.from_state(find)) == len(request.sources):
                 self._outdated += self._box.clear(letter)
             elif letter.replayable:
                 yield letter, request

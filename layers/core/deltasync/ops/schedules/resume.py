@@ -26,9 +26,10 @@ def takeover(store: Store, request: Request, inherited_ms: int | None) -> Takeov
     `inherited_ms` is the `since_ms` of the firing before, whose pages the crashed run may have taken over in its turn.
     The engine checks for itself that the state is the same, and that no run has looked since.
     """
-    from deltasync.sync.dead_letters import run_letter_id
+    from deltasync.sync.dead_letters.compose import run_letter_id
+    from deltasync.sync.source_config import work_fingerprint
 
-    item = store.log.get(request.stream, LETTER + run_letter_id(request.work))
+    item = store.log.get(request.stream, LETTER + run_letter_id(work_fingerprint(request)))
     letter = Letter.model_validate_json(item["body"]) if item else None
     if letter is None or letter.crash is None or (letter.crash.duration_s or 0) < MIN_WORKED_S:
         return None

@@ -1,48 +1,47 @@
 """A run's first plan: from its request, or from where a failed run of the same work got to."""
 
 from deltasync.errors import MissingObject, NotFound
-from deltasync.identity.ids import fingerprint
-from deltasync.log.last_checked import checked_ms, last_check
-from deltasync.log.runs import load_run
-from deltasync.log.state import State
-from deltasync.model.request import Request
-from deltasync.model.source import Source
-from deltasync.storage.ports import Store
+from deltasync.log.last_checked import last_check
+from deltasync.log.runs import Run, load_run
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan, Site, Task
+from deltasync.sync.observations import RecordSetObservation
+from deltasync.sync.source_config import outdated_sources
 from deltasync.sync.staged_objects import StagedObjects
 
-
-def config_of(request: Request, source: Source) -> str | None:
-    """What the state keeps to tell whether a source has been reconfigured."""
-    return fingerprint([source.config, request.chunk_size_chars]) if request.op == "sync" else None
+RESUMED_WAVES = 2  # A resumed run starts with large batches, and with nearly all of its waves.
 
 
-def first_plan(job: LeasedRun) -> Plan:
-    request = job.request
-    check = last_check(job.store, job.run.stream, job.run.work)
-    skipped = (
-        [job.positions[name] for name in outdated(job.store, job.state, request)]
-        if request.as_of
-        else []
-    )
-    plan = Plan(outdated=skipped, covered_ms=check.get("covered_ms"))
-    if request.op == "forget":
+def first_plan(leased: LeasedRun) -> Plan:
+    check = last_check(leased.store, leased.run.stream, leased.run.work)
+    plan = Plan(outdated=_outdated_positions(leased), covered_ms=check.get("covered_ms"))
+    if leased.settings.op == "forget":
         return plan
-    if (resumed := _resumed(job, check.get("started_ms", 0))) and resumed.outdated == plan.outdated:
+    resumed = _resumed_plan(leased, check.get("started_ms", 0))
+    if resumed and resumed.outdated == plan.outdated:
         return resumed
-    for position in sorted(set(range(len(request.sources))) - set(plan.outdated)):
-        _open(plan, request, position)
+    outdated = set(plan.outdated)
+    for position in range(len(leased.sources)):
+        if position not in outdated:
+            _add_first_tasks(plan, leased, position)
     return plan
 
 
-def _open(plan: Plan, request: Request, position: int) -> None:
-    source = request.sources[position]
+def _outdated_positions(leased: LeasedRun) -> list[int]:
+    if leased.settings.as_of is None:
+        return []
+    names = outdated_sources(leased.store, leased.state, leased.settings, leased.sources)
+    return [leased.positions[name] for name in names]
+
+
+def _add_first_tasks(plan: Plan, leased: LeasedRun, position: int) -> None:
+    source = leased.sources[position]
+    only = leased.settings.only
     if not source.discover:
         plan.pending.append(Task("records" if source.records else "page", position, source.url))
-    elif request.only:
-        plan.sites[str(position)] = Site("only", complete=False, seen=list(request.only))
-        plan.pending += [Task("listed", position, url) for url in dict.fromkeys(request.only)]
+    elif only:
+        plan.sites[str(position)] = Site("only", complete=False, seen=list(only))
+        plan.pending += [Task("listed", position, url) for url in dict.fromkeys(only)]
     elif source.discover == "crawl":
         plan.sites[str(position)] = Site("crawl", seen=[source.url])
         plan.pending.append(Task("start", position, source.url))
@@ -51,56 +50,46 @@ def _open(plan: Plan, request: Request, position: int) -> None:
         plan.pending.append(Task("listing", position, source.url))
 
 
-def outdated(store: Store, state: State, request: Request) -> list[str]:
-    """The sources that, since `asOf`, were forgotten, or were set up or checked in another way than this request's."""
-    if request.as_of is None:
-        return []
-    state.sources.preload(source.label for source in request.sources)
-    differing = {
-        source.label: known.configured_ms
-        for source in request.sources
-        if (known := state.source(source.label)) and known.config != config_of(request, source)
-    }
-    checked = checked_ms(store, request.stream, differing) if differing else {}
-    as_of_ms = round(request.as_of.timestamp() * 1000)
-    return [name for name, ms in differing.items() if max(ms, checked.get(name, 0)) > as_of_ms]
-
-
-def _resumed(job: LeasedRun, last_check_ms: int) -> Plan | None:
-    """The failed run's work is good only against the state that it began with, and only if no run has looked since.
-
-    Its objects are copied, since the collector is free to take those of a run that has ended.
-    """
+def _resumed_plan(leased: LeasedRun, last_check_ms: int) -> Plan | None:
+    """Return the last plan of the run that the request resumes, if its work is still good."""
+    if not leased.settings.resume:
+        return None
     try:
-        failed = load_run(job.store, job.request.resume) if job.request.resume else None
-        if (
-            failed is None
-            or not failed.receipt
-            or not failed.progress
-            or last_check_ms >= failed.accepted_ms
-        ):
+        failed = load_run(leased.store, leased.settings.resume)
+        if not failed.progress or not _can_resume(leased.run, failed, last_check_ms):
             return None
-        if (failed.stream, failed.work, failed.base_state) != (
-            job.run.stream,
-            job.run.work,
-            job.run.base_state,
-        ):
-            return None
-        job.scratch.take_over(
-            StagedObjects(job.env, failed.stream, failed.run_id), but=failed.request
-        )
-        return _reopen(job.scratch, failed.progress)
+        # Its objects are copied, since the collector is free to take those of a run that has ended.
+        its_objects = StagedObjects(leased.env, failed.stream, failed.run_id)
+        leased.staged.take_over(its_objects, but=failed.request)
+        return _reopened(leased.staged, failed.progress)
     except (NotFound, MissingObject):
         return None
 
 
-def _reopen(scratch: StagedObjects, progress: str) -> Plan:
-    """Raises MissingObject if the collector took part of the work before it was copied."""
-    plan = scratch.plan(progress)
-    plan.pending[:0] = [task for name in plan.in_flight for task in scratch.batch(name).tasks]
-    plan.in_flight, plan.batches_run, plan.waves = [], 0, min(plan.waves, 2)
+def _can_resume(run: Run, failed: Run, last_check_ms: int) -> bool:
+    has_ended = bool(failed.receipt)
+    same_work = failed.stream == run.stream and failed.work == run.work
+    same_state = failed.base_state == run.base_state
+    checked_since = last_check_ms >= failed.accepted_ms
+    return has_ended and same_work and same_state and not checked_since
+
+
+def _reopened(staged: StagedObjects, progress: str) -> Plan:
+    """Put a plan's batches in flight back among its tasks.
+
+    Raises MissingObject if the collector took part of the work before it was copied.
+    """
+    plan = staged.plan(progress)
+    plan.pending[:0] = [task for name in plan.in_flight for task in staged.batch(name).tasks]
+    plan.in_flight = []
+    plan.batches_run = 0
+    plan.waves = min(plan.waves, RESUMED_WAVES)
+
     needed = {name for task in plan.pending for name in task.staged}
-    for result in map(scratch.result, plan.results):
-        needed.update(result.packs, *(o.candidates + o.absent for o in result.observations))
-    scratch.require(needed)
+    for result in map(staged.result, plan.results):
+        needed.update(result.packs)
+        for observation in result.observations:
+            if isinstance(observation, RecordSetObservation):
+                needed.update(observation.candidates, observation.absent)
+    staged.require(needed)
     return plan

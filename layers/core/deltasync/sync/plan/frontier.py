@@ -1,36 +1,44 @@
 """Turning what batches found of a site into tasks, each page once and within the source's limits."""
 
+from collections.abc import Sequence
+
 from deltasync.discover.scope import Scope
-from deltasync.model.request import Request
+from deltasync.model.source import Source
 from deltasync.sync.messages import DiscoveredUrls, Plan, Site, Task
 
 
 class Frontier:
-    def __init__(self, request: Request, plan: Plan) -> None:
-        self._request, self._plan = request, plan
+    """Adds tasks to a plan."""
+
+    def __init__(self, sources: Sequence[Source], plan: Plan) -> None:
+        self._sources = sources
+        self._plan = plan
         self._seen: dict[int, set[str]] = {}
 
-    def add(self, finding: DiscoveredUrls) -> None:
-        position, source = finding.source, self._request.sources[finding.source]
+    def add(self, found: DiscoveredUrls) -> None:
+        position = found.source
         site = self._plan.sites[str(position)]
-        site.method, site.root = finding.method or site.method, finding.root or site.root
-        site.complete &= finding.complete
-        site.listings += finding.listings
-        if finding.method == "crawl":
-            self._visit(site, Task("start", position, source.url))
-        for url, lastmod in finding.pages:
+        site.method = found.method or site.method
+        site.root = found.root or site.root
+        site.complete &= found.complete
+        site.listings += found.listings
+        if found.method == "crawl":
+            self._visit(site, Task("start", position, self._sources[position].url))
+        for url, lastmod in found.pages:
             site.linked = True
             self._visit(site, Task("listed", position, url, hint=lastmod))
-        if finding.links and site.root:
-            scope = Scope(source, site.root)
-            for url in finding.links:
-                if (
-                    url not in (source.url, site.root)
-                    and url not in self._seen_by(position)
-                    and scope.follows(url)
-                ):
-                    site.linked = True
-                    self._visit(site, Task("link", position, url, finding.depth + 1))
+        if found.links and site.root:
+            self._follow_links(site, site.root, found)
+
+    def _follow_links(self, site: Site, root: str, found: DiscoveredUrls) -> None:
+        source = self._sources[found.source]
+        scope = Scope(source, root)
+        seen = self._seen_by(found.source)
+        for url in found.links:
+            is_start_page = url in (source.url, root)
+            if not is_start_page and url not in seen and scope.follows(url):
+                site.linked = True
+                self._visit(site, Task("link", found.source, url, found.depth + 1))
 
     def _seen_by(self, position: int) -> set[str]:
         if position not in self._seen:
@@ -38,7 +46,8 @@ class Frontier:
         return self._seen[position]
 
     def _visit(self, site: Site, task: Task) -> None:
-        source, seen = self._request.sources[task.source], self._seen_by(task.source)
+        source = self._sources[task.source]
+        seen = self._seen_by(task.source)
         if task.url in seen:
             return
         if len(seen) >= source.max_pages:

@@ -10,97 +10,107 @@ from deltasync.identity.urls import site_of
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
 from deltasync.sync.budget import min_billed_chunks
-from deltasync.sync.env import Env, Progress
+from deltasync.sync.env import Env, Progress, Sizes
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.messages import Batch, BatchResult, Observation, Plan, Stop, Task, Wave
+from deltasync.sync.messages import Batch, BatchResult, Plan, Stop, Task, Wave
+from deltasync.sync.observations import FailedTask
 from deltasync.sync.plan.first import first_plan
 from deltasync.sync.plan.frontier import Frontier
+
+BATCH_GROWTH = 4  # from one wave to the next,
+GROWING_WAVES = 10  # for at most this many
+
+TasksByHost = dict[str, list[Task]]
 
 
 def plan(
     env: Env, run_id: str, previous: str | None = None, results: Sequence[str | None] = ()
 ) -> Wave:
-    """`results` has the answer of each batch of the plan `previous`: None for one that failed for good."""
-    job = LeasedRun(env, Lease(load_run(env.store, run_id)))
-    with job.keep_lease():
-        current = job.scratch.plan(previous) if previous else first_plan(job)
-        _take_in(job, current, results)
-        current.stopped = _reason_to_stop(job, current)
+    """Plan the next wave. `results` has the answer of each batch of the plan `previous`: None if every try failed."""
+    leased = LeasedRun(env, Lease(load_run(env.store, run_id)))
+    with leased.keep_lease():
+        current = leased.staged.plan(previous) if previous else first_plan(leased)
+        _take_in(leased, current, results)
+        current.stopped = _reason_to_stop(leased, current)
         env.on_progress(Progress(current.done, current.done + len(current.pending)))
-        batches = [] if current.stopped else _cut_wave(job, current)
-        current.in_flight = [job.scratch.put(batch) for batch in batches]
-        name = job.scratch.put(current)
-    if (
-        current.results
-    ):  # also those taken over from a failed run, or a second failure would lose them
-        _save_progress(job, name)
-    return Wave(
-        name,
-        current.in_flight,
-        [any(task.kind == "records" for task in batch.tasks) for batch in batches],
-    )
+        batches = [] if current.stopped else _cut_wave(env.sizes, current)
+        current.in_flight = [leased.staged.put(batch) for batch in batches]
+        name = leased.staged.put(current)
+    # Results taken over from a failed run count too, or a second failure would lose them.
+    if current.results:
+        _save_progress(leased, name)
+    heavy = [any(task.kind == "records" for task in batch.tasks) for batch in batches]
+    return Wave(name, current.in_flight, heavy)
 
 
-def _take_in(job: LeasedRun, current: Plan, names: Sequence[str | None]) -> None:
-    frontier = Frontier(job.request, current)
-    for batch, name in zip(current.in_flight, names, strict=True):
-        name = name or job.scratch.put(_lost(job.scratch.batch(batch)))
-        result = job.scratch.result(name)
+def _take_in(leased: LeasedRun, current: Plan, results: Sequence[str | None]) -> None:
+    frontier = Frontier(leased.sources, current)
+    for batch, answer in zip(current.in_flight, results, strict=True):
+        name = answer or leased.staged.put(_result_of_lost(leased.staged.batch(batch)))
+        result = leased.staged.result(name)
         current.results.append(name)
         current.hosts |= result.hosts
         current.pending[:0] = result.handed_back
         current.done += len(result.observations)
-        current.fresh += sum(observation.fresh for observation in result.observations)
-        for finding in result.findings:
-            known = len(current.pending)
-            frontier.add(finding)
-            if finding.pages:  # in the state's order, so that a batch reads few of its blocks
-                current.pending[known:] = sorted(current.pending[known:], key=attrgetter("url"))
+        for observation in result.observations:
+            if not isinstance(observation, FailedTask):
+                current.fresh += observation.fresh
+        for found in result.findings:
+            first_new = len(current.pending)
+            frontier.add(found)
+            if found.pages:  # In the state's order, so that a batch reads few of its blocks.
+                new_tasks = current.pending[first_new:]
+                current.pending[first_new:] = sorted(new_tasks, key=attrgetter("url"))
 
 
-def _lost(batch: Batch) -> BatchResult:
-    error = SourceError(
-        "worker_failed", "the worker that had this URL failed on every try: see its logs", True
-    )
-    observations = [Observation.failed(task, error) for task in batch.tasks]
-    for observation in observations:
-        observation.blind = True
-    return BatchResult(observations)
+def _result_of_lost(batch: Batch) -> BatchResult:
+    message = "the worker that had this URL failed on every try: see its logs"
+    error = SourceError("worker_failed", message, transient=True)
+    return BatchResult([task.failed(error, blind=True) for task in batch.tasks])
 
 
-def _reason_to_stop(job: LeasedRun, current: Plan) -> Stop | None:
-    sizes, allowance = job.env.sizes, job.budget.allowance
+def _reason_to_stop(leased: LeasedRun, current: Plan) -> Stop | None:
     if not current.pending:
         return None
+    allowance = leased.budget.allowance
     if current.fresh > allowance:
-        # A document that can never fit must not stop a run that is catching up, or nothing after it would get in.
-        largest = allowance if job.request.on_budget == "commit" else current.fresh
-        observations = (
-            o for name in current.results for o in job.scratch.result(name).observations
-        )
-        current.fresh = min_billed_chunks(observations, job.state, largest)
+        current.fresh = _min_billed_so_far(leased, current)
     if current.fresh > allowance:
         return "budget"
-    return (
-        "limit"
-        if current.waves >= sizes.max_waves or current.batches_run >= sizes.max_batches
-        else None
-    )
+    sizes = leased.env.sizes
+    if current.waves >= sizes.max_waves or current.batches_run >= sizes.max_batches:
+        return "limit"
+    return None
 
 
-def _cut_wave(job: LeasedRun, current: Plan) -> list[Batch]:
-    """A host goes to one batch only, with its `www.` twin. That makes its rate and pauses hold over all workers."""
-    sizes = job.env.sizes
-    room = min(sizes.batch_pages, sizes.first_batch_pages * 4 ** min(current.waves, 10))
+def _min_billed_so_far(leased: LeasedRun, current: Plan) -> int:
+    # A page that can never fit must not stop a run that is catching up, or nothing after it would get in.
+    catching_up = leased.settings.on_budget == "commit"
+    largest = leased.budget.allowance if catching_up else current.fresh
+    results = map(leased.staged.result, current.results)
+    observations = chain.from_iterable(result.observations for result in results)
+    return min_billed_chunks(observations, leased.state, largest)
+
+
+def _cut_wave(sizes: Sizes, current: Plan) -> list[Batch]:
+    """Move pending tasks into batches.
+
+    A host goes to one batch only, with its `www.` form. That makes its rate and pauses hold over all workers.
+    """
     by_host: defaultdict[str, list[Task]] = defaultdict(list)
     for task in current.pending:
         by_host[site_of(task.url)].append(task)
+    growth = BATCH_GROWTH ** min(current.waves, GROWING_WAVES)
+    room = min(sizes.batch_pages, sizes.first_batch_pages * growth)
     count = min(len(by_host), sizes.wave_batches, sizes.max_batches - current.batches_run)
-    shares: list[dict[str, list[Task]]] = [{} for _ in range(count)]
-    loads, current.pending = [0] * count, []
+
+    shares: list[TasksByHost] = [{} for _ in range(count)]
+    loads = [0] * count
+    current.pending = []
     for host, tasks in by_host.items():
         lightest = loads.index(min(loads))
-        if taken := tasks[: room - loads[lightest]]:
+        taken = tasks[: room - loads[lightest]]
+        if taken:
             shares[lightest][host] = taken
         loads[lightest] += len(taken)
         current.pending += tasks[len(taken) :]
@@ -109,28 +119,21 @@ def _cut_wave(job: LeasedRun, current: Plan) -> list[Batch]:
     return [_batch(current, share) for share in shares]
 
 
-def _batch(current: Plan, share: dict[str, list[Task]]) -> Batch:
-    """Hosts take turns, so that the threads do not all wait on one host's rate."""
+def _batch(current: Plan, share: TasksByHost) -> Batch:
+    # Hosts take turns, so that the threads do not all wait on one host's rate.
     tasks = [task for task in chain.from_iterable(zip_longest(*share.values())) if task]
-    sites = {
-        key: current.sites[key] for task in tasks if (key := str(task.source)) in current.sites
-    }
-    hosts = {
-        host: current.hosts[host]
-        for site in share
-        for host in (site, f"www.{site}")
-        if host in current.hosts
-    }
-    return Batch(
-        tasks,
-        hosts,
-        {key: site.root for key, site in sites.items() if site.root},
-        current.covered_ms,
-    )
+    roots = {}
+    for task in tasks:
+        site = current.sites.get(str(task.source))
+        if site and site.root:
+            roots[str(task.source)] = site.root
+    names = (name for host in share for name in (host, f"www.{host}"))
+    hosts = {name: current.hosts[name] for name in names if name in current.hosts}
+    return Batch(tasks, hosts, roots, current.covered_ms)
 
 
-def _save_progress(job: LeasedRun, name: str) -> None:
+def _save_progress(leased: LeasedRun, name: str) -> None:
     try:
-        job.store.log.transact(job.run.stream, [job.run.write({"progress": name})])
+        leased.store.log.transact(leased.run.stream, [leased.run.write({"progress": name})])
     except ConditionFailed:
-        raise Fenced(f"{job.run.run_id} ended while it was being planned") from None
+        raise Fenced(f"{leased.run.run_id} ended while it was being planned") from None

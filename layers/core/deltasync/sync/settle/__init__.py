@@ -1,1 +1,68 @@
-"""The one place where candidates become rows: pairing, guards and the ceiling, over all batches of a run."""
+"""Settling: the one place where what a run observed becomes rows, over all of its batches at once.
+
+`settle` shows the order. Each stage takes values and returns values, and changes nothing that it is given.
+"""
+
+from deltasync.log.append import Appender
+from deltasync.log.objects import Objects
+from deltasync.storage.temporary import Discard
+from deltasync.sync.leased_run import LeasedRun
+from deltasync.sync.messages import Plan
+from deltasync.sync.settle.ceiling import admit
+from deltasync.sync.settle.completeness import judge_completeness
+from deltasync.sync.settle.guards import apply_guards, find_identical_pages
+from deltasync.sync.settle.next_state import next_source_states
+from deltasync.sync.settle.outcomes import source_outcomes
+from deltasync.sync.settle.pages.decide import decide_pages
+from deltasync.sync.settle.pages.observed import observe_pages
+from deltasync.sync.settle.pages.write import write_pages
+from deltasync.sync.settle.records.decide import decide_record_sets
+from deltasync.sync.settle.records.write import write_records
+from deltasync.sync.settle.result import Settlement, over_budget, settled
+from deltasync.sync.settle.sources import load_sources
+
+__all__ = ["Settlement", "settle"]
+
+
+def settle(leased: LeasedRun, plan: Plan) -> Settlement:
+    """Turn a finished plan into a commit. Nothing that this writes can be reached until that is applied."""
+    # Observations: what each source, and each page, was found to be.
+    sources = load_sources(leased, plan)
+    pages = observe_pages(leased.state, sources)
+    identical = find_identical_pages(leased.settings, pages)
+
+    # Completeness: which sources named all that they have, so that an absence is a removal.
+    completeness = judge_completeness(sources, pages, identical)
+
+    # Pairing: what becomes of each page and record, and which chunk takes the place of which.
+    decisions = decide_pages(leased, sources, completeness, pages, identical)
+    record_sets = decide_record_sets(leased, sources, completeness)
+
+    # Guards: hold back what looks like an outage.
+    guarded = apply_guards(leased.settings, sources, completeness, decisions, record_sets)
+
+    # Ceiling: admit the changes that fit.
+    admission = admit(leased, guarded.pages, guarded.record_sets)
+    outcomes = source_outcomes(sources, completeness, guarded.holds, admission)
+    if admission.refused:
+        return over_budget(leased, plan, outcomes, admission)
+
+    # Rows.
+    outcomes = outcomes.with_limits_reported(leased.budget, plan, admission)
+    appender = _appender(leased)
+    written_pages = write_pages(leased, sources, admission.pages, appender)
+    written_records = write_records(leased.state, admission.record_sets, appender)
+    if admission.left_changes_behind and not appender.rows:
+        return over_budget(leased, plan, outcomes, admission)
+
+    # State.
+    states = next_source_states(leased, outcomes, written_pages, written_records, appender.cursor)
+    manifest, state = appender.finish(written_pages.documents, states)
+    return settled(leased, plan, outcomes, admission, appender, manifest, state)
+
+
+def _appender(leased: LeasedRun) -> Appender:
+    """Open the run's manifest. A dry run does the same work, and discards what it writes."""
+    dry_run = leased.settings.dry_run
+    objects = Objects(Discard(), leased.run.stream) if dry_run else leased.state.objects
+    return Appender(leased.lease, leased.state, objects, leased.env.sizes.object_bytes)

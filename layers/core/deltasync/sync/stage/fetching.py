@@ -6,15 +6,15 @@ from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch
 
 
-def fetcher_for(run: LeasedRun, batch: Batch, deadline_s: float | None) -> FetcherRouter:
+def fetcher_for(leased: LeasedRun, batch: Batch, deadline_s: float | None) -> FetcherRouter:
     """Open a fetcher that goes on from what earlier batches learned of each host."""
     settings = FetchSettings(
-        policy=run.env.policy,
-        secrets=run.env.secrets,
-        clock=run.clock,
-        requests_per_second=run.request.requests_per_second,
+        policy=leased.env.policy,
+        secrets=leased.env.secrets,
+        clock=leased.clock,
+        requests_per_second=leased.settings.requests_per_second,
         deadline_s=deadline_s,
         hosts=batch.hosts or {},
-        transport=run.env.transport,
+        transport=leased.env.transport,
     )
     return FetcherRouter(settings)

@@ -1,15 +1,12 @@
 """Reading one record source, and staging how it differs from the state."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
-
-import orjson
 
 from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import Fetcher, FetchRequest, Validators
-from deltasync.identity.ids import content_hash, fingerprint
-from deltasync.records import RULES_VERSION
+from deltasync.identity.ids import content_hash
+from deltasync.log.state import RecordFileSeen, RecordLayout, RecordsSeen
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.entries import entries, whole_text
 from deltasync.records.errors import malformed
@@ -17,7 +14,9 @@ from deltasync.records.file import RecordFile
 from deltasync.records.paging import Position, check_total
 from deltasync.records.record import LocatedRecord
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.messages import BatchResult, Observation, Task
+from deltasync.sync.messages import BatchResult, Task
+from deltasync.sync.observations import FailedTask, RecordSetObservation
+from deltasync.sync.source_config import record_rules_fingerprint
 from deltasync.sync.stage.paged_records import MAX_FILE_BYTES, StagedPages, is_empty
 from deltasync.sync.staged_objects import pack_names
 
@@ -25,159 +24,189 @@ from deltasync.sync.staged_objects import pack_names
 COMPARED_AT_ONCE = 50_000
 
 
-def stage_records(job: LeasedRun, fetcher: Fetcher, task: Task, result: BatchResult) -> None:
-    stager = _Stager(job, fetcher, task)
+def stage_records(leased: LeasedRun, fetcher: Fetcher, task: Task, result: BatchResult) -> None:
+    """Add a record source's observation to `result`, or the task itself if another batch must go on with it."""
+    stager = _RecordStager(leased, fetcher, task)
+    answer: RecordSetObservation | FailedTask | Task
     try:
-        outcome = stager.listing() if stager.source.paginate else stager.file()
+        answer = stager.read_pages() if stager.source.paginate else stager.read_file()
     except SourceError as error:
-        outcome = Observation.failed(task, error, stager.url_at_fault)
-    except (
-        RecursionError
-    ):  # JSON that only just parsed can be too deep for whatever looks at it next.
-        outcome = Observation.failed(task, malformed("the data is nested too deeply"))
-    if isinstance(outcome, Task):
-        result.handed_back.append(outcome)
+        answer = task.failed(error, stager.url_at_fault)
+    except RecursionError:
+        # JSON that only just parsed can be too deep for whatever looks at it next.
+        answer = task.failed(malformed("the data is nested too deeply"))
+    if isinstance(answer, Task):
+        result.handed_back.append(answer)
     else:
-        result.observations.append(outcome)
-        job.env.on_page()
+        result.observations.append(answer)
+        leased.env.on_page()
 
 
-class _Stager:
-    def __init__(self, job: LeasedRun, fetcher: Fetcher, task: Task) -> None:
-        self._job, self._fetcher, self._task = job, fetcher, task
-        self.source = job.request.sources[task.source]
+class _RecordStager:
+    def __init__(self, leased: LeasedRun, fetcher: Fetcher, task: Task) -> None:
+        self.source = leased.sources[task.source]
         self.url_at_fault: str | None = None
         assert self.source.records
-        self._options, known = self.source.records, job.state.source(self.source.label)
-        self._seen, self._table = (
-            known.seen if known else {},
-            job.state.records(known, self.source.url),
+        self._options = self.source.records
+        self._leased = leased
+        self._staged = leased.staged
+        self._fetcher = fetcher
+        self._task = task
+
+        known = leased.state.source(self.source.label)
+        self._seen = known.seen if known else RecordsSeen()
+        self._table = leased.state.records(known, self.source.url)
+        self._rules = record_rules_fingerprint(self.source)
+        layout = self._seen.get("layout", RecordLayout(columns=[], lists=[]))
+        self._columns = ColumnMemory(
+            former=layout["columns"],
+            lists=list(layout["lists"]),
+            learning=not self._table.segments,
         )
-        self._rules = fingerprint([RULES_VERSION, self.source.config])
-        kept = self._seen.get("layout", {})
-        self._layout = ColumnMemory(
-            kept.get("columns", []), [], list(kept.get("lists", ())), not self._table.segments
-        )
 
-    def file(self) -> Observation:
-        source, last = self.source, self._seen.get("file", {})
-
-        def validators(url: str) -> Validators | None:
-            return (
-                Validators(*last["validators"])
-                if (last.get("url"), last.get("rules")) == (url, self._rules)
-                else None
-            )
-
+    def read_file(self) -> RecordSetObservation:
+        """Read a source that has all of its records in one response."""
         response = self._fetcher.get(
             FetchRequest(
-                source.url, source.headers, source.params, None, validators, False, MAX_FILE_BYTES
+                url=self.source.url,
+                headers=self.source.headers,
+                params=self.source.params,
+                validators=self._validators,
+                max_bytes=MAX_FILE_BYTES,
             )
         )
         if response.outcome == "unchanged":
-            return self._observation("same", seen=self._seen, total=last["total"])
+            total = self._seen["file"]["total"]
+            return RecordSetObservation(
+                self._task.source, self._task.url, "same", self._seen, total
+            )
         if is_empty(response, self._options):
             return self._compare(())
-        observation = self._compare(
-            self._counted(
-                RecordFile(response.body, response.content_type, self._options, self._layout)
+        file = RecordFile(response.body, response.content_type, self._options, self._columns)
+        observation = self._compare(self._counted(file))
+        if any(response.validators):
+            observation.seen["file"] = RecordFileSeen(
+                url=response.url,
+                rules=self._rules,
+                total=observation.total,
+                validators=list(response.validators),
             )
-        )
-        if any(response.validators) and observation.seen is not None:
-            about = {"url": response.url, "rules": self._rules, "total": observation.total}
-            observation.seen["file"] = about | {"validators": list(response.validators)}
         return observation
 
-    def listing(self) -> Observation | Task:
-        """A list that shifts between two pages hides a record, so an absence counts only if two readings agree."""
-        resume = self._task.resume or {}
-        at, missed = resume.get("at") and Position(**resume["at"]), resume.get("missed", [])
-        self._layout = ColumnMemory(**resume["layout"]) if resume else self._layout
-        spool = StagedPages(
-            self._job.scratch, self.source, self._layout, at, resume.get("packs", [])
-        )
-        while True:
-            if not self._filled(spool):
-                resume = {
-                    "at": asdict(spool.pager.position),
-                    "layout": asdict(self._layout),
-                    "packs": spool.packs(),
-                }
-                return self._task._replace(
-                    resume=resume | {"missed": missed}, staged=spool.packs() + missed
-                )
-            observation = self._compare(spool, missed)
-            if missed or not observation.absent or spool.pager.position.pages < 2:
-                return observation
-            spool, missed = (
-                StagedPages(self._job.scratch, self.source, self._layout, None, []),
-                observation.absent,
-            )
+    def read_pages(self) -> RecordSetObservation | Task:
+        """Read a paged API, or as much of it as there is time for.
 
-    def _filled(self, spool: StagedPages) -> bool:
-        at = spool.pager.position
-        if at.url is None:
+        A list that shifts between two pages hides a record, so an absence counts only if two readings agree.
+        """
+        resume = self._task.resume
+        position = None
+        packs = []
+        first_absences = []
+        if resume:
+            self._columns = ColumnMemory(**resume["layout"])
+            position = Position(**resume["at"])
+            packs = resume["packs"]
+            first_absences = resume["missed"]
+        pages = StagedPages(self._staged, self.source, self._columns, position, packs)
+        while self._fetch_rest(pages):
+            observation = self._compare(pages, first_absences)
+            could_have_shifted = observation.absent and pages.pager.position.pages > 1
+            if first_absences or not could_have_shifted:
+                return observation
+            first_absences = observation.absent
+            pages = StagedPages(self._staged, self.source, self._columns, None, [])
+        return self._handed_back(pages, first_absences)
+
+    def _validators(self, url: str) -> Validators | None:
+        last = self._seen.get("file")
+        if last and last["url"] == url and last["rules"] == self._rules:
+            return Validators(*last["validators"])
+        return None
+
+    def _fetch_rest(self, pages: StagedPages) -> bool:
+        """Fetch the pages that are left. Return whether this batch can go on to compare them."""
+        position = pages.pager.position
+        if position.url is None:
             return True
         try:
-            spool.fill(self._fetcher, self._job.check)
+            pages.fill(self._fetcher, self._leased.check)
         except OutOfTime:
             return False
         except SourceError:
-            self.url_at_fault = at.url
+            self.url_at_fault = position.url
             raise
-        return at.records <= COMPARED_AT_ONCE
+        return position.records <= COMPARED_AT_ONCE
 
-    def _counted(self, document: RecordFile) -> Iterator[LocatedRecord]:
+    def _handed_back(self, pages: StagedPages, first_absences: list[str]) -> Task:
+        resume = {
+            "at": asdict(pages.pager.position),
+            "layout": asdict(self._columns),
+            "packs": pages.packs(),
+            "missed": first_absences,
+        }
+        return self._task._replace(resume=resume, staged=pages.packs() + first_absences)
+
+    def _counted(self, file: RecordFile) -> Iterator[LocatedRecord]:
         count = 0
-        for placed in document:
+        for located in file:
             count += 1
-            yield placed
-        check_total(self._options, document.total(), count)
+            yield located
+        check_total(self._options, file.total(), count)
 
-    def _compare(self, records: Iterable[LocatedRecord], missed: Iterable[str] = ()) -> Observation:
-        """`missed` has the packs of an earlier reading's absences, if only those may count."""
+    def _compare(
+        self, records: Iterable[LocatedRecord], first_absences: Sequence[str] = ()
+    ) -> RecordSetObservation:
+        """Stage the records that differ from the state's. If `first_absences` has packs, only those can be absent."""
         # One map serves twice, since it can have millions of keys: those met so far are set to None.
-        known, candidates = self._table.load(), self._job.scratch.pack_writer()
-        total = fresh = 0
-        for entry in entries(records, self._options, self._layout):
-            place, path, text, _ = entry
-            if (old := known.get(path, "")) is None:
-                raise self._duplicate(path, place)
-            known[path], digest = None, content_hash(text)
+        known = self._table.load()
+        candidates = self._staged.pack_writer()
+        total = 0
+        fresh = 0
+        for entry in entries(records, self._options, self._columns):
+            location, path, text, _ = entry
+            old = known.get(path, "")
+            if old is None:
+                raise self._duplicate(path, location)
+            known[path] = None
             total += 1
-            if not old.startswith(digest):
+            digest = content_hash(text)
+            if not old.startswith(digest):  # A stored LiveRecord starts with its digest.
                 candidates.add([path, old or None, digest, text, whole_text(entry)])
                 fresh += 1
-        layout = {
-            "columns": self._layout.columns if total else self._layout.former,
-            "lists": self._layout.lists,
-        }
-        observation = self._observation("read", seen={"layout": layout}, total=total, fresh=fresh)
-        observation.candidates = pack_names(candidates)
+
+        columns = self._columns.columns if total else self._columns.former
+        observation = RecordSetObservation(
+            source=self._task.source,
+            url=self._task.url,
+            status="read",
+            seen=RecordsSeen(layout=RecordLayout(columns=columns, lists=self._columns.lists)),
+            total=total,
+            fresh=fresh,
+            candidates=pack_names(candidates),
+        )
         if self._options.mode == "snapshot":
-            self._note_absent(observation, known, missed)
+            self._stage_absences(observation, known, first_absences)
         return observation
 
-    def _note_absent(
-        self, observation: Observation, known: dict[str, str | None], missed: Iterable[str]
+    def _stage_absences(
+        self,
+        observation: RecordSetObservation,
+        known: dict[str, str | None],
+        first_absences: Sequence[str],
     ) -> None:
-        scratch = self._job.scratch
-        paths = [orjson.loads(line)[0] for name in missed for line in scratch.pack(name)] or known
-        absent = scratch.pack_writer()
+        paths: Iterable[str] = known
+        if first_absences:
+            paths = (change.path for change in self._staged.record_changes(first_absences))
+        absent = self._staged.pack_writer()
         for path in sorted(path for path in paths if known[path]):
             absent.add([path, known[path]])
             observation.absent_count += 1
         observation.absent = pack_names(absent)
 
-    def _duplicate(self, path: str, place: str) -> SourceError:
-        mend = 'add fields to `key` until it is unique, or set duplicates: "group"'
+    def _duplicate(self, path: str, location: str) -> SourceError:
+        advice = 'add fields to `key` until it is unique, or set duplicates: "group"'
         paged = self.source.paginate is not None
-        shift = ". If the list only shifted while it was read, sync again" if paged else ""
-        return SourceError(
-            "duplicate_key", f"{place} repeats the key {path[:300]}: {mend}{shift}", transient=paged
-        )
-
-    def _observation(self, status: Any, **found: Any) -> Observation:
-        return Observation(
-            "records", self._task.source, self._task.url, self._task.url, status, **found
-        )
+        if paged:
+            advice += ". If the list only shifted while it was read, sync again"
+        message = f"{location} repeats the key {path[:300]}: {advice}"
+        return SourceError("duplicate_key", message, transient=paged)

@@ -5,7 +5,8 @@ import pytest
 from deltasync.embedded.runner import run_to_end
 from deltasync.model.dead_letters import Crash
 from deltasync.model.request import Request
-from deltasync.sync import commit, steps, undone
+from deltasync.sync import commit, steps
+from deltasync.sync.dead_letters import reconcile
 from tests.support.site import page
 
 
@@ -31,7 +32,7 @@ def test_a_permanent_refusal_is_tried_once_and_has_no_letter(engine, site):
 
 
 def test_past_a_bound_one_letter_stands_for_the_rest(engine, site, monkeypatch):
-    monkeypatch.setattr(undone, "LETTERS_PER_RUN", 2)
+    monkeypatch.setattr(reconcile, "LETTERS_PER_RUN", 2)
     engine.sync(*(site.put(f"/{n}", status=500) for n in range(4)))
     assert sorted(letter.kind for letter in engine.letters()) == ["run", "url", "url"]
 

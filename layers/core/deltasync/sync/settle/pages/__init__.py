@@ -1,0 +1,1 @@
+"""Settling pages: what was observed of each, what becomes of it, and its rows."""

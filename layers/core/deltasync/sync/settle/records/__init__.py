@@ -1,0 +1,1 @@
+"""Settling record sets: what becomes of each, and its rows."""

@@ -1,0 +1,51 @@
+"""Extracting a fetched page. This is the part of a check that may run in another process."""
+
+from typing import Any, NamedTuple
+
+from deltasync import extract
+from deltasync.fetch.port import Fetched
+from deltasync.identity.ids import content_hash, identify
+from deltasync.identity.urls import origin_of
+
+LIKENESS_CHARS = 24
+
+
+class ExtractedPage(NamedTuple):
+    """A page with all the work on it done, in plain values, which pickle fastest."""
+
+    title: str
+    gate: str | None
+    links: str | None  # one a line; None unless they were asked for
+    chunks: list[tuple[Any, ...]]  # the headings, anchor and text of each
+    identities: list[tuple[str, str]]  # the section path and content hash of each
+    likeness: str
+
+
+def extract_page(
+    response: Fetched, options: extract.ReadOptions, want_links: bool
+) -> ExtractedPage:
+    """Cut a response into chunks, and identify them. Raises SourceError."""
+    document = extract.read_document(
+        response.body,
+        url=response.final_url,
+        content_type=response.content_type,
+        options=options,
+        want_links=want_links,
+    )
+    return ExtractedPage(
+        title=document.title,
+        gate=document.gate,
+        links="\n".join(document.links) if want_links else None,
+        chunks=[tuple(chunk) for chunk in document.chunks],
+        identities=identify((chunk.headings, chunk.text) for chunk in document.chunks),
+        likeness=_likeness(document, response.url),
+    )
+
+
+def _likeness(document: extract.Document, url: str) -> str:
+    """Return a hash that is equal for pages that say the same, apart from their own path, which error pages echo."""
+    text = "\0".join(chunk.text for chunk in document.chunks)
+    path = url.removeprefix(origin_of(url))
+    if len(path) > 1:
+        text = text.replace(path, "")
+    return content_hash(text)[:LIKENESS_CHARS]
