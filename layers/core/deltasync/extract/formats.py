@@ -7,6 +7,7 @@ and the links that a crawl follows all come from the entry.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pkgutil import resolve_name
 
 from deltasync.extract.blocks import ParsedBlocks
@@ -37,12 +38,14 @@ class PageFormat:
     magic_is_shared: bool = False
 
     def has_media_type(self, media_type: str) -> bool:
-        suffixes = tuple(name for name in self.media_types if name.startswith("+"))
-        return media_type in self.media_types or media_type.endswith(suffixes)
+        _, plus, suffix = media_type.rpartition("+")
+        return media_type in self.media_types or plus + suffix in self.media_types
 
-    def read(self, raw: RawDocument) -> ParsedBlocks:
-        reader: Callable[[RawDocument], ParsedBlocks] = resolve_name(self.reader)
-        return reader(raw)
+    @cached_property
+    def read(self) -> Callable[[RawDocument], ParsedBlocks]:
+        """The function that `reader` names."""
+        function: Callable[[RawDocument], ParsedBlocks] = resolve_name(self.reader)
+        return function
 
 
 HTML = PageFormat(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from deltasync.extract.blocks import Block, Heading, collapse
 from deltasync.extract.cutting import cut
@@ -17,7 +17,8 @@ _NUMBERING = re.compile(r"(?:(?:[A-Z]\.)?\d{1,3}(?:\.\d{1,3})*[.)]?|[A-Z][.)]) (
 _GAPS = re.compile(r"(?<=\S)  +")
 
 
-class _Section(NamedTuple):
+@dataclass(slots=True)
+class _Section:
     heading: Heading | None  # None for the text before the first heading
     blocks: list[Block]
 
@@ -47,7 +48,9 @@ def to_chunks(items: list[Block | Heading], masks: Masks | None, size: int) -> l
     next_headings = [section.heading for section in sections[1:]] + [None]
     chunks: list[Chunk] = []
     trail: list[Heading] = []
-    for (heading, blocks), next_heading in zip(sections, next_headings, strict=True):
+    for section, next_heading in zip(sections, next_headings, strict=True):
+        heading = section.heading
+        blocks = section.blocks
         if heading:
             while trail and trail[-1].level >= heading.level:
                 trail.pop()

@@ -24,7 +24,11 @@ _INLINE_BOILERPLATE = (Hint.CONTROL, Hint.LINE_NUMBERS)
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
     """Enters any element that has no handler of its own, unless it is boilerplate."""
     attributes = node.attributes
-    if attributes and _drop_if_boilerplate(walker, node, attributes):
+    # Nearly every element is cleared by this test, which spares the hot path a call.
+    is_suspect = attributes and (
+        hint_of(attributes.get("class") or "") or not HIDING_ATTRIBUTES.isdisjoint(attributes)
+    )
+    if is_suspect and _drop_if_boilerplate(walker, node, attributes):
         return None
     return nothing
 
@@ -34,7 +38,9 @@ def link(walker: Walker, node: LexborNode) -> Leave | None:
     if node.first_child is None:
         return None
     attributes = node.attributes
-    if _drop_if_boilerplate(walker, node, attributes):
+    has_hint = hint_of(attributes.get("class") or "")
+    is_suspect = has_hint or not HIDING_ATTRIBUTES.isdisjoint(attributes)
+    if is_suspect and _drop_if_boilerplate(walker, node, attributes):
         return None
     href = attributes.get("href")
     if not href:

@@ -25,11 +25,12 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     """Reads a page's main content, or what `select` names, without what `drop` names."""
     options = raw.options
     tree = parse(raw.utf8_markup())
+    head = list(tree.head.iter()) if tree.head else []
     parsed = ParsedBlocks(
         items=[],
-        title=_title(tree),
+        title=_title(head),
         targets=_link_targets(tree) if raw.want_links else [],
-        base=_base_href(tree),
+        base=_base_href(head),
     )
     if tree.body is None:  # a frame set
         parsed.is_link_only = True
@@ -57,22 +58,18 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     return parsed
 
 
-def _title(tree: LexborHTMLParser) -> str:
-    titles = _in_head(tree, _TITLE_ID)
-    return titles[0].text().strip() if titles else ""
+def _title(head: list[LexborNode]) -> str:
+    for node in head:
+        if node.tag_id == _TITLE_ID:
+            return node.text().strip()
+    return ""
 
 
-def _base_href(tree: LexborHTMLParser) -> str | None:
-    for base in _in_head(tree, _BASE_ID):
-        if "href" in base.attributes:
-            return base.attributes["href"]
+def _base_href(head: list[LexborNode]) -> str | None:
+    for node in head:
+        if node.tag_id == _BASE_ID and "href" in node.attributes:
+            return node.attributes["href"]
     return None
-
-
-def _in_head(tree: LexborHTMLParser, tag: int) -> list[LexborNode]:
-    if tree.head is None:
-        return []
-    return [node for node in tree.head.iter() if node.tag_id == tag]
 
 
 def _link_targets(tree: LexborHTMLParser) -> list[str]:
