@@ -64,8 +64,9 @@ def header_encoding(content_type: str | None) -> str | None:
 
 def markup_encoding(body: bytes) -> str | None:
     """Return the codec that `<meta charset>` or the XML declaration names, if it is a known one."""
-    for label in _MARKUP_LABEL.findall(body[:_PRESCAN_BYTES]):
-        if codec := _codec(label.decode()):
+    for match in _MARKUP_LABEL.finditer(body[:_PRESCAN_BYTES]):
+        codec = _codec(match[1].decode()) if match[1] else None
+        if codec:
             # A label that could be read as ASCII is not in UTF-16, whatever it says.
             return "utf-8" if codec.startswith("utf-16") else codec
     return None
