@@ -1,14 +1,19 @@
-"""The pins, the demo and the README stay true."""
+"""The pins, the demo and the README stay true, and the library keeps its conventions."""
 
+import ast
+import builtins
 import re
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from deltasync import errors
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -49,6 +54,47 @@ def test_the_pins_agree_with_pyproject(python):
     assert unmet(RUNTIME + GROUPS["layer"] + tools, dev) == set(), "run `make pins`"
     assert unmet(RUNTIME + GROUPS["layer"], layer) == NOT_IN_LAYER, "run `make pins`"
     assert layer.items() <= dev.items(), "Lambda must run the versions that were tested"
+
+
+def nodes_of(kind, *folders):
+    """Each node of this kind in the library's source, with its file's path."""
+    library = ROOT / "layers/core/deltasync"
+    for folder in folders or ["."]:
+        for path in sorted((library / folder).rglob("*.py")):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, kind):
+                    yield path.relative_to(library).as_posix(), node
+
+
+def is_exception(base):
+    """Judged by name, so that no module needs importing: those of the extras may be missing."""
+    name = ast.unparse(base).rpartition(".")[2]
+    known = getattr(errors, name, None) or getattr(builtins, name, None)
+    if isinstance(known, type):
+        return issubclass(known, BaseException)
+    return name.endswith(("Error", "Exception"))
+
+
+def test_every_exception_class_is_in_errors_py():
+    files = {path for path, node in nodes_of(ast.ClassDef) if any(map(is_exception, node.bases))}
+    assert files == {"errors.py"}
+
+
+def test_no_class_name_is_defined_twice():
+    files_by_name = defaultdict(list)
+    for path, node in nodes_of(ast.ClassDef):
+        files_by_name[node.name].append(path)
+    assert {name: files for name, files in files_by_name.items() if len(files) > 1} == {}
+
+
+def test_the_front_doors_use_no_private_attribute_of_another_object():
+    found = []
+    for path, node in nodes_of(ast.Attribute, "cli", "mcp_server", "web", "mirror"):
+        # A named tuple's `_asdict` is public, in spite of its name.
+        is_private = re.match(r"_[a-z]", node.attr) and node.attr != "_asdict"
+        if is_private and ast.unparse(node.value) != "self":
+            found.append(f"{path}: {ast.unparse(node)}")
+    assert found == []
 
 
 def demo(folder, *words):
