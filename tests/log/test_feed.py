@@ -1,9 +1,7 @@
 import pytest
 
 from deltasync.errors import CursorGap, InvalidRequest, NotFound
-from deltasync.log.read import net_changes as net
-from deltasync.log.read import paging
-from deltasync.log.read import queries as feeds
+from deltasync.log.read import net_changes, paging, queries
 from deltasync.log.read.queries import LogQueries
 from deltasync.model.queries import (
     ChangesQuery,
@@ -70,7 +68,7 @@ def test_filters_and_summaries_bound_what_a_page_reads(feed, history, monkeypatc
 def test_the_net_change_leads_from_any_cursor_to_any_later_one(
     engine, site, feed, history, monkeypatch, compared
 ):
-    monkeypatch.setattr(net, "MAX_COMPARED_PARTS", 200 * compared)
+    monkeypatch.setattr(net_changes, "MAX_COMPARED_PARTS", 200 * compared)
     engine.sync(site.put("/p", page(S0="Text 0 of edition 1.", S7="Text 7 of edition 0.")))
     lives = [set(), *(set(live) for _, live in history), set(engine.live)]
     for after in range(8):
@@ -130,7 +128,7 @@ def test_the_history_of_a_page_and_of_a_record(engine, site, feed, history):
 
 def test_reconcile_manifests_and_the_timeline(feed, history, monkeypatch):
     monkeypatch.setattr(paging, "PAGE_COMMITS", 3)
-    monkeypatch.setattr(feeds, "IDS_PER_PAGE", 5)
+    monkeypatch.setattr(queries, "IDS_PER_PAGE", 5)
     first = feed.reconcile(2)
     assert [
         m.cursor for one in (first, feed.reconcile(None, first.next)) for m in one.manifests

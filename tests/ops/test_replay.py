@@ -11,8 +11,9 @@ from deltasync.embedded.runner import run_to_end
 from deltasync.errors import InvalidRequest, NotFound
 from deltasync.model.dead_letters import Crash
 from deltasync.ops.collect import collect
-from deltasync.ops.dead_letters import manage as letters
-from deltasync.ops.dead_letters.replay import MAX_TRIES, WAITS_S, replay, replay_due
+from deltasync.ops.dead_letters import manage
+from deltasync.ops.dead_letters.manage import MAX_TRIES, WAITS_S
+from deltasync.ops.dead_letters.replay import replay, replay_due
 from deltasync.sync import source_config, steps
 from tests.support.site import page
 
@@ -32,7 +33,7 @@ def now(engine, ceiling="10", ids=(), how=replay, start=None):
 
 
 def filed(engine):
-    return letters.find(engine.store, ["default"])
+    return manage.find(engine.store, ["default"])
 
 
 def failing(engine, site, *paths, **options):
@@ -90,7 +91,7 @@ def test_a_crashed_run_does_not_bring_back_a_forgotten_source(engine, site):
 
 
 def test_a_run_takes_a_bounded_number_of_letters(engine, site, monkeypatch):
-    monkeypatch.setattr("deltasync.ops.dead_letters.batches.LETTERS_PER_BATCH", 2)
+    monkeypatch.setattr("deltasync.ops.dead_letters.replay.LETTERS_PER_BATCH", 2)
     failing(engine, site, "/a", "/b", "/c")
     assert [run.counts["NEW"] for run in now(engine).runs] == [2, 1]
 
@@ -186,7 +187,7 @@ def test_a_letter_that_lost_its_credential_is_parked_untried(engine, site):
 def test_letters_are_named_by_the_start_of_their_id(engine, site):
     failing(engine, site, "/a", "/b")
     first, second = filed(engine)
-    assert letters.drop(engine.store, letters.find(engine.store, ["default"], [first.id[:8]])) == 1
+    assert manage.drop(engine.store, manage.find(engine.store, ["default"], [first.id[:8]])) == 1
     assert filed(engine) == [second]
     for given, error in (
         (first.id, NotFound),
@@ -194,7 +195,7 @@ def test_letters_are_named_by_the_start_of_their_id(engine, site):
         (second.id[:2], InvalidRequest),
     ):
         with pytest.raises(error):
-            letters.find(engine.store, ["default"], [given])
+            manage.find(engine.store, ["default"], [given])
 
 
 def test_the_commands_work_embedded_over_every_stream(site, tmp_path, capsys, monkeypatch):

@@ -1,9 +1,8 @@
 import pytest
 
 from deltasync.log.commit import commit_key
-from deltasync.ops import verify as module
 from deltasync.ops.collect import collect
-from deltasync.ops.verify import verify
+from deltasync.ops.verify import _StateCheck, verify
 from deltasync.storage.ports import Write
 from tests.support.site import page
 
@@ -70,7 +69,7 @@ def test_an_older_state_is_noticed(engine, site):
 
 
 def test_a_run_and_a_collection_meanwhile_are_no_damage(filled, site, monkeypatch):
-    check = module._StateCheck.run
+    check = _StateCheck.run
 
     def overtaken(self, ref):
         if filled.cursor == 3:
@@ -78,6 +77,6 @@ def test_a_run_and_a_collection_meanwhile_are_no_damage(filled, site, monkeypatc
             collect(filled.store, "default")
         return check(self, ref)
 
-    monkeypatch.setattr(module._StateCheck, "run", overtaken)
+    monkeypatch.setattr(_StateCheck, "run", overtaken)
     verdict = verify(filled.store, "default")
     assert (verdict.cursor, verdict.damage) == (4, [])

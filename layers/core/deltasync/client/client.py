@@ -33,7 +33,7 @@ from deltasync.model.status import SourceStatus
 if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts quickly
     from deltasync.client.background import Background
     from deltasync.model.dead_letters import FiledLetter
-    from deltasync.ops.collect import Collection
+    from deltasync.ops.collect import Collected
     from deltasync.ops.dead_letters.replay import Replayed
     from deltasync.ops.verify import Verdict
 
@@ -219,7 +219,7 @@ class Client:
 
         return verify(self._backend.store, self.stream)
 
-    def collect_garbage(self, *, stream: str | None = None, dry_run: bool = False) -> "Collection":
+    def collect_garbage(self, *, stream: str | None = None, dry_run: bool = False) -> "Collected":
         """Delete what ended runs staged, and old state, in this stream or the one named. History stays."""
         from deltasync.ops.collect import collect
 

@@ -5,34 +5,32 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from deltasync.identity.ids import chunk_id
-from deltasync.log import table_keys as index
+from deltasync.log import table_keys
 from deltasync.log.head import FORMAT
 from deltasync.log.lease import Lease
 from deltasync.log.objects import Kind, LineWriter, Objects, Writer
 from deltasync.log.state import Place, State, to_value
 from deltasync.log.table import Entry, Segment, Table
+from deltasync.log.table_keys import LivePart
 
 _SEQ_DIGITS = 9
 
 
 class Appender:
-    """Nothing that this writes can be reached until a commit names it."""
+    """Writes a commit's rows and state. Nothing that it writes can be reached until a commit names it."""
 
     def __init__(self, lease: Lease, state: State, into: Objects, object_bytes: int) -> None:
         self.cursor = lease.run.base_cursor + 1
         self.counts: Counter[str] = Counter()
         self.rows = 0
-        self._run, self._state, self._into, self._object_bytes = (
-            lease.run,
-            state,
-            into,
-            object_bytes,
-        )
+        self._run = lease.run
+        self._state = state
+        self._into = into
+        self._object_bytes = object_bytes
         self._parts = LineWriter(self._writer("log"), object_bytes)
-        self._arrived: defaultdict[int, int] = defaultdict(int)  # bit masks of lines, by part
-        self._retired: defaultdict[tuple[int, int], int] = defaultdict(
-            int
-        )  # likewise, by cursor and part
+        # Bit masks of the lines that arrive, by part, and of those that leave, by cursor and part.
+        self._arrived: defaultdict[int, int] = defaultdict(int)
+        self._retired: defaultdict[tuple[int, int], int] = defaultdict(int)
         # One string an entry, not a tuple: a commit of a million rows keeps two million of these.
         self._chunks: list[str] = []
         self._history: list[str] = []
@@ -44,7 +42,7 @@ class Appender:
     ) -> str:
         """Add a live row, and return its place. A record's `body` has the key `record`."""
         identity = chunk_id(url, path, digest)
-        self._chunks.append(f"{index.chunk_key(identity)}{self.rows:0{_SEQ_DIGITS}d}")
+        self._chunks.append(f"{table_keys.chunk_key(identity)}{self.rows:0{_SEQ_DIGITS}d}")
         part, line = self._add(event, identity, source, url, path, digest, body)
         self._arrived[part] |= 1 << line
         return f"{self.cursor}.{part}.{line}"
@@ -67,8 +65,12 @@ class Appender:
     def finish(
         self, documents: Mapping[str, Any], sources: Mapping[str, Any]
     ) -> tuple[str | None, str | None]:
-        """Takes the state entries that changed (None deletes). Returns the manifest, if any, and the state."""
-        state, manifest = self._state, None
+        """Write the manifest, if there are rows, and the new state. Returns the reference of each.
+
+        `documents` and `sources` hold the state entries that changed. None deletes an entry.
+        """
+        state = self._state
+        manifest = None
         root = dict(state.root)
         for name, table, changes in (
             ("documents", state.documents, documents),
@@ -87,7 +89,9 @@ class Appender:
             )
             about = {"format": FORMAT, "cursor": self.cursor, "runId": self._run.run_id}
             manifest = self._writer("log").json(about | {"parts": parts, "live": root["live"]})
-        return manifest, state.ref if root == state.root else self._writer("state").json(root)
+        if root == state.root:
+            return manifest, state.ref
+        return manifest, self._writer("state").json(root)
 
     def _writer(self, kind: Kind) -> Writer:
         return Writer(self._into, self._run.run_id, kind)
@@ -105,7 +109,8 @@ class Appender:
         subject = path if "record" in body else url
         if subject != self._subject:
             self._end_subject()
-            self._subject, self._subject_seq = subject, self.rows
+            self._subject = subject
+            self._subject_seq = self.rows
         self.counts[event] += 1
         self.rows += 1
         row = {
@@ -118,24 +123,25 @@ class Appender:
         return self._parts.add({**row, "contentHash": digest, **body})
 
     def _end_subject(self) -> None:
-        if self._subject is not None:
-            key = index.history_prefix(self._subject) + index.position(
-                self.cursor, self._subject_seq
-            )
-            self._history.append(f"{key} {self.rows - self._subject_seq}")
+        """Note, for the history index, the rows just added for one page or record."""
+        if self._subject is None:
+            return
+        prefix = table_keys.history_prefix(self._subject)
+        position = table_keys.position(self.cursor, self._subject_seq)
+        self._history.append(f"{prefix}{position} {self.rows - self._subject_seq}")
 
     def _live_changes(self, parts: list[tuple[str, int]]) -> Iterator[Entry]:
-        for (cursor, part), lines in sorted(self._retired.items()):
-            ref, first_seq, mask = self._state.live.get(index.live_key(cursor, part))
-            left = int(mask, 16) & ~lines
-            yield index.live_key(cursor, part), [ref, first_seq, f"{left:x}"] if left else None
+        """Yield the entries of `live` that change: older parts lose lines, and this commit's parts are added."""
+        for (cursor, part), retired in sorted(self._retired.items()):
+            key = table_keys.live_key(cursor, part)
+            before = LivePart.from_value(self._state.live.get(key))
+            after = before._replace(mask=before.mask & ~retired)
+            yield key, after.to_value() if after.mask else None
         first_seq = 0
         for part, (ref, count) in enumerate(parts):
             if part in self._arrived:
-                yield (
-                    index.live_key(self.cursor, part),
-                    [ref, first_seq, f"{self._arrived[part]:x}"],
-                )
+                live = LivePart(ref, first_seq, self._arrived[part])
+                yield table_keys.live_key(self.cursor, part), live.to_value()
             first_seq += count
 
     def _index(self) -> Iterator[Entry]:

@@ -16,7 +16,7 @@ COMMIT = "commit#"
 
 @dataclass(frozen=True)
 class CommitRecord:
-    """The only way to a manifest."""
+    """The item that publishes a cursor. It is the only way to a manifest."""
 
     cursor: int
     manifest: str
@@ -38,18 +38,26 @@ class Commit:
     also: Sequence[Write] = ()
 
     def requirements(self) -> dict[str, str | int | None]:
+        """Return what the head must still hold: the lease, and the cursor and state that the run began with."""
         run = self.lease.run
         return self.lease.fence | {"cursor": run.base_cursor, "state": run.base_state}
 
     def writes(self, receipt: dict[str, str | int | None], now_ms: int) -> list[Write]:
         run = self.lease.run
-        head, writes = RELEASE | {"state": self.state}, [run.write(receipt), *self.also]
+        head = RELEASE | {"state": self.state}
+        writes = [run.write(receipt), *self.also]
         if self.checked:
             head["checked_ms"] = now_ms
         if self.manifest:
-            cursor, counts = run.base_cursor + 1, json.dumps(self.result.counts)
+            cursor = run.base_cursor + 1
             record = CommitRecord(
-                cursor, self.manifest, run.run_id, run.epoch or 0, now_ms, self.rows, counts
+                cursor=cursor,
+                manifest=self.manifest,
+                run_id=run.run_id,
+                epoch=run.epoch or 0,
+                committed_ms=now_ms,
+                rows=self.rows,
+                counts=json.dumps(self.result.counts),
             )
             head |= {"cursor": cursor, "committed_ms": now_ms}
             writes.append(Write(commit_key(cursor), vars(record), {"cursor": None}))
@@ -57,7 +65,10 @@ class Commit:
 
 
 def commit_transaction(store: Store, commit: Commit) -> Result:
-    """Returns the run's receipt, which may be another step's: a twin's commit, an abort or a theft."""
+    """Apply a commit, and return the run's receipt.
+
+    The receipt may be another step's: that of a duplicate call, an abort or a takeover.
+    """
     run = commit.lease.run
     receipt = receipt_of(store, commit.result)
     try:
@@ -79,7 +90,7 @@ def commit_key(cursor: int) -> str:
 
 
 def read_commit(store: Store, stream: str, cursor: int) -> CommitRecord:
-    """For a cursor that the head has reached."""
+    """Read the record of a cursor that the head has reached."""
     item = store.log.get(stream, commit_key(cursor))
     if item is None:
         raise _missing(stream, cursor)
@@ -87,7 +98,7 @@ def read_commit(store: Store, stream: str, cursor: int) -> CommitRecord:
 
 
 def read_commits(store: Store, stream: str, after: int, until: int) -> Iterator[CommitRecord]:
-    """The records of the cursors after one and up to another, which the head has reached."""
+    """Read the records of the cursors after one and up to another, which the head has reached."""
     items = scan(store, stream, COMMIT, after=commit_key(after))
     for cursor in range(after + 1, until + 1):
         key, item = next(items, (None, {}))

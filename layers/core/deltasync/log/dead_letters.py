@@ -16,7 +16,10 @@ FIRST_WAIT_MS = 60_000  # whatever has just used up its retries is unlikely to w
 
 
 def put_letter(letter: Letter) -> Write:
-    """A repeated failure rewrites the letter and leaves `sent` alone, so letters do not pile up in the queue."""
+    """Return the write that stores a letter.
+
+    A repeated failure rewrites the letter and leaves `sent` alone, so letters do not pile up in the queue.
+    """
     return Write(
         LETTER + letter.id,
         {"body": letter.model_dump_json(exclude_none=True), "run_id": letter.run_id},
@@ -35,25 +38,25 @@ class DeadLetters:
         return [Letter.model_validate_json(item["body"]) for item in self.items()]
 
     def filed(self, after: str | None = None) -> Iterator[FiledLetter]:
-        """In the order of their ids."""
+        """Yield the letters with their replay status, in the order of their ids."""
         return (
             _filed(item)
             for _, item in scan(self.store, self.stream, LETTER, after and LETTER + after)
         )
 
-    def note(
+    def update(
         self,
         letter: FiledLetter,
         update: Mapping[str, str | int | None],
         **require: str | int | None,
     ) -> bool:
-        """Change how a replay stands. False if the letter has gone, was written again, or was tried by another."""
+        """Change a letter's replay status. False if it has gone, was rewritten, or was tried by another replay."""
         unchanged = {"run_id": letter.run_id, "tries": letter.tries or None}
-        return self._try(Write(LETTER + letter.id, update, unchanged | require))
+        return self._try_write(Write(LETTER + letter.id, update, unchanged | require))
 
-    def note_run(self, letter_id: str, tries: int, run_id: str) -> None:
+    def set_replay_run(self, letter_id: str, tries: int, run_id: str) -> None:
         """Name the run of a try that was counted. It holds also if that run has written the letter again."""
-        self._try(Write(LETTER + letter_id, {"replay_run_id": run_id}, {"tries": tries}))
+        self._try_write(Write(LETTER + letter_id, {"replay_run_id": run_id}, {"tries": tries}))
 
     def put(self, letters: Sequence[Letter]) -> None:
         writes = map(put_letter, letters)
@@ -61,26 +64,26 @@ class DeadLetters:
             self.store.log.transact(self.stream, group)
 
     def clear(self, letter: Letter) -> bool:
-        """Unless a later run has failed at the same work in the meantime."""
-        return self._try(Write(LETTER + letter.id, require={"run_id": letter.run_id}, delete=True))
+        """Delete a letter, unless a later run has failed at the same work. Returns whether it was deleted."""
+        return self._try_write(
+            Write(LETTER + letter.id, require={"run_id": letter.run_id}, delete=True)
+        )
 
     def announce(self) -> None:
-        """Send, then mark: a crash between the two sends a letter twice, and never loses one."""
+        """Send each letter that has not been sent yet to the queue, if there is one."""
         if self.store.queue is None:
             return
-        if unsent := [item for item in self.items() if not item.get("sent")]:
-            self.store.queue.send([item["body"] for item in unsent])
+        unsent = [item for item in self.items() if not item.get("sent")]
+        if not unsent:
+            return
+        # Send, then mark: a crash between the two sends a letter twice, and never loses one.
+        self.store.queue.send([item["body"] for item in unsent])
         for item in unsent:
             letter = Letter.model_validate_json(item["body"])
-            self._try(
-                Write(
-                    LETTER + letter.id,
-                    {"sent": self.store.clock.now_ms()},
-                    {"run_id": letter.run_id},
-                )
-            )
+            sent = {"sent": self.store.clock.now_ms()}
+            self._try_write(Write(LETTER + letter.id, sent, require={"run_id": letter.run_id}))
 
-    def _try(self, write: Write) -> bool:
+    def _try_write(self, write: Write) -> bool:
         with suppress(ConditionFailed):
             self.store.log.transact(self.stream, [write])
             return True
@@ -89,9 +92,9 @@ class DeadLetters:
 
 def _filed(item: Item) -> FiledLetter:
     first_due_ms = item["sent"] + FIRST_WAIT_MS if "sent" in item else 0
-    standing = {
+    replay_fields = {
         name: item[name] for name in ("tries", "due_ms", "replay_run_id", "parked") if name in item
     }
     return FiledLetter.model_validate(
-        json.loads(item["body"]) | {"due_ms": first_due_ms} | standing
+        json.loads(item["body"]) | {"due_ms": first_due_ms} | replay_fields
     )

@@ -39,6 +39,7 @@ class Head:
 
 
 def read_head(store: Store, stream: str) -> Head:
+    """Read a stream's head. Raises NewerFormat if a later release has written the stream."""
     item = store.log.get(stream, HEAD) or {}
     if item.get("format", FORMAT) > FORMAT:
         raise NewerFormat(

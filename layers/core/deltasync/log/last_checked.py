@@ -18,7 +18,10 @@ NAMES_PER_NOTE = 20_000
 def note_check(
     work: str, names: Sequence[str], started_ms: int, covered_ms: int | None
 ) -> list[Write]:
-    """`covered_ms`: the start of the last run of this work that came to every listed page."""
+    """Return the writes that record a check of these sources.
+
+    `covered_ms` is the start of the last run of this work that came to every listed page.
+    """
     slices = [
         names[start : start + NAMES_PER_NOTE] for start in range(0, len(names), NAMES_PER_NOTE)
     ]
@@ -34,8 +37,9 @@ def last_check(store: Store, stream: str, work: str) -> Item:
 
 
 def checked_ms(store: Store, stream: str, names: Iterable[str]) -> dict[str, int]:
-    """The start of the last run that checked each of these sources."""
-    by_tag, times = {_tag(name): name for name in names}, dict[str, int]()
+    """Return the start of the last run that checked each of these sources."""
+    by_tag = {_tag(name): name for name in names}
+    times: dict[str, int] = {}
     for _, note in scan(store, stream, CHECK):
         for name in (by_tag[tag] for tag in tags_of(note) if tag in by_tag):
             times[name] = max(times.get(name, 0), note["started_ms"])
@@ -43,7 +47,7 @@ def checked_ms(store: Store, stream: str, names: Iterable[str]) -> dict[str, int
 
 
 def shadowed_notes(store: Store, stream: str, before_ms: int) -> Iterator[Write]:
-    """Deletions of the old notes whose every source a later note has."""
+    """Yield a deletion for each old note whose sources are all in later notes."""
     covered: set[str] = set()
     for key, note in sorted(scan(store, stream, CHECK), key=lambda pair: -pair[1]["started_ms"]):
         if note["started_ms"] < before_ms and covered.issuperset(tags_of(note)):
@@ -52,9 +56,8 @@ def shadowed_notes(store: Store, stream: str, before_ms: int) -> Iterator[Write]
 
 
 def tags_of(note: Item) -> list[str]:
-    return [
-        note["tags"][start : start + TAG_CHARS] for start in range(0, len(note["tags"]), TAG_CHARS)
-    ]
+    tags = note["tags"]
+    return [tags[start : start + TAG_CHARS] for start in range(0, len(tags), TAG_CHARS)]
 
 
 def _tag(name: str) -> str:

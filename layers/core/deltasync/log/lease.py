@@ -50,7 +50,10 @@ def acquire(store: Store, head: Head, run: Run) -> Lease:
 
 
 def heartbeat(store: Store, lease: Lease) -> None:
-    """The condition leaves out the last heartbeat, so one that was applied and reported as failed costs nothing."""
+    """Renew the lease. Raises Fenced if the run has lost it.
+
+    The condition leaves out the last heartbeat, so one that was applied and reported as failed costs nothing.
+    """
     try:
         store.log.transact(
             lease.run.stream, [Write(HEAD, {"heartbeat_ms": store.clock.now_ms()}, lease.fence)]
@@ -74,8 +77,10 @@ def end_run(
     """
     writes = [run.write(receipt_of(store, result), epoch=run.epoch), *also]
     if run.epoch is not None and head.holder == run.run_id:
-        update, require = dict(RELEASE), Lease(run).fence
+        update = dict(RELEASE)
+        require = Lease(run).fence
         if steal:
-            update["epoch"], require["heartbeat_ms"] = run.epoch + 1, head.heartbeat_ms
+            update["epoch"] = run.epoch + 1
+            require["heartbeat_ms"] = head.heartbeat_ms
         writes.append(Write(HEAD, update, require))
     store.log.transact(run.stream, writes)

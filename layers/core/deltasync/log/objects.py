@@ -25,6 +25,7 @@ class Objects:
         return f"streams/{self.stream}/{ref}"
 
     def stored(self, ref: str) -> bytes:
+        """Read an object's compressed bytes, and check them against its hash."""
         data = self.store.get(self.key(ref))
         if data is None:
             raise MissingObject(f"the object {self.key(ref)} is missing: restore it from a backup")
@@ -73,12 +74,13 @@ class LineWriter:
 
     def __init__(self, writer: Writer, object_bytes: int) -> None:
         self.written: list[tuple[str, int]] = []  # each object's reference and number of lines
-        self._writer, self._object_bytes = writer, object_bytes
+        self._writer = writer
+        self._object_bytes = object_bytes
         self._pending = bytearray()
         self._count = 0
 
     def add(self, value: Any) -> tuple[int, int]:
-        """Returns the number of the object, and of the line in it."""
+        """Add a line. Returns the number of its object, and its number in that object."""
         place = len(self.written), self._count
         self._pending += orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
         self._count += 1
@@ -89,7 +91,8 @@ class LineWriter:
     def flush(self) -> list[tuple[str, int]]:
         if self._count:
             self.written.append((self._writer.write(bytes(self._pending[:-1])), self._count))
-            self._pending, self._count = bytearray(), 0
+            self._pending = bytearray()
+            self._count = 0
         return self.written
 
 

@@ -1,20 +1,24 @@
 """Run records, and the write-once receipt in each that says how the run ended."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from deltasync.clock import timestamp
 from deltasync.errors import InvalidRequest, NotFound
 from deltasync.identity.runs import stream_of
 from deltasync.log.head import read_head
 from deltasync.log.objects import Objects, Writer
+from deltasync.model.base import Model
 from deltasync.model.result import Failure, Hold, Result
 from deltasync.storage.ports import Store, Write, known_fields, scan
 
+M = TypeVar("M", bound=Model)
 RUN = "run#"
 LISTED = 100  # failures, holds and discoveries in one result
 LISTED_BYTES = 48_000  # of each list, so that a receipt fits an item and a workflow's payload
+_TOKEN = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")  # the offsets of the next failure and hold
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,7 @@ class Run:
     progress: str | None = None  # the last plan
     crash: str | None = None
     receipt: str | None = None
-    report: str | None = (
-        None  # the object with all failures and holds, if the receipt lists only some
-    )
+    report: str | None = None  # the object with all failures and holds, if the receipt is cut
 
     @property
     def stream(self) -> str:
@@ -43,10 +45,11 @@ class Run:
         return Result.model_validate_json(self.receipt) if self.receipt else None
 
     def write(self, update: Mapping[str, str | int | None], **require: str | int | None) -> Write:
-        """Any write to a run needs it to be there, with no receipt. That makes the receipt write-once."""
+        """Return a write that needs the run to exist and have no receipt. That makes the receipt write-once."""
         return Write(RUN + self.run_id, update, {"run_id": self.run_id, "receipt": None, **require})
 
     def describe(self, **fields: Any) -> Result:
+        """Build a result of this run from the given fields."""
         common = {
             "run_id": self.run_id,
             "stream": self.stream,
@@ -64,7 +67,7 @@ def load_run(store: Store, run_id: str) -> Run:
 
 
 def recent_runs(store: Store, stream: str, before: str | None = None) -> Iterator[Run]:
-    """Newest first, from below the run id `before`."""
+    """Yield runs newest first, from below the run id `before`."""
     return (
         Run(**known_fields(Run, item))
         for _, item in scan(store, stream, RUN, after=before and RUN + before, reverse=True)
@@ -72,73 +75,71 @@ def recent_runs(store: Store, stream: str, before: str | None = None) -> Iterato
 
 
 def receipt_of(store: Store, result: Result) -> dict[str, str | int | None]:
-    """The attributes that close a run. Long lists go to an object, and the receipt keeps their first page."""
+    """Return the attributes that close a run. Long lists go to an object, and the receipt keeps their first page."""
     result = result.model_copy(
         update={
             "failure_count": len(result.failures),
             "held_count": len(result.held),
             "finished_at": timestamp(store.clock.now_ms()),
-            "discovered": _fitting(result.discovered),
+            "discovered": _first_page(result.discovered),
         }
     )
-    first, report = _page(result, result.failures, result.held, 0, 0), None
+    first = _page(result, result.failures, result.held, 0, 0)
+    report = None
     if first.next:
         whole = {
-            "failures": [f.to_json() for f in result.failures],
-            "held": [h.to_json() for h in result.held],
+            "failures": [failure.to_json() for failure in result.failures],
+            "held": [hold.to_json() for hold in result.held],
         }
         report = Writer(Objects(store.objects, result.stream), result.run_id, "note").json(whole)
     return {"receipt": first.model_dump_json(), "report": report}
 
 
 def status(store: Store, run_id: str, token: str | None = None) -> Result:
-    head = read_head(
-        store, stream_of(run_id)
-    )  # also for a run that has ended: it refuses a newer format
+    """Return how a run stands. `token` asks for a later page of its failures and holds."""
+    # The head is read even for a run that has ended, to refuse a newer format.
+    head = read_head(store, stream_of(run_id))
     run = load_run(store, run_id)
     result = run.result or run.describe(outcome="running", cursor=head.cursor)
     if token is None:
         return result
-    starts = token.split(".")
-    if (
-        not run.report
-        or len(starts) != 2
-        or not all(s.isascii() and s.isdigit() and len(s) < 10 for s in starts)
-    ):
+    offsets = _TOKEN.fullmatch(token)
+    if not run.report or not offsets:
         raise InvalidRequest("next: not a token of this run; pass the `next` of its last answer")
-    whole, (failure, hold) = Objects(store.objects, run.stream).json(run.report), map(int, starts)
-    failures = [Failure(**entry) for entry in whole["failures"][failure : failure + LISTED]]
-    return _page(
-        result,
-        failures,
-        [Hold(**entry) for entry in whole["held"][hold : hold + LISTED]],
-        failure,
-        hold,
-    )
+    first_failure, first_hold = map(int, offsets.groups())
+    report = Objects(store.objects, run.stream).json(run.report)
+    failures = [Failure(**entry) for entry in report["failures"][first_failure:][:LISTED]]
+    held = [Hold(**entry) for entry in report["held"][first_hold:][:LISTED]]
+    return _page(result, failures, held, first_failure, first_hold)
 
 
 def whole_status(store: Store, run_id: str) -> Result:
-    """As `status`, with every failure and hold."""
+    """Return how a run stands, with every failure and hold."""
     result = status(store, run_id)
-    if not (result.next and (run := load_run(store, run_id)).report):
+    if not result.next:
         return result
-    return Result.model_validate(
-        result.to_json() | Objects(store.objects, run.stream).json(run.report) | {"next": None}
-    )
+    run = load_run(store, run_id)
+    if not run.report:
+        return result
+    report = Objects(store.objects, run.stream).json(run.report)
+    return Result.model_validate(result.to_json() | report | {"next": None})
 
 
 def _page(
-    result: Result, failures: list[Failure], held: list[Hold], failure: int, hold: int
+    result: Result, failures: list[Failure], held: list[Hold], first_failure: int, first_hold: int
 ) -> Result:
-    failures, held = _fitting(failures), _fitting(held)
-    failure, hold = failure + len(failures), hold + len(held)
-    more = failure < result.failure_count or hold < result.held_count
-    return result.model_copy(
-        update={"failures": failures, "held": held, "next": f"{failure}.{hold}" if more else None}
-    )
+    """Give a result one page of the failures and holds that start at these offsets, and a token for the rest."""
+    failures = _first_page(failures)
+    held = _first_page(held)
+    next_failure = first_failure + len(failures)
+    next_hold = first_hold + len(held)
+    has_more = next_failure < result.failure_count or next_hold < result.held_count
+    token = f"{next_failure}.{next_hold}" if has_more else None
+    return result.model_copy(update={"failures": failures, "held": held, "next": token})
 
 
-def _fitting(entries: list[Any]) -> list[Any]:
+def _first_page(entries: list[M]) -> list[M]:
+    """Return as many entries as a result may list, but at least one."""
     size_bytes = 0
     for count, entry in enumerate(entries[:LISTED]):
         size_bytes += len(entry.model_dump_json().encode())

@@ -48,20 +48,21 @@ class Table:
             for segment in reversed(self.segments):
                 blocks = self._blocks(segment)
                 position = bisect_right(blocks, key, key=itemgetter(0))
-                if position and key in (block := self._block(blocks[position - 1][1])):
+                if not position:
+                    continue
+                _, ref = blocks[position - 1]
+                block = self._block(ref)
+                if key in block:
                     return block[key]
         return None
 
     def items(self, start: str = "") -> Iterator[Entry]:
-        """Entries from the key `start` on, in order, with one block of each segment in memory."""
-        return (
-            entry
-            for entry in _newest([self._scan(s, start) for s in self.segments])
-            if entry[1] is not None
-        )
+        """Yield the entries from the key `start` on, in order, with one block of each segment in memory."""
+        layers = [self._scan(segment, start) for segment in self.segments]
+        return (entry for entry in _newest(layers) if entry[1] is not None)
 
     def load(self) -> dict[str, Any]:
-        """All entries, in no particular order. Faster than `items`."""
+        """Return all entries, in no particular order. This is faster than `items`."""
         entries: dict[str, Any] = {}
         for segment in self.segments:
             for _, ref in self._blocks(segment):
@@ -78,21 +79,24 @@ class Table:
         self, changes: Iterable[Entry], count: int, writer: Writer, block_bytes: int
     ) -> list[Segment]:
         """Write `count` changes, which are in key order, and return the segments of the table that results."""
-        kept, merged = list(self.segments), [iter(changes)]
-        while count and kept and kept[-1]["entries"] <= 2 * count:
-            count += kept[-1]["entries"]
-            merged.insert(0, self._scan(kept.pop(), ""))
+        unmerged = list(self.segments)
+        merged = [iter(changes)]
+        while count and unmerged and unmerged[-1]["entries"] <= 2 * count:
+            count += unmerged[-1]["entries"]
+            merged.insert(0, self._scan(unmerged.pop(), ""))
         entries = _newest(merged)
-        if not kept:
+        if not unmerged:
             entries = (entry for entry in entries if entry[1] is not None)
-        return kept + _write_segment(entries, writer, block_bytes)
+        return unmerged + _write_segment(entries, writer, block_bytes)
 
     def _blocks(self, segment: Segment) -> list[list[str]]:
+        """Return the first key and the reference of each of a segment's blocks."""
         return self._index(segment["ref"]) if segment["blocks"] > 1 else [["", segment["ref"]]]
 
     def _scan(self, segment: Segment, start: str) -> Iterator[Entry]:
         blocks = self._blocks(segment)
-        for _, ref in blocks[max(0, bisect_right(blocks, start, key=itemgetter(0)) - 1) :]:
+        first = max(0, bisect_right(blocks, start, key=itemgetter(0)) - 1)
+        for _, ref in blocks[first:]:
             yield from ((key, value) for key, value in self._objects.json(ref) if key >= start)
 
 
@@ -109,7 +113,8 @@ def _newest(layers: list[Iterator[Entry]]) -> Iterator[Entry]:
 
 
 def _write_segment(entries: Iterator[Entry], writer: Writer, block_bytes: int) -> list[Segment]:
-    index, count = [], 0
+    index = []
+    count = 0
     for first in entries:
         block = bytearray(b"[" + orjson.dumps(first))
         count += 1
@@ -120,10 +125,5 @@ def _write_segment(entries: Iterator[Entry], writer: Writer, block_bytes: int) -
         index.append((first[0], writer.write(bytes(block + b"]"))))
     if not index:
         return []
-    return [
-        Segment(
-            ref=writer.json(index) if len(index) > 1 else index[0][1],
-            blocks=len(index),
-            entries=count,
-        )
-    ]
+    ref = writer.json(index) if len(index) > 1 else index[0][1]
+    return [Segment(ref=ref, blocks=len(index), entries=count)]

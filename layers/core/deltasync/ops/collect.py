@@ -20,7 +20,7 @@ NOTES_KEPT_MS = 7 * 86_400_000
 KEYS_PER_CALL = 1000
 
 
-class Collection(NamedTuple):
+class Collected(NamedTuple):
     objects: int
     size_bytes: int
     items: int  # notes of checks that later notes have made useless
@@ -29,8 +29,11 @@ class Collection(NamedTuple):
 
 def collect(
     store: Store, stream: str, dry_run: bool = False, deadline: float | None = None
-) -> Collection:
-    """Safe beside live runs, readers and other collectors. `deadline` is on `clock.monotonic`."""
+) -> Collected:
+    """Delete a stream's garbage, and report how much there was.
+
+    This is safe beside live runs, readers and other collectors. `deadline` is on `clock.monotonic`.
+    """
     reader = Reader(store, stream)
     collector = _Collector(reader, deadline)
     garbage = collector.garbage()
@@ -42,16 +45,25 @@ def collect(
         for write in notes:
             with suppress(ConditionFailed):  # a run has renewed it
                 store.log.transact(stream, [write])
-    return Collection(len(garbage), sum(garbage.values()), len(notes), collector.finished)
+    return Collected(len(garbage), sum(garbage.values()), len(notes), collector.finished)
+
+
+class _Candidate(NamedTuple):
+    """An object that only a state or a dead letter could still need."""
+
+    size_bytes: int
+    request: str | None  # the hash of its run's request
 
 
 class _Collector:
     def __init__(self, reader: Reader, deadline: float | None) -> None:
-        self._reader, self._store, self._deadline = reader, reader.store, deadline
+        self._reader = reader
+        self._store = reader.store
+        self._deadline = deadline
         self.finished = True
 
     def garbage(self) -> dict[str, int]:
-        """The size of each object to delete.
+        """Return the reference and size of each object to delete.
 
         The order matters: first learn which runs have ended, and only then read the head. A later state is made of
         that head's objects and those of runs that had not ended, so what is unreachable now stays so. The other way
@@ -62,15 +74,18 @@ class _Collector:
         letters = DeadLetters(self._store, self._reader.stream).all()
         needed |= {letter.request_ref for letter in letters if letter.request_ref}
         resumable = {f"stage/{letter.run_id}" for letter in letters if letter.crash}
-        return {
-            ref: size_bytes
-            for ref, (size_bytes, request) in ended.items()
-            if ref not in needed
-            and (ref.rpartition("/")[0] not in resumable or digest_of(ref) == request)
-        }
+        garbage = {}
+        for ref, candidate in ended.items():
+            # A crashed run's work stays for `resume`, but not its request, which may hold a credential.
+            is_resumable = (
+                ref.rpartition("/")[0] in resumable and digest_of(ref) != candidate.request
+            )
+            if ref not in needed and not is_resumable:
+                garbage[ref] = candidate.size_bytes
+        return garbage
 
-    def _of_ended_runs(self) -> Iterator[tuple[str, tuple[int, str | None]]]:
-        """Each object that only a state or a letter could still need, with its size and its run's request."""
+    def _of_ended_runs(self) -> Iterator[tuple[str, _Candidate]]:
+        """Yield the objects of ended runs that are not history, until the deadline."""
         commits = read_commits(self._store, self._reader.stream, 0, self._reader.cursor())
         published = {commit.run_id for commit in commits}
         for run_id, sizes in self._objects_by_run(published).items():
@@ -82,13 +97,12 @@ class _Collector:
             except NotFound:
                 run = None
             request = run.request if run else None
-            yield from (
-                (ref, (size, request))
-                for ref, size in sizes.items()
-                if self._is_spent(ref, run_id, run)
-            )
+            for ref, size_bytes in sizes.items():
+                if self._is_spent(ref, run_id, run):
+                    yield ref, _Candidate(size_bytes, request)
 
     def _is_spent(self, ref: str, run_id: str, run: Run | None) -> bool:
+        """Tell whether the run that wrote an object has no more use for it."""
         kind = ref.partition("/")[0]
         if run is None:
             # Only staged objects: a log that was restored to an earlier time has lost the records of real commits.
@@ -96,22 +110,22 @@ class _Collector:
                 kind == "stage" and self._store.clock.now_ms() - started_ms(run_id) > UNRECORDED_MS
             )
         result = run.result
-        return (
-            result is not None
-            and ref != run.report
-            and (kind != "log" or result.outcome != "committed")
-        )
+        if result is None:
+            return False
+        is_history = kind == "log" and result.outcome == "committed"
+        return not is_history and ref != run.report
 
     def _objects_by_run(self, published: set[str]) -> dict[str, dict[str, int]]:
-        """Whatever is not named like an object of this stream is someone else's, and is left alone."""
+        """List the size of each object by run, except the history of the `published` runs."""
         prefix = self._reader.objects.key("")
         by_run: defaultdict[str, dict[str, int]] = defaultdict(dict)
         for key, size_bytes in self._store.objects.list(prefix):
+            ref = key.removeprefix(prefix)
+            # Whatever is not named like an object of this stream is someone else's, and is left alone.
             with suppress(ValueError, NotFound):
-                kind, run_id, _ = key.removeprefix(prefix).split("/")
-                ours = kind in ("stage", "state", "note") or (
-                    kind == "log" and run_id not in published
-                )
-                if ours and stream_of(run_id) == self._reader.stream:
-                    by_run[run_id][key.removeprefix(prefix)] = size_bytes
+                kind, run_id, _ = ref.split("/")
+                is_unpublished_log = kind == "log" and run_id not in published
+                is_collectable = kind in ("stage", "state", "note") or is_unpublished_log
+                if is_collectable and stream_of(run_id) == self._reader.stream:
+                    by_run[run_id][ref] = size_bytes
         return by_run

@@ -11,15 +11,16 @@ from pydantic import Field
 
 from deltasync.errors import NotFound, StoreDamaged
 from deltasync.identity.ids import chunk_id, content_hash
-from deltasync.log import table_keys as index
+from deltasync.log import table_keys
 from deltasync.log.commit import COMMIT, CommitRecord, commit_key
 from deltasync.log.head import Head
 from deltasync.log.objects import digest_of
 from deltasync.log.read.reader import Reader
-from deltasync.log.rows import DELETIONS, lines_of
+from deltasync.log.rows import DELETIONS
 from deltasync.log.runs import load_run
 from deltasync.log.state import State, source_from
 from deltasync.log.table import Table
+from deltasync.log.table_keys import LivePart
 from deltasync.model.base import Model
 from deltasync.storage.ports import Store, known_fields, scan
 
@@ -36,46 +37,52 @@ class Verdict(Model):
 
 
 def verify(store: Store, stream: str) -> Verdict:
-    """Changes nothing, and is safe beside runs and the collector."""
-    return _Check(Reader(store, stream)).run()
+    """Check a stream, and list its damage. This changes nothing, and is safe beside runs and the collector."""
+    return _StreamCheck(Reader(store, stream)).run()
 
 
-class _Check:
+class _StreamCheck:
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._objects = reader, reader.objects
+        self._reader = reader
+        self._objects = reader.objects
         self._live: dict[str, str] = {}  # chunk id -> place
-        self._damage: dict[str, None] = {}
+        self._damage: list[str] = []
         self._checked: set[str] = set()
-        self._cursor = self._rows = 0
-        self._whole = (
-            True  # every row has been read, so a disagreement with `_live` is damage of its own
-        )
+        self._cursor = 0
+        self._rows = 0
+        # While every row has been read, a disagreement with `_live` is damage of its own.
+        self._has_all_rows = True
 
     def run(self) -> Verdict:
         head = self._reader.head()
         while True:
             self._follow_log(head)
-            faults = _StateCheck(self._reader, self._live if self._whole else None).run(head.state)
-            beyond = self._reader.store.log.query(
-                self._reader.stream, COMMIT, after=commit_key(head.cursor), limit=1
-            )
-            head, checked = self._reader.head(), head
-            if (
-                not (faults or beyond) or head.state == checked.state
-            ):  # or else a run has replaced what looked wrong
+            live = self._live if self._has_all_rows else None
+            faults = _StateCheck(self._reader, live).run(head.state)
+            faults += self._commits_beyond(head)
+            latest = self._reader.head()
+            # If the state has moved, a run may have replaced what looked wrong, so look again.
+            if not faults or latest.state == head.state:
                 break
-        faults += [
-            f"the head is at cursor {checked.cursor}, behind the commit record {item['cursor']}"
+            head = latest
+        damage = list(dict.fromkeys(self._damage + faults))
+        return Verdict(
+            stream=self._reader.stream,
+            cursor=self._cursor,
+            rows=self._rows,
+            live=len(self._live),
+            damage=damage[:MAX_LISTED],
+            damage_count=len(damage),
+        )
+
+    def _commits_beyond(self, head: Head) -> list[str]:
+        beyond = self._reader.store.log.query(
+            self._reader.stream, COMMIT, after=commit_key(head.cursor), limit=1
+        )
+        return [
+            f"the head is at cursor {head.cursor}, behind the commit record {item['cursor']}"
             for _, item in beyond
         ]
-        damage = list(self._damage | dict.fromkeys(faults))
-        figures = {
-            "cursor": self._cursor,
-            "rows": self._rows,
-            "live": len(self._live),
-            "damage_count": len(damage),
-        }
-        return Verdict(stream=self._reader.stream, damage=damage[:MAX_LISTED], **figures)
 
     def _follow_log(self, head: Head) -> None:
         for _, item in scan(
@@ -83,46 +90,51 @@ class _Check:
         ):
             if item["cursor"] > head.cursor:
                 break
-            self._reach(item["cursor"] - 1)
+            self._skip_to(item["cursor"] - 1)
             self._cursor += 1
             self._check_commit(CommitRecord(**known_fields(CommitRecord, item)))
-        self._reach(head.cursor)
+        self._skip_to(head.cursor)
 
-    def _reach(self, cursor: int) -> None:
-        if self._cursor < cursor:
-            span = f"{self._cursor + 1}" + f" to {cursor}" * (cursor > self._cursor + 1)
-            self._damage[f"cursor {span}: the commit record is missing"] = None
-            self._cursor, self._whole = cursor, False
+    def _skip_to(self, cursor: int) -> None:
+        """Move on to a cursor, and record that the commits on the way are missing."""
+        if self._cursor >= cursor:
+            return
+        first = self._cursor + 1
+        span = f"{first} to {cursor}" if cursor > first else f"{first}"
+        self._damage.append(f"cursor {span}: the commit record is missing")
+        self._cursor = cursor
+        self._has_all_rows = False
 
     def _check_commit(self, commit: CommitRecord) -> None:
-        with self._naming(commit, loses_rows=False):
-            result = load_run(self._reader.store, commit.run_id).result
-            if not result or (result.cursor, result.manifest_id) != (
-                commit.cursor,
-                digest_of(commit.manifest),
-            ):
-                raise StoreDamaged(f"the receipt of {commit.run_id} does not name this commit")
-        with self._naming(commit):
+        with self._recording_damage(commit, loses_rows=False):
+            self._check_receipt(commit)
+        with self._recording_damage(commit):
             manifest = self._objects.json(commit.manifest)
-            if (manifest["cursor"], sum(count for _, count in manifest["parts"])) != (
-                commit.cursor,
-                commit.rows,
-            ):
+            rows = sum(count for _, count in manifest["parts"])
+            if manifest["cursor"] != commit.cursor or rows != commit.rows:
                 raise StoreDamaged(
                     f"the commit record does not describe its manifest {commit.manifest}"
                 )
             self._check_rows(commit, manifest["parts"])
-            with self._naming(commit, loses_rows=False):
-                for ref in sorted(
-                    set(Table(self._objects, manifest["live"]).refs()) - self._checked
-                ):
-                    self._checked.add(ref)
-                    self._objects.stored(ref)
+            with self._recording_damage(commit, loses_rows=False):
+                self._check_objects(Table(self._objects, manifest["live"]))
+
+    def _check_receipt(self, commit: CommitRecord) -> None:
+        result = load_run(self._reader.store, commit.run_id).result
+        named = (result.cursor, result.manifest_id) if result else None
+        if named != (commit.cursor, digest_of(commit.manifest)):
+            raise StoreDamaged(f"the receipt of {commit.run_id} does not name this commit")
+
+    def _check_objects(self, table: Table) -> None:
+        """Check the hash of each object of a table that no earlier commit has shared."""
+        for ref in sorted(set(table.refs()) - self._checked):
+            self._checked.add(ref)
+            self._objects.stored(ref)
 
     def _check_rows(self, commit: CommitRecord, parts: list[tuple[str, int]]) -> None:
         counts: Counter[str] = Counter()
         for part, (ref, _) in enumerate(parts):
-            with self._naming(commit):
+            with self._recording_damage(commit):
                 for line, row in enumerate(map(orjson.loads, self._objects.lines(ref))):
                     counts[row["event"]] += 1
                     self._apply(row, f"{commit.cursor}.{part}.{line}")
@@ -133,18 +145,18 @@ class _Check:
             if event != "SNAPSHOT_NO_DIFF"
         }
         if counts.total() == commit.rows and counts != recorded:
-            self._damage[
+            self._damage.append(
                 f"cursor {commit.cursor}: the commit record's counts are not those of its rows"
-            ] = None
+            )
 
     def _apply(self, row: dict[str, Any], place: str) -> None:
-        identity, leaves = row["chunkId"], row["event"] in DELETIONS
+        identity = row["chunkId"]
+        leaves = row["event"] in DELETIONS
         digest = row["contentHash"] if leaves else content_hash(row["text"])
-        if digest != row["contentHash"] or identity != chunk_id(
-            row["sourceUrl"], row["sectionPath"], digest
-        ):
+        expected_id = chunk_id(row["sourceUrl"], row["sectionPath"], digest)
+        if digest != row["contentHash"] or identity != expected_id:
             raise StoreDamaged(f"the chunk {identity} does not match its hashes")
-        if self._whole and (identity in self._live) != leaves:
+        if self._has_all_rows and (identity in self._live) != leaves:
             raise StoreDamaged(
                 f"the chunk {identity} {'leaves, and was not live' if leaves else 'arrives twice'}"
             )
@@ -154,27 +166,32 @@ class _Check:
             self._live[identity] = place
 
     @contextmanager
-    def _naming(self, commit: CommitRecord, loses_rows: bool = True) -> Iterator[None]:
+    def _recording_damage(self, commit: CommitRecord, loses_rows: bool = True) -> Iterator[None]:
         try:
             yield
         except (StoreDamaged, NotFound) as error:
-            self._damage[f"cursor {commit.cursor}: {error}"] = None
-            self._whole &= not loses_rows
+            self._damage.append(f"cursor {commit.cursor}: {error}")
+            if loses_rows:
+                self._has_all_rows = False
 
 
 class _StateCheck:
-    """`live` is what replaying the log gave, or None if the log is too damaged to compare with."""
+    """Compares a state with the log.
+
+    `live` is what replaying the log gave, or None if the log is too damaged to compare with.
+    """
 
     def __init__(self, reader: Reader, live: dict[str, str] | None) -> None:
-        self._objects, self._live = reader.objects, live
+        self._objects = reader.objects
+        self._live = live
 
     def run(self, ref: str | None) -> list[str]:
         try:
             state = State(self._objects, ref)
             faults = [fault for ref in sorted(state.refs()) for fault in self._unreadable(ref)]
-            return (
-                faults if faults or self._live is None else list(self._compare(state, self._live))
-            )
+            if faults or self._live is None:
+                return faults
+            return list(self._compare(state, self._live))
         except StoreDamaged as error:
             return [f"state: {error}"]
 
@@ -187,25 +204,21 @@ class _StateCheck:
     def _compare(self, state: State, live: dict[str, str]) -> Iterator[str]:
         unclaimed = set(live)
         for url, path, digest, place in self._chunks(state):
-            unclaimed.discard(identity := chunk_id(url, path, digest))
+            identity = chunk_id(url, path, digest)
+            unclaimed.discard(identity)
             if live.get(identity) != place:
                 yield f"state: it has the chunk {identity} of {url}, and the log does not have that live there"
-        yield from (
-            f"state: it lacks the chunk {identity}, which is live in the log"
-            for identity in sorted(unclaimed)
-        )
-        masks = (
-            (*map(int, key.split(".")), int(value[2], 16)) for key, value in state.live.items()
-        )
-        if {
-            f"{cursor}.{part}.{line}" for cursor, part, mask in masks for line in lines_of(mask)
-        } != set(live.values()):
+        for identity in sorted(unclaimed):
+            yield f"state: it lacks the chunk {identity}, which is live in the log"
+        if _live_places(state) != set(live.values()):
             yield "state: the table of live rows, which snapshots read, is not what the log gives"
-        if any(state.index.get(index.chunk_key(identity)) is None for identity in sorted(live)):
+        if any(
+            state.index.get(table_keys.chunk_key(identity)) is None for identity in sorted(live)
+        ):
             yield "state: the index lacks a live chunk"
 
     def _chunks(self, state: State) -> Iterator[tuple[str, ...]]:
-        """URL, section path, content hash and place."""
+        """Yield the URL, section path, content hash and place of each chunk in a state."""
         for url, document in state.documents.items():
             yield from ((url, *chunk) for chunk in document.get("chunks", ()))
         for source in (source_from(value) for _, value in state.sources.items()):
@@ -214,3 +227,12 @@ class _StateCheck:
                     (url, path, *value.split(" "))
                     for path, value in state.records(source, url).items()
                 )
+
+
+def _live_places(state: State) -> set[str]:
+    places = set()
+    for key, value in state.live.items():
+        cursor, part = table_keys.parse_live_key(key)
+        for line in LivePart.from_value(value).lines():
+            places.add(f"{cursor}.{part}.{line}")
+    return places

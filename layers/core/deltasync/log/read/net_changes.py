@@ -5,9 +5,10 @@ from typing import Any
 
 import orjson
 
-from deltasync.log import table_keys as index
+from deltasync.log import table_keys
 from deltasync.log.read.reader import Reader
-from deltasync.log.rows import DELETIONS, Stored, lines_of
+from deltasync.log.rows import DELETIONS, StoredRow
+from deltasync.log.table_keys import LivePart
 
 # A chunk that left and came back is found by comparing ids, which every page does anew. Past these sizes both of its
 # rows are delivered instead, which gives the same end.
@@ -15,42 +16,47 @@ MAX_COMPARED_PARTS = 200
 MAX_COMPARED_ROWS = 50_000
 
 
-class Net:
+class NetChanges:
     def __init__(self, reader: Reader, after: int, until: int) -> None:
-        self._reader, self._after = reader, after
-        self._then, self._now = reader.live(after).load(), reader.live(until).load()
+        self._reader = reader
+        self._after = after
+        self._live_before = reader.live(after).load()
+        self._live_after = reader.live(until).load()
         self._restored = self._find_restored()
 
-    def keeps(self, stored: Stored) -> bool:
+    def keeps(self, stored: StoredRow) -> bool:
+        """Tell whether a row is part of the net change."""
         if stored.fields["chunkId"] in self._restored:
             return False
         if stored.fields["event"] in DELETIONS:
             return bool(stored.fields["since"] <= self._after)
-        entry = self._now.get(index.live_key(stored.commit.cursor, stored.part))
-        return entry is not None and bool(int(entry[2], 16) >> (stored.seq - entry[1]) & 1)
+        value = self._live_after.get(table_keys.live_key(stored.commit.cursor, stored.part))
+        return value is not None and LivePart.from_value(value).has_row(stored.seq)
 
     def _find_restored(self) -> set[str]:
-        gone, come = list(_only_in(self._then, self._now)), list(_only_in(self._now, self._then))
-        rows = sum(mask.bit_length() for _, mask in gone + come)
-        if (
-            not gone
-            or not come
-            or len(gone + come) > MAX_COMPARED_PARTS
-            or rows > MAX_COMPARED_ROWS
-        ):
+        """Return the ids of the chunks that left and came back."""
+        left = list(_only_in(self._live_before, self._live_after))
+        arrived = list(_only_in(self._live_after, self._live_before))
+        if not left or not arrived:
             return set()
-        return self._ids(gone) & self._ids(come)
+        parts = left + arrived
+        rows = sum(part.mask.bit_length() for part in parts)
+        if len(parts) > MAX_COMPARED_PARTS or rows > MAX_COMPARED_ROWS:
+            return set()
+        return self._ids(left) & self._ids(arrived)
 
-    def _ids(self, parts: list[tuple[str, int]]) -> set[str]:
+    def _ids(self, parts: list[LivePart]) -> set[str]:
         ids = set()
-        for ref, mask in parts:
-            lines = self._reader.objects.lines(ref)
-            ids |= {orjson.loads(lines[number])["chunkId"] for number in lines_of(mask)}
+        for part in parts:
+            lines = self._reader.objects.lines(part.ref)
+            ids |= {orjson.loads(lines[line])["chunkId"] for line in part.lines()}
         return ids
 
 
-def _only_in(one: dict[str, Any], other: dict[str, Any]) -> Iterator[tuple[str, int]]:
-    """Each part with lines that are live in one table and not in the other, and the mask of those."""
-    for key, (ref, _, mask) in one.items():
-        if lines := int(mask, 16) & ~int(other[key][2] if key in other else "0", 16):
-            yield ref, lines
+def _only_in(table: dict[str, Any], other: dict[str, Any]) -> Iterator[LivePart]:
+    """Yield the lines of each part that are live in one table and not in the other."""
+    for key, value in table.items():
+        part = LivePart.from_value(value)
+        other_mask = LivePart.from_value(other[key]).mask if key in other else 0
+        if mask := part.mask & ~other_mask:
+            yield part._replace(mask=mask)

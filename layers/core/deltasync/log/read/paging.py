@@ -25,30 +25,40 @@ class Bookmark(NamedTuple):
     end: int
     manifest_id: str
 
+    @property
+    def position(self) -> Position:
+        return self.cursor, self.seq
+
 
 def cut(rows: Iterable[tuple[Row, bool]], query: RowQuery) -> tuple[list[Row], Position | None]:
-    """Takes rows, each with whether it is wanted at all. Returns a page, and where the next one starts."""
-    page, size_bytes, cursors = list[Row](), 0, set[int]()
+    """Fill a page from rows, each given with whether it is wanted. Returns it, and where the next one starts."""
+    page: list[Row] = []
+    size_bytes = 0
+    cursors: set[int] = set()
     for count, (row, wanted) in enumerate(rows):
         cursors.add(row.cursor)
         if count >= PAGE_READS or len(cursors) > PAGE_COMMITS:
             return page, (row.cursor, row.seq)
-        if (
-            wanted
-            and query.source in (None, row.source)
-            and (not query.event or row.event in query.event)
-        ):
-            shown = row if query.text else row.model_copy(update=SUMMARY)
-            size_bytes += len(shown.model_dump_json().encode()) + 1
-            if page and size_bytes > query.max_bytes:
-                return page, (row.cursor, row.seq)
-            page.append(shown)
+        if not (wanted and _passes_filters(row, query)):
+            continue
+        shown = row if query.text else row.model_copy(update=SUMMARY)
+        size_bytes += len(shown.model_dump_json().encode()) + 1
+        if page and size_bytes > query.max_bytes:
+            return page, (row.cursor, row.seq)
+        page.append(shown)
     return page, None
 
 
+def _passes_filters(row: Row, query: RowQuery) -> bool:
+    source_matches = query.source in (None, row.source)
+    event_matches = not query.event or row.event in query.event
+    return source_matches and event_matches
+
+
 def take(entries: Iterable[M], limit: int) -> tuple[list[M], bool]:
-    """As many as fit a page, but at least one; and whether there are more."""
-    page, size_bytes = list[M](), 0
+    """Return as many entries as fit a page, but at least one, and whether there are more."""
+    page: list[M] = []
+    size_bytes = 0
     for entry in entries:
         size_bytes += len(entry.model_dump_json().encode())
         if len(page) == limit or (page and size_bytes > PAGE_BYTES):
@@ -63,26 +73,25 @@ def token_for(query: RowQuery, bookmark: Bookmark) -> str:
 
 
 def resume(query: Q) -> tuple[Q, Bookmark | None]:
-    """The query that a token was made for. Only the page size may change on the way."""
+    """Return the query that a token was made for, and its bookmark. Only the page size may change on the way."""
     if query.next is None:
         return query, None
     try:
         kind, given, *marks = json.loads(base64.urlsafe_b64decode(query.next + "=="))
-        bookmark, sized = (
-            Bookmark(*marks),
-            query.model_dump(include=query.model_fields_set & {"max_bytes"}),
-        )
-        if (
-            kind != type(query).__name__
-            or not all(map(_is_count, bookmark[:3]))
-            or not 0 < bookmark.cursor <= bookmark.end
-        ):
+        bookmark = Bookmark(*marks)
+        if kind != type(query).__name__ or not _is_valid(bookmark):
             raise ValueError(kind)
-        return type(query).parse({**given, **sized, "next": None}), bookmark
+        page_size = query.model_dump(include=query.model_fields_set & {"max_bytes"})
+        return type(query).parse({**given, **page_size, "next": None}), bookmark
     except (ValueError, TypeError, RecursionError, InvalidRequest):
         raise InvalidRequest(
             "next: not a token of this kind of read; pass the `next` of the page before"
         ) from None
+
+
+def _is_valid(bookmark: Bookmark) -> bool:
+    numbers = (bookmark.cursor, bookmark.seq, bookmark.end)
+    return all(map(_is_count, numbers)) and 0 < bookmark.cursor <= bookmark.end
 
 
 def _is_count(value: Any) -> bool:

@@ -9,10 +9,10 @@ from itertools import groupby, islice
 from deltasync.clock import timestamp
 from deltasync.errors import CursorGap, InvalidRequest, NotFound
 from deltasync.identity import canonical
-from deltasync.log import table_keys as index
+from deltasync.log import table_keys
 from deltasync.log.commit import CommitRecord, read_commits
 from deltasync.log.objects import digest_of
-from deltasync.log.read.net_changes import Net
+from deltasync.log.read.net_changes import NetChanges
 from deltasync.log.read.paging import Bookmark, Position, cut, resume, take, token_for
 from deltasync.log.read.reader import Reader
 from deltasync.log.read.source_status import source_statuses
@@ -51,54 +51,59 @@ class LogQueries:
         return self._reader.chunk(chunk_id)
 
     def row(self, cursor: int, seq: int) -> Row:
-        if cursor > self._reader.cursor() or seq >= (commit := self._reader.commit(cursor)).rows:
+        commit = self._reader.commit(cursor) if cursor <= self._reader.cursor() else None
+        if commit is None or seq >= commit.rows:
             raise NotFound(
                 f"the stream {self._reader.stream!r} has no row {seq} at the cursor {cursor}"
             )
         return next(self._reader.rows(commit, seq))
 
     def changes(self, query: ChangesQuery) -> Page:
-        query, mark = resume(query)
-        head, end = self._span(mark, query.until, query.after)
+        query, bookmark = resume(query)
+        head, end = self._span(bookmark, query.until, query.after)
         if end < query.after:
             raise InvalidRequest(f"until: {end} is below `after`, which is {query.after}")
-        if query.manifest_id and not mark:
+        if query.manifest_id and not bookmark:
             self._check_same_log(query.after, query.manifest_id)
-        start = mark[:2] if mark else (query.after + 1, 0)
+        start = bookmark.position if bookmark else (query.after + 1, 0)
         # Nothing cancels out within one commit, so a follower that keeps up never loads the live set.
-        net = Net(self._reader, query.after, end) if query.net and end > query.after + 1 else None
-        rows, stop = cut(
-            ((s.row(), not net or net.keeps(s)) for s in self._reader.stored(start, end)), query
+        spans_commits = end > query.after + 1
+        net = NetChanges(self._reader, query.after, end) if query.net and spans_commits else None
+        candidates = (
+            (stored.row(), not net or net.keeps(stored))
+            for stored in self._reader.stored(start, end)
         )
-        # Part of a net change is the state at no cursor, so none can be kept until its last page.
-        reached = end if stop is None else query.after if net else stop[0] - 1
+        rows, stop = cut(candidates, query)
+        if stop is None:
+            reached = end
+        elif net:
+            # Part of a net change is the state at no cursor, so none can be kept until its last page.
+            reached = query.after
+        else:
+            reached = stop[0] - 1
         return self._page(query, rows, stop, end, reached, head)
 
     def snapshot(self, query: SnapshotQuery) -> Page:
-        query, mark = resume(query)
-        head, end = self._span(mark, query.at)
-        rows, stop = cut(
-            ((row, True) for row in self._reader.snapshot(end, mark[:2] if mark else (0, 0))), query
-        )
+        query, bookmark = resume(query)
+        head, end = self._span(bookmark, query.at)
+        start = bookmark.position if bookmark else (0, 0)
+        rows, stop = cut(((row, True) for row in self._reader.snapshot(end, start)), query)
         return self._page(query, rows, stop, end, end, head)
 
     def history(self, query: HistoryQuery) -> Page:
-        """Oldest first."""
-        query, mark = resume(query)
-        head, end = self._span(mark, None)
-        subjects, start = (
-            [query.url] if query.url else _section_paths(query.key or ""),
-            mark[:2] if mark else (0, 0),
-        )
+        """Read the rows of one page or record, oldest first."""
+        query, bookmark = resume(query)
+        head, end = self._span(bookmark, None)
+        subjects = [query.url] if query.url else _section_paths(query.key or "")
+        start = bookmark.position if bookmark else (0, 0)
 
         def read(state: State) -> tuple[list[Row], Position | None]:
-            found = heapq.merge(
-                *(self._history(state, s, start, end) for s in subjects),
-                key=lambda r: (r.cursor, r.seq),
-            )
-            return cut(((row, True) for row in found), query)
+            histories = [self._history(state, subject, start, end) for subject in subjects]
+            merged = heapq.merge(*histories, key=lambda row: (row.cursor, row.seq))
+            return cut(((row, True) for row in merged), query)
 
-        return self._page(query, *self._reader.from_state(read), end, end, head)
+        rows, stop = self._reader.from_state(read)
+        return self._page(query, rows, stop, end, end, head)
 
     def reconcile(self, from_cursor: int | None, token: str | None = None) -> Reconciliation:
         page = self.changes(ChangesQuery(after=max(0, (from_cursor or 0) - 1), next=token))
@@ -109,15 +114,14 @@ class LogQueries:
         return Reconciliation(manifests=manifests, rows=page.rows, next=page.next)
 
     def manifest(self, query: ManifestQuery) -> ManifestPage:
-        if query.cursor > (head := self._reader.cursor()):
+        head = self._reader.cursor()
+        if query.cursor > head:
             raise NotFound(f"there is no manifest {query.cursor}: the stream's head is {head}")
         commit = self._reader.commit(query.cursor)
         stored = islice(self._reader.stored((query.cursor, query.next), query.cursor), IDS_PER_PAGE)
-        manifest, more = (
-            _describe(commit, [row.fields["chunkId"] for row in stored]),
-            query.next + IDS_PER_PAGE,
-        )
-        return ManifestPage(**dict(manifest), next=more if more < commit.rows else None)
+        manifest = _describe(commit, [row.fields["chunkId"] for row in stored])
+        next_seq = query.next + IDS_PER_PAGE
+        return ManifestPage(**dict(manifest), next=next_seq if next_seq < commit.rows else None)
 
     def commits(self, query: CommitsQuery) -> CommitsPage:
         head = self._reader.cursor()
@@ -134,22 +138,20 @@ class LogQueries:
         return SourcesPage(sources=sources, next=sources[-1].name if more else None)
 
     def runs(self, query: RunsQuery) -> RunsPage:
-        cursor, found = (
-            self._reader.cursor(),
-            recent_runs(self._reader.store, self._reader.stream, query.next),
-        )
-        runs, more = take(
-            (run.result or run.describe(outcome="running", cursor=cursor) for run in found),
-            query.limit,
-        )
+        cursor = self._reader.cursor()
+        recent = recent_runs(self._reader.store, self._reader.stream, query.next)
+        results = (run.result or run.describe(outcome="running", cursor=cursor) for run in recent)
+        runs, more = take(results, query.limit)
         return RunsPage(runs=runs, next=runs[-1].run_id if more else None)
 
-    def _span(self, mark: Bookmark | None, end: int | None, reaching: int = 0) -> tuple[int, int]:
-        """The head, and the last cursor that this read covers."""
-        end = mark.end if mark else end
+    def _span(
+        self, bookmark: Bookmark | None, end: int | None, reaching: int = 0
+    ) -> tuple[int, int]:
+        """Return the head, and the last cursor that this read covers."""
+        end = bookmark.end if bookmark else end
         head = self._reader.head(max(reaching, end or 0)).cursor
-        if mark:
-            self._check_same_log(mark.end, mark.manifest_id)
+        if bookmark:
+            self._check_same_log(bookmark.end, bookmark.manifest_id)
         return head, head if end is None else end
 
     def _check_same_log(self, cursor: int, manifest_id: str) -> None:
@@ -179,18 +181,21 @@ class LogQueries:
         )
 
     def _history(self, state: State, subject: str, start: Position, end: int) -> Iterator[Row]:
-        prefix = index.history_prefix(subject)
-        for key, count in state.index.items(prefix + index.position(start[0], 0)):
-            if not key.startswith(prefix) or (place := index.parse_position(key))[0] > end:
+        """Yield the rows of a URL or section path, from `start` up to the cursor `end`."""
+        prefix = table_keys.history_prefix(subject)
+        for key, count in state.index.items(prefix + table_keys.position(start[0], 0)):
+            if not key.startswith(prefix):
                 return
-            cursor, seq = max(place, start)
-            yield from islice(
-                self._reader.rows(self._reader.commit(cursor), seq), max(0, place[1] + count - seq)
-            )
+            first_cursor, first_seq = table_keys.parse_position(key)
+            if first_cursor > end:
+                return
+            cursor, seq = max((first_cursor, first_seq), start)
+            rows = self._reader.rows(self._reader.commit(cursor), seq)
+            yield from islice(rows, max(0, first_seq + count - seq))
 
 
 def _section_paths(key: str) -> list[str]:
-    """A bare `7` may be the number or the string."""
+    """Return the section paths that a typed key may mean: a bare `7` may be the number or the string."""
     paths = {canonical.dumps([key])}
     with suppress(ValueError):
         value = canonical.loads(key)

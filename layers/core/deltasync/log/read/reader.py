@@ -7,13 +7,14 @@ from typing import TypeVar
 import orjson
 
 from deltasync.errors import CursorGap, InvalidRequest, MissingObject, NotFound
-from deltasync.log import table_keys as index
+from deltasync.log import table_keys
 from deltasync.log.commit import CommitRecord, read_commit, read_commits
 from deltasync.log.head import Head, read_head
 from deltasync.log.objects import Objects
-from deltasync.log.rows import Stored, lines_of
+from deltasync.log.rows import StoredRow
 from deltasync.log.state import State
 from deltasync.log.table import Table
+from deltasync.log.table_keys import LivePart
 from deltasync.model.result import Health
 from deltasync.model.row import Row
 from deltasync.storage.ports import Store
@@ -23,7 +24,8 @@ T = TypeVar("T")
 
 class Reader:
     def __init__(self, store: Store, stream: str) -> None:
-        self.store, self.stream = store, stream
+        self.store = store
+        self.stream = stream
         self.objects = Objects(store.objects, stream)
         # Objects never change, and a diff looks up many chunks that lie side by side.
         self._state = lru_cache(1)(partial(State, self.objects))
@@ -31,7 +33,7 @@ class Reader:
         self._manifest = lru_cache(4)(self.objects.json)
 
     def head(self, reaching: int = 0) -> Head:
-        """Raises CursorGap unless the log has come as far as the cursor `reaching`."""
+        """Read the head. Raises CursorGap unless the log has come as far as the cursor `reaching`."""
         head = read_head(self.store, self.stream)
         if reaching < 0:
             raise InvalidRequest("a cursor is 0 or more")
@@ -54,8 +56,8 @@ class Reader:
     def rows(self, commit: CommitRecord, from_seq: int = 0) -> Iterator[Row]:
         return (stored.row() for stored in self._stored(commit, from_seq))
 
-    def stored(self, start: tuple[int, int], until: int) -> Iterator[Stored]:
-        """The log from the (cursor, seq) `start` to the end of a cursor that the head has reached."""
+    def stored(self, start: tuple[int, int], until: int) -> Iterator[StoredRow]:
+        """Yield the log from the (cursor, seq) `start` to the end of a cursor that the head has reached."""
         for commit in read_commits(self.store, self.stream, start[0] - 1, until):
             yield from self._stored(commit, start[1] if commit.cursor == start[0] else 0)
 
@@ -63,15 +65,16 @@ class Reader:
         return (stored.row() for stored in self.stored((after + 1, 0), self.head(after).cursor))
 
     def snapshot(self, at: int | None = None, start: tuple[int, int] = (0, 0)) -> Iterator[Row]:
-        """The live rows at a cursor in log order, from the (cursor, seq) `start` on."""
+        """Yield the live rows at a cursor in log order, from the (cursor, seq) `start` on."""
         head = self.head(at or 0)
         at = head.cursor if at is None else at
         return self._live_rows(at, start) if at else iter(())
 
     def chunk(self, chunk_id: str) -> Row:
-        """The row with which this id last arrived, whether or not it is still live."""
-        if found := self.from_state(lambda state: state.index.get(index.chunk_key(chunk_id))):
-            row = next(self.rows(self.commit(found[0]), found[1]))
+        """Return the row with which this id last arrived, whether or not it is still live."""
+        if found := self.from_state(lambda state: state.index.get(table_keys.chunk_key(chunk_id))):
+            cursor, seq = found
+            row = next(self.rows(self.commit(cursor), seq))
             if row.chunk_id == chunk_id:
                 return row
         raise NotFound(
@@ -85,31 +88,34 @@ class Reader:
             try:
                 return read(self._state(ref))
             except MissingObject:
-                ref, stale = self.head().state, ref
-                if ref == stale:
+                latest = self.head().state
+                if latest == ref:
                     raise
+                ref = latest
 
     def live(self, at: int) -> Table:
+        """Return the table of the rows that are live at a cursor."""
         return Table(self.objects, self._manifest(self.commit(at).manifest)["live"] if at else ())
 
-    def _stored(self, commit: CommitRecord, from_seq: int) -> Iterator[Stored]:
+    def _stored(self, commit: CommitRecord, from_seq: int) -> Iterator[StoredRow]:
         first_seq = 0
         for part, (ref, count) in enumerate(self._manifest(commit.manifest)["parts"]):
             if first_seq + count > from_seq:
                 lines = self._lines(ref)
                 for line in range(max(0, from_seq - first_seq), count):
-                    yield Stored(commit, part, first_seq + line, orjson.loads(lines[line]))
+                    yield StoredRow(commit, part, first_seq + line, orjson.loads(lines[line]))
             first_seq += count
 
     def _live_rows(self, at: int, start: tuple[int, int]) -> Iterator[Row]:
-        for key, (ref, first_seq, mask) in self.live(at).items(index.live_key(start[0], 0)):
-            cursor, part = map(int, key.split("."))
-            if (cursor, first_seq + int(mask, 16).bit_length()) > start:
-                commit, lines = self.commit(cursor), self.objects.lines(ref)
-                wanted = (
-                    line for line in lines_of(int(mask, 16)) if (cursor, first_seq + line) >= start
-                )
-                yield from (
-                    Stored(commit, part, first_seq + line, orjson.loads(lines[line])).row()
-                    for line in wanted
-                )
+        for key, value in self.live(at).items(table_keys.live_key(start[0], 0)):
+            cursor, part = table_keys.parse_live_key(key)
+            live = LivePart.from_value(value)
+            end_seq = live.first_seq + live.mask.bit_length()
+            if (cursor, end_seq) <= start:
+                continue
+            commit = self.commit(cursor)
+            lines = self.objects.lines(live.ref)
+            for line in live.lines():
+                seq = live.first_seq + line
+                if (cursor, seq) >= start:
+                    yield StoredRow(commit, part, seq, orjson.loads(lines[line])).row()

@@ -10,6 +10,7 @@ from deltasync.storage.ports import Store
 
 
 def answer(store: Store, request: Request) -> Health | Reconciliation | Result:
+    """Answer a request whose `op` is health, reconcile or status."""
     if request.op == "health":
         return LogQueries(store, request.stream).health()
     if request.op == "reconcile":

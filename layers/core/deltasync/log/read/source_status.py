@@ -15,18 +15,17 @@ SOURCES_PER_READ = 5000
 def source_statuses(
     reader: Reader, after: str | None = None, troubled: bool = False
 ) -> Iterator[SourceStatus]:
-    """By name, past the name `after`. `troubled` keeps only those that fail or have something held."""
+    """Yield the status of each source by name, past the name `after`.
+
+    `troubled` keeps only those that fail or have something held.
+    """
 
     def read_page(state: State) -> list[tuple[str, SourceState]]:
         entries = (
             (name, source_from(value))
             for name, value in state.sources.items(f"{after}\0" if after else "")
         )
-        wanted = (
-            entry
-            for entry in entries
-            if entry[1].config and (not troubled or entry[1].failing or entry[1].held)
-        )
+        wanted = ((name, source) for name, source in entries if _is_listed(source, troubled))
         return list(islice(wanted, SOURCES_PER_READ))
 
     while page := reader.from_state(read_page):
@@ -35,6 +34,12 @@ def source_statuses(
         if len(page) < SOURCES_PER_READ:
             return
         after = page[-1][0]
+
+
+def _is_listed(source: SourceState, only_troubled: bool) -> bool:
+    if not source.config:
+        return False  # it was forgotten
+    return not only_troubled or bool(source.failing or source.held)
 
 
 def _status(name: str, source: SourceState, last_check_ms: int | None) -> SourceStatus:

@@ -1,4 +1,4 @@
-"""Whether a schedule's firing takes over the work of a run that crashed."""
+"""Whether a schedule's trigger resumes the work of a run that crashed."""
 
 from typing import NamedTuple
 
@@ -9,34 +9,35 @@ from deltasync.model.request import Request
 from deltasync.ops.schedules.expressions import DAY_S, MINUTE_S
 from deltasync.storage.ports import Store
 
-# Less work is better done again, since the pages are then fresh. And if what was taken over is itself the cause of a
-# crash, that crash comes soon, so the firing after it starts afresh.
+# Less work is better done again, since the pages are then fresh. And if the resumed work is itself the cause of a
+# crash, that crash comes soon, so the trigger after it starts afresh.
 MIN_WORKED_S = 15 * MINUTE_S
 MAX_AGE_S = 2 * DAY_S
 
 
-class Takeover(NamedTuple):
+class ResumableRun(NamedTuple):
     run_id: str
     since_ms: int  # none of its pages was fetched earlier
 
 
-def takeover(store: Store, request: Request, inherited_ms: int | None) -> Takeover | None:
-    """The letter names the run: the collector keeps that run's work, and whoever drops the letter gives it up.
+def find_resumable(store: Store, request: Request, inherited_ms: int | None) -> ResumableRun | None:
+    """Find the crashed run whose work a request should resume, if there is one.
 
-    `inherited_ms` is the `since_ms` of the firing before, whose pages the crashed run may have taken over in its turn.
+    Its dead letter names the run: the collector keeps that run's work, and whoever drops the letter gives it up.
+    `inherited_ms` is the `since_ms` of the trigger before, whose pages the crashed run may have resumed in its turn.
     The engine checks for itself that the state is the same, and that no run has looked since.
     """
     from deltasync.sync.dead_letters.compose import run_letter_id
     from deltasync.sync.source_config import work_fingerprint
 
     item = store.log.get(request.stream, LETTER + run_letter_id(work_fingerprint(request)))
-    letter = Letter.model_validate_json(item["body"]) if item else None
-    if letter is None or letter.crash is None or (letter.crash.duration_s or 0) < MIN_WORKED_S:
+    if not item:
+        return None
+    letter = Letter.model_validate_json(item["body"])
+    if letter.crash is None or (letter.crash.duration_s or 0) < MIN_WORKED_S:
         return None
     asked_ms = ms_of(letter.as_of)
     since_ms = min(asked_ms, inherited_ms or asked_ms)
-    return (
-        Takeover(letter.run_id, since_ms)
-        if store.clock.now_ms() - since_ms <= MAX_AGE_S * 1000
-        else None
-    )
+    if store.clock.now_ms() - since_ms > MAX_AGE_S * 1000:
+        return None
+    return ResumableRun(letter.run_id, since_ms)

@@ -15,13 +15,14 @@ from deltasync.log.runs import load_run
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.ops.dead_letters.replay import Start
-from deltasync.ops.schedules.resume import takeover
+from deltasync.ops.schedules.resume import find_resumable
 from deltasync.storage.ports import Store, Write, known_fields, scan
 
-SCHEDULES, SCHEDULE = "#schedules", "schedule#"
-STACK_SCHEDULE_NAME = (
-    "_stack"  # the one that the stack's parameters define; no other name starts like this
-)
+SCHEDULES = "#schedules"
+SCHEDULE = "schedule#"
+# The schedule that the stack's parameters define. No other name starts with an underscore.
+STACK_SCHEDULE_NAME = "_stack"
+_ONE_OFF_FIELDS = ("op", "idempotencyKey", "resume", "asOf", "dryRun")
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Schedule:
     added_ms: int
     timezone: str = "UTC"
     late_after_s: int | None = None
-    run_id: str | None = None  # of the last firing
+    run_id: str | None = None  # of the last trigger
     checked_ms: int | None = None  # when a run before that one last checked its sources
-    fired: str | None = None  # the moment of the last firing
-    inherited_ms: int | None = None  # how far back the work goes that it took over
+    fired: str | None = None  # the moment of the last trigger
+    inherited_ms: int | None = None  # how far back the work goes that it resumed
 
 
 def check_name(name: str) -> str:
@@ -49,19 +50,20 @@ def check_name(name: str) -> str:
 
 
 def check_request(request: Request) -> None:
+    """Refuse a request that cannot be stored and repeated."""
     from deltasync.sync.submit import check_runnable  # loads the readers
 
     check_runnable(request)
-    if once := [
-        name
-        for name in ("op", "idempotencyKey", "resume", "asOf", "dryRun")
-        if name in request.as_given()
-    ]:
-        raise InvalidRequest(f"{once[0]}: a schedule repeats a plain sync, so leave this field out")
+    given = request.as_given()
+    for name in _ONE_OFF_FIELDS:
+        if name in given:
+            raise InvalidRequest(
+                f"{name}: a schedule repeats a plain sync, so leave this field out"
+            )
     for position, source in enumerate(request.sources):
         if (source.headers or source.params) and source.without_credentials() != source:
             raise InvalidRequest(
-                f"sources[{position}]: a schedule is stored, so it cannot hold a written-out credential: "
+                f"sources[{position}]: a schedule is stored, so it cannot hold a literal credential: "
                 "write ${secret:NAME} in its place"
             )
 
@@ -84,6 +86,7 @@ class Schedules:
         return Request.parse(self._objects.json(schedule.request))
 
     def keep_request(self, name: str, request: Request) -> str:
+        """Check and store a schedule's request, and return the object's reference."""
         check_request(request)
         read_head(self.store, request.stream)  # refuses a newer format
         return Writer(self._objects, name, "note").json(request.as_given())
@@ -98,25 +101,29 @@ class Schedules:
         self.store.log.transact(SCHEDULES, [Write(SCHEDULE + name, delete=True)])
 
     def trigger(self, schedule: Schedule, start: Start, moment: str) -> Result:
-        """One run for each firing, however often it is delivered, and none while the last one is still at work."""
+        """Start one run for a moment, however often it is delivered, and none while the last one is still running."""
         last = self.last_result(schedule)
-        served = last and schedule.fired == moment and last.outcome not in ("busy", "failed")
-        if last and (served or last.outcome == "running"):
-            return last
+        if last:
+            is_duplicate = schedule.fired == moment and last.outcome not in ("busy", "failed")
+            if is_duplicate or last.outcome == "running":
+                return last
         request = self.request_of(schedule)
-        resume, inherited_ms = takeover(self.store, request, schedule.inherited_ms) or (None, None)
-        key = f"schedule:{schedule.request}@{moment}" + (
-            f"+{resume}" if resume else ""
-        )  # one key, one body
+        crashed = find_resumable(self.store, request, schedule.inherited_ms)
+        resume = crashed.run_id if crashed else None
+        key = f"schedule:{schedule.request}@{moment}"
+        if resume:
+            key += f"+{resume}"  # one key must always stand for the same request
         result = start(request.model_copy(update={"idempotency_key": key, "resume": resume}))
         update: dict[str, str | int | None] = {
             "run_id": result.run_id,
             "checked_ms": checked_ms(schedule, last),
             "fired": moment,
-            "inherited_ms": inherited_ms,
+            "inherited_ms": crashed.since_ms if crashed else None,
         }
-        with suppress(ConditionFailed):  # it was removed or replaced, or a double got in first
-            require = {"request": schedule.request, "run_id": schedule.run_id}
+        require = {"request": schedule.request, "run_id": schedule.run_id}
+        with suppress(
+            ConditionFailed
+        ):  # it was removed or replaced, or a duplicate call came first
             self.store.log.transact(SCHEDULES, [Write(SCHEDULE + schedule.name, update, require)])
         return result
 
@@ -131,23 +138,23 @@ class Schedules:
 
     @property
     def _objects(self) -> Objects:
-        """No stream can have this name, so the collector never comes here."""
+        # No stream can have this name, so the collector never comes here.
         return Objects(self.store.objects, "_schedules")
 
 
 def checked_ms(schedule: Schedule, last: Result | None) -> int | None:
-    """When a run of this schedule last checked its sources. Other runs on its stream do not count."""
+    """Return when a run of this schedule last checked its sources. Other runs on its stream do not count."""
     if last and last.outcome in ("committed", "unchanged") and last.finished_at:
         return ms_of(last.finished_at)
     return schedule.checked_ms
 
 
 def is_late(schedule: Schedule, last: Result | None, now_ms: int) -> bool:
-    """A run that began in time may take as long as it needs. If it dies, the sweep closes it."""
+    """Tell whether a schedule has gone too long without checking its sources."""
     if schedule.late_after_s is None:
         return False
     due_ms = (checked_ms(schedule, last) or schedule.added_ms) + schedule.late_after_s * 1000
-    in_hand = (
-        last is not None and last.outcome == "running" and ms_of(last.started_at or "") <= due_ms
-    )
-    return now_ms > due_ms and not in_hand
+    if last and last.outcome == "running" and ms_of(last.started_at or "") <= due_ms:
+        # A run that began in time may take as long as it needs. If it dies, the sweep closes it.
+        return False
+    return now_ms > due_ms

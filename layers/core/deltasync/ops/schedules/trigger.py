@@ -10,17 +10,29 @@ from deltasync.storage.ports import Store
 
 
 def schedule_of(store: Store, event: Mapping[str, Any]) -> Schedule | None:
-    """None if it has been removed. The stack's own is recorded here, since a deployment runs none of our code."""
-    kept = Schedules(store)
-    if "request" not in event:
-        return kept.get(str(event["schedule"]))
-    request, expression = Request.parse(event["request"]), str(event.get("expression"))
-    schedule, ref = kept.get(STACK_SCHEDULE_NAME), kept.keep_request(STACK_SCHEDULE_NAME, request)
-    if schedule is None or (schedule.request, schedule.expression) != (ref, expression):
-        size, now_ms, late_s = len(request.sources), store.clock.now_ms(), late_after_s(expression)
-        kept.put(
-            schedule := Schedule(
-                STACK_SCHEDULE_NAME, request.stream, expression, ref, size, now_ms, "UTC", late_s
-            )
+    """Return the schedule that an event triggers, or None if it has been removed."""
+    if "request" in event:
+        return _record_stack_schedule(
+            store, Request.parse(event["request"]), str(event.get("expression"))
         )
+    return Schedules(store).get(str(event["schedule"]))
+
+
+def _record_stack_schedule(store: Store, request: Request, expression: str) -> Schedule:
+    """Store the stack's own schedule if it is new or changed. A deployment runs none of our code, so it cannot."""
+    schedules = Schedules(store)
+    stored = schedules.get(STACK_SCHEDULE_NAME)
+    ref = schedules.keep_request(STACK_SCHEDULE_NAME, request)
+    if stored and stored.request == ref and stored.expression == expression:
+        return stored
+    schedule = Schedule(
+        name=STACK_SCHEDULE_NAME,
+        stream=request.stream,
+        expression=expression,
+        request=ref,
+        sources=len(request.sources),
+        added_ms=store.clock.now_ms(),
+        late_after_s=late_after_s(expression),
+    )
+    schedules.put(schedule)
     return schedule
