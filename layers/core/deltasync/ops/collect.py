@@ -48,7 +48,7 @@ def collect(
     return Collected(len(garbage), sum(garbage.values()), len(notes), collector.finished)
 
 
-class _Candidate(NamedTuple):
+class _CollectableObject(NamedTuple):
     """An object that only a state or a dead letter could still need."""
 
     size_bytes: int
@@ -84,7 +84,7 @@ class _Collector:
                 garbage[ref] = candidate.size_bytes
         return garbage
 
-    def _of_ended_runs(self) -> Iterator[tuple[str, _Candidate]]:
+    def _of_ended_runs(self) -> Iterator[tuple[str, _CollectableObject]]:
         """Yield the objects of ended runs that are not history, until the deadline."""
         commits = read_commits(self._store, self._reader.stream, 0, self._reader.cursor())
         published = {commit.run_id for commit in commits}
@@ -99,7 +99,7 @@ class _Collector:
             request = run.request if run else None
             for ref, size_bytes in sizes.items():
                 if self._is_spent(ref, run_id, run):
-                    yield ref, _Candidate(size_bytes, request)
+                    yield ref, _CollectableObject(size_bytes, request)
 
     def _is_spent(self, ref: str, run_id: str, run: Run | None) -> bool:
         """Tell whether the run that wrote an object has no more use for it."""
