@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the readers: any input gives a sound answer or a SourceError.
+"""Coverage-guided fuzzing of the readers: any input gives a valid answer or a SourceError.
 
 `pip install atheris`, then `python -m tests.faults.fuzz pages|listings|records -max_total_time=60`.
 """

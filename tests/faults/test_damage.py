@@ -18,7 +18,7 @@ def flip(path):
 
 @pytest.fixture
 def answers(site, copies):
-    """Runs the reading commands, each of which must answer as on the sound store, or fail. Gives the failures."""
+    """Runs the reading commands, each of which must answer as on the valid store, or fail. Gives the failures."""
     reads = [
         ("changes",),
         ("snapshot",),
@@ -27,8 +27,8 @@ def answers(site, copies):
         ("status",),
     ]
     reads += [("runs",), ("verify",)]
-    sound, _ = copies()
-    right = {words: cli(*words, "--store", sound) for words in reads}
+    valid, _ = copies()
+    right = {words: cli(*words, "--store", valid) for words in reads}
 
     def failures(store):
         failed = {
@@ -69,10 +69,10 @@ def test_an_object_is_named_and_putting_it_back_mends_the_store(world, copies, a
     assert len(names) > 8
 
 
-def damaged_databases(sound):
-    yield from (None, b"", b"no database" * 500, sound[: len(sound) // 2])
-    for start in range(0, len(sound), PAGE_BYTES):
-        yield sound[:start] + bytes(PAGE_BYTES) + sound[start + PAGE_BYTES :]
+def damaged_databases(valid):
+    yield from (None, b"", b"no database" * 500, valid[: len(valid) // 2])
+    for start in range(0, len(valid), PAGE_BYTES):
+        yield valid[:start] + bytes(PAGE_BYTES) + valid[start + PAGE_BYTES :]
     for name in (
         b"state",
         b"cursor",
@@ -80,12 +80,12 @@ def damaged_databases(sound):
         b"outcome",
         b"run_id",
     ):  # still JSON, with one bit wrong
-        yield re.sub(name + rb'(?=\\?":)', name.capitalize(), sound)
+        yield re.sub(name + rb'(?=\\?":)', name.capitalize(), valid)
 
 
 def test_a_damaged_database_is_named_and_putting_it_back_mends_the_store(world, copies, answers):
-    sound = (copies()[0] / "log.sqlite").read_bytes()
-    for number, damaged in enumerate(damaged_databases(sound)):
+    valid = (copies()[0] / "log.sqlite").read_bytes()
+    for number, damaged in enumerate(damaged_databases(valid)):
         store, rows = copies()
         database = store / "log.sqlite"
         database.unlink() if damaged is None else database.write_bytes(damaged)
@@ -93,5 +93,5 @@ def test_a_damaged_database_is_named_and_putting_it_back_mends_the_store(world, 
         assert failed or number >= 4, "a lost log must not pass for an empty store"
         if failed:
             try_to_write(world, store)
-            database.write_bytes(sound)
+            database.write_bytes(valid)
         world.assert_recovers(store, rows)

@@ -1,4 +1,4 @@
-"""`deltasync schedule`, and what becomes of a firing."""
+"""`deltasync schedule`, and what becomes of a trigger."""
 
 import json
 
@@ -63,17 +63,17 @@ def test_a_schedule_is_added_replaced_listed_and_removed(stack, add, urls, capsy
         add("docs", urls[:1]) == add("docs", urls, "--cron", "0 6 * * ? *", "--stream", "news") == 0
     )
     assert timer(stack, "docs")["ScheduleExpression"] == "cron(0 6 * * ? *)"
-    firing = event(stack, "docs")
-    result = stack.wait(stack.invoke("Submit", firing)["runId"])
+    trigger = event(stack, "docs")
+    result = stack.wait(stack.invoke("Submit", trigger)["runId"])
     assert (result["stream"], result["counts"]["NEW"]) == ("news", 3)
-    assert stack.invoke("Submit", firing)["runId"] == result["runId"]
+    assert stack.invoke("Submit", trigger)["runId"] == result["runId"]
     capsys.readouterr()
     assert main(["schedule", "list", "--json", "--stack", stack.name]) == 0
     listed = json.loads(capsys.readouterr().out)
     assert (listed["sources"], listed["outcome"], listed["late"]) == (2, "committed", False)
     assert [main(["schedule", "remove", "docs", "--stack", stack.name]) for _ in range(2)] == [0, 1]
     assert (
-        stack.invoke("Submit", firing),
+        stack.invoke("Submit", trigger),
         list(stack.store.objects.list("streams/_schedules/")),
     ) == ({}, [])
 
@@ -85,8 +85,8 @@ def test_no_text_of_a_source_file_reaches_the_timer(stack, add, urls):
     ]
     assert add("big", sources) == 0
     assert event(stack, "big").keys() == {"schedule", "time"}
-    kept = Schedules(stack.store)
-    assert kept.request_of(kept.get("big")).as_given()["sources"] == sources
+    schedules = Schedules(stack.store)
+    assert schedules.request_of(schedules.get("big")).as_given()["sources"] == sources
 
 
 @pytest.mark.parametrize(
@@ -134,10 +134,10 @@ def test_a_firing_that_met_other_work_is_made_up_for(stack, add, urls):
     add("first", urls[:1]), add("second", urls[1:])
     stack.around("Commit", collide)
     fire(stack, "first")
-    kept = Schedules(stack.store)
-    assert kept.last_result(kept.get("second")).outcome == "busy"
+    schedules = Schedules(stack.store)
+    assert schedules.last_result(schedules.get("second")).outcome == "busy"
     stack.invoke("Sweep", {})
-    assert stack.wait(kept.get("second").run_id)["outcome"] == "committed"
+    assert stack.wait(schedules.get("second").run_id)["outcome"] == "committed"
 
 
 def test_only_a_schedule_that_missed_its_own_rhythm_is_late(stack, add, urls):
@@ -170,16 +170,16 @@ def test_the_stacks_own_schedule_is_watched_until_it_is_taken_out(urls):
 @pytest.mark.parametrize("sender", ["Scheduler", "Lambda"])
 def test_an_undelivered_firing_becomes_a_letter_and_is_replayed(stack, add, urls, sender):
     add("docs", urls)
-    firing = event(stack, "docs")
-    call = {"FunctionName": "arn", "InvocationType": "Event", "Payload": json.dumps(firing)}
+    trigger = event(stack, "docs")
+    call = {"FunctionName": "arn", "InvocationType": "Event", "Payload": json.dumps(trigger)}
     lost = (
         message(call, ERROR_MESSAGE="throttled")
         if sender == "Scheduler"
-        else message(firing, ErrorMessage="throttled")
+        else message(trigger, ErrorMessage="throttled")
     )
     assert stack.invoke("Replay", {"Records": [lost, lost]}) == {"batchItemFailures": []}
     (letter,) = find(stack.store, ["default"])
-    assert (letter.as_of, letter.last_error.endswith("throttled")) == (firing["time"], True)
+    assert (letter.as_of, letter.last_error.endswith("throttled")) == (trigger["time"], True)
     stack.clock.skipped_s += 61
     pump(stack)
     assert stack.wait(next(recent_runs(stack.store, "default")).run_id)["outcome"] == "committed"
@@ -218,11 +218,11 @@ def test_a_firing_takes_over_the_work_of_a_long_and_recent_crash(
         stack.clock.skipped_s += idle_h * 3600
     stack.invoke("Collect", {})
     site.hits.clear()
-    firing = event(stack, "docs")
-    result = stack.wait(stack.invoke("Submit", firing)["runId"])
+    trigger = event(stack, "docs")
+    result = stack.wait(stack.invoke("Submit", trigger)["runId"])
     assert (result["counts"], not site.hits, find(stack.store, ["default"])) == (
         {"NEW": 3},
         taken_over,
         [],
     )
-    assert stack.invoke("Submit", firing)["runId"] == result["runId"]
+    assert stack.invoke("Submit", trigger)["runId"] == result["runId"]

@@ -19,7 +19,7 @@ def request(urls, **fields):
     return {"sources": urls, "maxCostUsd": "1", "requestsPerSecond": 1000} | fields
 
 
-def firing(stack, time):
+def trigger(stack, time):
     text = stack.template.properties("Schedule")["Target"]["Input"]
     arn = "arn:aws:scheduler:us-east-1:123456789012:schedule/default/docs"
     return json.loads(
@@ -32,10 +32,11 @@ def firing(stack, time):
 def test_a_doubled_firing_is_one_run_and_the_next_firing_is_another(urls):
     with deployed({"ScheduleRequest": json.dumps(request(urls))}) as stack:
         first, double = (
-            stack.invoke("Submit", firing(stack, "2030-01-01T00:00:00Z"))["runId"] for _ in range(2)
+            stack.invoke("Submit", trigger(stack, "2030-01-01T00:00:00Z"))["runId"]
+            for _ in range(2)
         )
         assert (first, stack.wait(first)["outcome"]) == (double, "committed")
-        later = stack.invoke("Submit", firing(stack, "2030-01-01T01:00:00Z"))["runId"]
+        later = stack.invoke("Submit", trigger(stack, "2030-01-01T01:00:00Z"))["runId"]
         assert stack.wait(later)["outcome"] == "unchanged"
 
 
@@ -44,7 +45,7 @@ def test_a_schedule_with_a_bad_request_fails_its_invocation():
         deployed({"ScheduleRequest": '{"sorces": []}'}) as stack,
         pytest.raises(InvalidRequest, match="'sources'"),
     ):
-        stack.invoke("Submit", firing(stack, "2030-01-01T00:00:00Z"))
+        stack.invoke("Submit", trigger(stack, "2030-01-01T00:00:00Z"))
 
 
 def test_a_key_gives_its_result_again_and_refuses_another_body(stack, urls):

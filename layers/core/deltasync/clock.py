@@ -19,19 +19,19 @@ class Clock:
         time.sleep(seconds)
 
     def random(self) -> float:
-        """A number in [0, 1)."""
+        """Return a number in [0, 1)."""
         return random.SystemRandom().random()
 
     def now_ms(self) -> int:
         return int(self.now() * 1000)
 
     def backoff_s(self, attempt: int, base_s: float, cap_s: float) -> float:
-        """Full jitter: how long to wait after the failure of try number `attempt`, counted from 0."""
+        """Return a wait with full jitter, for after the failure of try number `attempt`, counted from 0."""
         return self.random() * min(cap_s, base_s * 2.0**attempt)
 
 
 def timestamp(ms: int) -> str:
-    """RFC 3339 in UTC, to the millisecond."""
+    """Format Unix milliseconds as RFC 3339 in UTC, to the millisecond."""
     return (
         datetime.fromtimestamp(ms / 1000, UTC)
         .isoformat(timespec="milliseconds")
@@ -40,5 +40,5 @@ def timestamp(ms: int) -> str:
 
 
 def ms_of(moment: str) -> int:
-    """The Unix milliseconds of a time in RFC 3339."""
+    """Parse a time in RFC 3339 into Unix milliseconds."""
     return round(datetime.fromisoformat(moment).timestamp() * 1000)

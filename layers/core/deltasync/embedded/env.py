@@ -20,7 +20,10 @@ def local_env(
     on_progress: Callable[[Progress], None] = lambda progress: None,
     cores: int = 0,
 ) -> Iterator[Env]:
-    """With `cores` above 1, pages are read in forked processes: only for a program that has no threads yet."""
+    """Open the store in a folder, and give the Env that runs on it.
+
+    With `cores` above 1, pages are read in forked processes, if the program has no threads yet.
+    """
     with ExitStack() as opened:
         readers = None
         if cores > 1:

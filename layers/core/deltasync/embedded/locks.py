@@ -30,19 +30,15 @@ class FileLocks(Presence):
                 lock = held.enter_context(closing(sqlite3.connect(path)))
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except (OSError, sqlite3.Error) as error:
-                mend = "check the folder's permissions and the disk's free space"
-                raise StoreUnavailable(
-                    f"cannot write to {self._folder}: {error}; {mend}"
-                ) from error
+                fix = "check the folder's permissions and the disk's free space"
+                raise StoreUnavailable(f"cannot write to {self._folder}: {error}; {fix}") from error
             yield
 
     def is_gone(self, run_id: str) -> bool:
-        """Without its file, nothing is known of a run, and its heartbeat decides."""
-        path = self._folder / run_id
+        """Tell whether a run's lock has been lifted. Without its file nothing is known, and its heartbeat decides."""
+        uri = (self._folder / run_id).absolute().as_uri()
         with suppress(sqlite3.Error):
-            with closing(
-                sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=0, uri=True)
-            ) as probe:
+            with closing(sqlite3.connect(f"{uri}?mode=rw", timeout=0, uri=True)) as probe:
                 probe.execute("PRAGMA schema_version")
             return True
         return False

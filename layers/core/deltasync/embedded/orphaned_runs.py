@@ -12,19 +12,23 @@ from deltasync.sync.env import Env
 
 
 def close_orphaned_runs(env: Env, stream: str, own: str | None = None) -> None:
-    """All of a stream's runs, or only the caller's `own`, once it has left. What fails is for the next run to do."""
+    """Close a stream's runs whose process is gone, or only the caller's `own`, once it has left.
+
+    Whatever fails here is left for the next run.
+    """
     for run_id in env.presence.known():
+        if own is not None and run_id != own:
+            continue
         with suppress(DeltaSyncError, ConditionFailed):
-            if (
-                own in (None, run_id)
-                and stream_of(run_id) == stream
-                and _is_over(env, run_id, own == run_id)
-            ):
+            if stream_of(run_id) == stream and _close_if_gone(env, run_id, has_left=run_id == own):
                 env.presence.forget(run_id)
 
 
-def _is_over(env: Env, run_id: str, has_left: bool) -> bool:
-    """The record is read first: a run is present before it is recorded, but looks gone while it is still arriving."""
+def _close_if_gone(env: Env, run_id: str, has_left: bool) -> bool:
+    """Close a run if its process is gone. Returns whether the run is over.
+
+    The record is read first: a run is present before it is recorded, but looks gone while it is still arriving.
+    """
     try:
         run = load_run(env.store, run_id)
     except NotFound:

@@ -1,7 +1,7 @@
-"""Other cores on which to extract pages.
+"""Worker processes, which extract pages on other cores.
 
-A fetching thread talks to a worker over a pipe of its own. ProcessPoolExecutor would pass each page through two more
-threads, which costs the one process that fetches almost as much as reading the page itself.
+A fetching thread talks to a worker over a pipe of its own. ProcessPoolExecutor passes each page through two more
+threads of the process that fetches, and makes a first sync take longer. `make bench ONLY=pool` compares the two.
 """
 
 import multiprocessing
@@ -21,14 +21,14 @@ T = TypeVar("T")
 _PIPES_PER_WORKER = 3  # so that its next page is already waiting when it finishes one
 
 
-class _Readers(Executor):
+class _PipePool(Executor):
     def __init__(self, pipes: list[Connection]) -> None:
         self._free: SimpleQueue[Connection] = SimpleQueue()
         for pipe in pipes:
             self._free.put(pipe)
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        """Returns when the call has ended."""
+        """Run a call in a worker. Unlike other executors, this blocks, and returns a future that is done."""
         future: Future[T] = Future()
         pipe = self._free.get()
         try:
@@ -52,33 +52,40 @@ class _Readers(Executor):
 
 @contextmanager
 def fork_readers(cores: int) -> Iterator[Executor | None]:
-    """None where a fork is not safe: off Linux, or once there are threads, whose locks a child would inherit."""
+    """Start a pool of forked workers, or give None where a fork is not safe.
+
+    It is not safe off Linux, or once there are threads, whose locks a child would inherit.
+    """
     if sys.platform != "linux" or threading.active_count() > 1:
         yield None
         return
     with ExitStack() as workers:
         pipes = [workers.enter_context(_worker()) for _ in range(cores)]
-        yield _Readers([pipe for one_of_each in zip(*pipes, strict=True) for pipe in one_of_each])
+        yield _PipePool([pipe for one_of_each in zip(*pipes, strict=True) for pipe in one_of_each])
 
 
 @contextmanager
 def _worker() -> Iterator[tuple[Connection, ...]]:
-    near, far = zip(*[multiprocessing.Pipe() for _ in range(_PIPES_PER_WORKER)], strict=True)
-    process = multiprocessing.get_context("fork").Process(target=_serve, args=(far,), daemon=True)
+    parent_ends, worker_ends = zip(
+        *[multiprocessing.Pipe() for _ in range(_PIPES_PER_WORKER)], strict=True
+    )
+    process = multiprocessing.get_context("fork").Process(
+        target=_serve, args=(worker_ends,), daemon=True
+    )
     process.start()
-    for pipe in far:
+    for pipe in worker_ends:
         pipe.close()  # or the worker's death would not show as the end of the pipe
     try:
-        yield near
+        yield parent_ends
     finally:
         process.kill()  # it holds nothing that could be lost
         process.join()
-        for pipe in near:
+        for pipe in parent_ends:
             pipe.close()
 
 
 def _serve(pipes: tuple[Connection, ...]) -> None:
-    """Leaves Ctrl-C to the parent, and does not outlive it if it is killed."""
+    """Answer calls in a worker. It leaves Ctrl-C to the parent, and exits if the parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with selectors.DefaultSelector() as selector, suppress(EOFError, OSError):

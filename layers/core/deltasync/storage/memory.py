@@ -74,13 +74,8 @@ class MemoryObjects:
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
         with self._lock:
-            return iter(
-                sorted(
-                    ObjectInfo(k, len(data))
-                    for k, data in self._blobs.items()
-                    if k.startswith(prefix)
-                )
-            )
+            keys = sorted(key for key in self._blobs if key.startswith(prefix))
+            return iter([ObjectInfo(key, len(self._blobs[key])) for key in keys])
 
     def delete(self, keys: Sequence[str]) -> None:
         with self._lock:

@@ -58,7 +58,7 @@ class CommitLog(Protocol):
         limit: int,
         reverse: bool = False,
     ) -> list[tuple[str, Item]]:
-        """Items whose keys have the prefix, in order, past the key `after`. Fewer than `limit` means no more."""
+        """Return the items with a key prefix, in order, past the key `after`. Fewer than `limit` means no more."""
 
     def transact(self, partition: str, writes: Sequence[Write]) -> None:
         """Apply all writes or none: at most 100, one an item. Raises ConditionFailed."""
@@ -73,15 +73,15 @@ class ObjectStore(Protocol):
     """Immutable blobs. A key holds the hash of its content, so a second put of it changes nothing."""
 
     def put(self, key: str, data: bytes) -> None:
-        """Durable, and whole or absent, once it returns."""
+        """Write an object. It is never seen in part, and is durable once this returns."""
 
     def get(self, key: str) -> bytes | None: ...
 
     def list(self, prefix: str) -> Iterator[ObjectInfo]:
-        """Every object under a prefix that ends in `/`."""
+        """List every object under a prefix that ends in `/`."""
 
     def delete(self, keys: Sequence[str]) -> None:
-        """Any number of keys. A missing one is no error."""
+        """Delete any number of keys. A missing one is no error."""
 
 
 class LetterQueue(Protocol):
@@ -101,18 +101,19 @@ class Store:
 def scan(
     store: Store, partition: str, prefix: str, after: str | None = None, reverse: bool = False
 ) -> Iterator[tuple[str, Item]]:
-    """All items with a prefix. Pages start small, since most callers want only the first few."""
+    """Yield all items with a prefix. Pages start small, since most callers want only the first few."""
     limit = 8
     while True:
         page = store.log.query(partition, prefix, after=after, limit=limit, reverse=reverse)
         yield from page
         if len(page) < limit:
             return
-        after, limit = page[-1][0], min(PAGE_ITEMS, limit * 5)
+        after = page[-1][0]
+        limit = min(PAGE_ITEMS, limit * 5)
 
 
 def known_fields(shape: Any, item: Item) -> Item:
-    """The attributes that a dataclass has fields for. A later release may add others within the same format."""
+    """Return the attributes that a dataclass has fields for. A later release may add others within the same format."""
     return {field.name: item[field.name] for field in fields(shape) if field.name in item}
 
 

@@ -62,7 +62,8 @@ def _batches(bodies: Sequence[str]) -> Iterator[list[str]]:
         is_full = len(batch) == MAX_BATCH_MESSAGES or batch_bytes + size_bytes > MAX_BATCH_BYTES
         if batch and is_full:
             yield batch
-            batch, batch_bytes = [], 0
+            batch = []
+            batch_bytes = 0
         batch.append(body)
         batch_bytes += size_bytes
     if batch:

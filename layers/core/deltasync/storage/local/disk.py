@@ -8,7 +8,7 @@ from pathlib import Path
 
 from deltasync.errors import StoreUnavailable
 
-_MENDS = {
+_FIXES = {
     errno.ENOSPC: "free some disk space and try again; nothing committed is lost",
     errno.EDQUOT: "free some of your disk quota and try again; nothing committed is lost",
     errno.EACCES: "check the folder's permissions",
@@ -36,10 +36,8 @@ def sync_folder(folder: Path) -> None:
     try:
         os.fsync(handle)
     except OSError as error:
-        if error.errno not in (
-            errno.EINVAL,
-            errno.ENOTSUP,
-        ):  # some shared file systems sync only files
+        # Some shared file systems sync only files.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise
     finally:
         os.close(handle)
@@ -47,10 +45,11 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def disk_errors(path: Path) -> Iterator[None]:
+    """Turn an OSError into StoreUnavailable, with a message that says how to fix it."""
     try:
         yield
     except OSError as error:
-        mend = _MENDS.get(error.errno or 0, "check the disk and try again")
+        fix = _FIXES.get(error.errno or 0, "check the disk and try again")
         raise StoreUnavailable(
-            f"cannot use {error.filename or path}: {error.strerror or error}; {mend}"
+            f"cannot use {error.filename or path}: {error.strerror or error}; {fix}"
         ) from error

@@ -24,7 +24,7 @@ class FileObjects:
         self._last_durable: Path | None = None
 
     def put(self, key: str, data: bytes) -> None:
-        """Writes even when the file is there, which heals a damaged one."""
+        """Write an object, even when its file is there: that repairs a damaged one."""
         path = self._path(key)
         with disk_errors(path):
             make_store_folder(self._root)
@@ -34,10 +34,8 @@ class FileObjects:
                 try:
                     _write_whole(path, data, self._root / (_DRAFT + os.urandom(8).hex()))
                     break
-                except (
-                    FileNotFoundError,
-                    FileExistsError,
-                ):  # a delete pruned the folder while it was being made
+                except (FileNotFoundError, FileExistsError):
+                    # A delete pruned the folder while it was being made.
                     if not tries_left:
                         raise
             with suppress(FileNotFoundError):  # deleted again already
@@ -61,16 +59,15 @@ class FileObjects:
         with disk_errors(self._root):
             for path in paths:
                 path.unlink(missing_ok=True)
-        for folder in sorted(
-            {folder for path in paths for folder in self._folders_of(path)}, reverse=True
-        ):
+        folders = {folder for path in paths for folder in self._folders_of(path)}
+        for folder in sorted(folders, reverse=True):
             with suppress(OSError):  # it still holds something
                 folder.rmdir()
 
     def _sync_names(self, path: Path) -> None:
-        """Every level, since whoever made a folder first may have died before syncing it.
+        """Sync every folder above a file, since whoever made one may have died before syncing it.
 
-        Not if the last file that was made durable is still beside this one: no folder above it can have been pruned.
+        Its own folder is enough if the last durable file is still there: then no folder above can have been pruned.
         """
         last = self._last_durable
         is_rooted = (
@@ -81,21 +78,21 @@ class FileObjects:
         self._last_durable = path
 
     def _sweep_drafts(self) -> None:
-        """Those of killed processes. All drafts lie in the root, so that one look finds them."""
+        """Delete the drafts of killed processes. All drafts lie in the root, so that one listing finds them."""
         for draft in self._root.glob(f"{_DRAFT}*"):
             with suppress(OSError):
                 if self._clock.now() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
                     draft.unlink()
 
     def _folders_of(self, path: Path) -> Sequence[Path]:
-        """From the file's own folder up to, but without, the root."""
+        """Return the folders from the file's own up to, but without, the root."""
         return path.parents[: len(path.parts) - len(self._root.parts) - 1]
 
     def _path(self, key: str) -> Path:
         parts = key.split("/")
-        if any(not part or part.startswith(".") for part in parts) or any(
-            mark in key for mark in "\\:\0"
-        ):
+        has_bad_part = any(not part or part.startswith(".") for part in parts)
+        has_bad_char = any(char in key for char in "\\:\0")
+        if has_bad_part or has_bad_char:
             raise StoreDamaged(
                 f"{key[:200]!r} is not the key of an object: restore {self._root} from a backup"
             )
@@ -116,7 +113,7 @@ def _write_whole(path: Path, data: bytes, draft: Path) -> None:
 
 
 def _walk(folder: Path, prefix: str) -> Iterator[ObjectInfo]:
-    """What is deleted during the walk is left out, and so are the hidden files of file managers."""
+    """List the files under a folder, without hidden files and those that are deleted meanwhile."""
     try:
         with os.scandir(folder) as found:
             entries = sorted(

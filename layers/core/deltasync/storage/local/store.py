@@ -32,7 +32,7 @@ class LocalStore(Store):
 
 
 def open_local(folder: Path, clock: Clock | None = None) -> LocalStore:
-    """A folder that does not exist reads as an empty store, and is created by the first write."""
+    """Open the store in a folder. A missing folder reads as an empty store, and is created by the first write."""
     clock = clock or Clock()
     with disk_errors(folder):
         for path in (folder, *folder.parents):
@@ -45,9 +45,10 @@ def open_local(folder: Path, clock: Clock | None = None) -> LocalStore:
 
 
 def _check_log_is_there(folder: Path) -> None:
-    """A lost log must not pass for a new store. The log is made before any history, so the history is seen first."""
+    """Refuse a history without its log, which would otherwise pass for a new store."""
     log = folder / LOG_FILE
-    has_history = any(iglob("streams/*/log", root_dir=folder))  # noqa: PTH207 - this one bears a folder going
+    # The log is made before any history, so the history must be looked for first.
+    has_history = any(iglob("streams/*/log", root_dir=folder))  # noqa: PTH207 - iglob tolerates a folder that vanishes
     if has_history and not (log.exists() and log.stat().st_size):
         raise StoreDamaged(
             f"{log} is missing or empty, beside a history: restore the store's folder from a backup"

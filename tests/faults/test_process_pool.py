@@ -12,14 +12,16 @@ pytestmark = pytest.mark.skipif(
 
 
 def output_of(body):
-    opening = (
-        "import os, concurrent.futures\nfrom deltasync.embedded.process_pool import fork_readers\n"
-    )
+    opening = "import os, signal, time, concurrent.futures\nfrom deltasync.embedded.process_pool import fork_readers\n"
     program = (
         f"{opening}with fork_readers(2) as pool:\n{textwrap.indent(textwrap.dedent(body), '    ')}"
     )
     return subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+        [sys.executable, "-c", program],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        start_new_session=True,
     ).stdout.split()
 
 
@@ -38,9 +40,30 @@ def test_an_error_comes_back_and_a_dead_worker_hangs_nobody():
         print(type(pool.submit(int, "x").exception()).__name__)
         for _ in range(8):
             try:
-                pool.submit(os._exit, 1)
+                pool.submit(os._exit, 1).result()
             except concurrent.futures.BrokenExecutor:
                 print("broken")
     """)
         == ["ValueError"] + ["broken"] * 8
     )
+
+
+def test_workers_exit_with_a_killed_parent():
+    # A worker that lived on would hold the output pipe open, and the call would time out.
+    assert output_of("""
+        print(pool.submit(abs, -1).result(), flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """) == ["1"]
+
+
+def test_ctrl_c_reaches_only_the_parent():
+    assert output_of("""
+        workers = set()
+        while len(workers) < 2:  # until both have started
+            workers |= {task.result() for task in [pool.submit(os.getpid) for _ in range(50)]}
+        try:
+            os.killpg(0, signal.SIGINT)
+            time.sleep(30)
+        except KeyboardInterrupt:
+            print(pool.submit(abs, -1).result())
+    """) == ["1"]
