@@ -1016,7 +1016,7 @@ Resources:
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:Query]
             Resource: !GetAtt Table.Arn
-          # Not stage/, where a request may hold a written-out credential.
+          # Not stage/, where a request may hold a literal credential.
           - Effect: Allow
             Action: s3:GetObject
             Resource:

@@ -44,3 +44,7 @@ def test_utf_8_does_not_load_the_detector():
         "decode(bytes([0xC3, 0xA9])); sys.exit('chardet' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_one_stray_byte_does_not_garble_unlabelled_utf_8():
+    assert decode("Привет, café".encode() + b"\xff") == "Привет, café\ufffd"

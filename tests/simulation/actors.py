@@ -23,7 +23,7 @@ class StepFailed(Exception):
 
 
 class Execution:
-    """The state machine. Each try of a step is a process of its own, and may have a twin that comes late."""
+    """The state machine. Each try of a step is a process of its own, and may have a duplicate that comes late."""
 
     def __init__(self, sim, run_id):
         self._sim, self._run_id = sim, run_id
@@ -57,11 +57,13 @@ class Execution:
 
     def _step(self, machine, step, *arguments):
         sim, luck = self._sim, machine.random()
-        if luck < sim.twin_rate:
-            sim.tally["twin"] += 1
+        if luck < sim.duplicate_rate:
+            sim.tally["duplicate"] += 1
             delay_s = sim.chance.choice((0, 0, 0.3, 5, 150))
             sim.scheduler.spawn(
-                f"twin {step.__name__}", lambda actor: self._twin(actor, step, arguments), delay_s
+                f"duplicate {step.__name__}",
+                lambda actor: self._duplicate(actor, step, arguments),
+                delay_s,
             )
         elif (
             luck > 1 - sim.rates.death * 10 and step is not steps.abort
@@ -76,7 +78,7 @@ class Execution:
             machine.sleep(machine.random() * 2**attempt)
         raise StepFailed
 
-    def _twin(self, actor, step, arguments):
+    def _duplicate(self, actor, step, arguments):
         with suppress(StoreUnavailable, Fenced, StepFailed):
             self._call(actor, step, arguments)
 

@@ -29,7 +29,7 @@ class Simulation:
             chance.choice((0, 0.002, 0.005)),
             chance.choice((0, 0.002)),
         )
-        self.twin_rate = chance.choice((0, 0.1, 0.3))
+        self.duplicate_rate = chance.choice((0, 0.1, 0.3))
         self.scheduler.max_skew_s = chance.choice((0, 0, 5, 120))
         self._names = chance.choice(
             (["site"], ["data"], ["page", "data"], ["site", "page"], ["site", "page", "data"])
@@ -89,7 +89,7 @@ class Simulation:
 
     def _calm(self):
         """With the faults over, one sync must leave exactly what the world has: no change was hidden for ever."""
-        self.rates, self.twin_rate = Rates(), 0
+        self.rates, self.duplicate_rate = Rates(), 0
         self.world.outages.clear()
         self._alone(actors.embedded(self, self._sync(self._names, {"force": True})), delay_s=400)
         have = self.model.versions()

@@ -17,7 +17,7 @@ HAPPENINGS = (
     "failed",
     "budget_exceeded",
     "theft",
-    "twin",
+    "duplicate",
     "replay",
     "collected",
 )

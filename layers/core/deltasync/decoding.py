@@ -4,8 +4,10 @@ The standard library reads byte order marks, since webencodings does not know th
 webencodings reads labels as browsers do, and chardet judges text that has neither.
 """
 
+import io
 import json
 import re
+from typing import IO
 
 import webencodings  # type: ignore[import-untyped, unused-ignore]
 
@@ -22,6 +24,7 @@ _MARKUP_LABEL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _PRESCAN_BYTES = 4096
+_STEP_CHARS = 1 << 20
 
 
 def decode(
@@ -44,7 +47,11 @@ def encoding_of(body: bytes, content_type: str | None = None, *, markup: bool = 
     if has_bom(body):
         return unicode_form(body)
     label = header_encoding(content_type) or (markup_encoding(body) if markup else None)
-    return label or detect_encoding(body)
+    if label:
+        return label
+    detected = detect_encoding(body)
+    is_damaged_utf8 = detected != "utf-8" and b"\0" not in body and is_mostly_utf8(io.BytesIO(body))
+    return "utf-8" if is_damaged_utf8 else detected
 
 
 def has_bom(body: bytes) -> bool:
@@ -83,6 +90,20 @@ def detect_encoding(body: bytes) -> str:
     )
     # chardet names none for what starts like a binary file, as a header "BMI,age" does.
     return detected["encoding"] or WINDOWS_1252
+
+
+def is_mostly_utf8(stream: IO[bytes]) -> bool:
+    """Tell whether at least half of what lies beyond ASCII is valid UTF-8.
+
+    chardet calls such text Windows-1252, so one stray byte would change every word that has an accent.
+    """
+    beyond_ascii = 0
+    invalid = 0
+    reader = io.TextIOWrapper(stream, "utf-8", "replace")
+    while text := reader.read(_STEP_CHARS):
+        beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
+        invalid += text.count("\ufffd")
+    return invalid * 2 <= beyond_ascii
 
 
 def _codec(label: str) -> str | None:

@@ -10,14 +10,13 @@ from deltasync.discover.formats import Listing, read_listing
 from deltasync.discover.read_listings import ListingProgress, ListingReader
 from deltasync.discover.scope import Reach, Scope, refuse_diversion
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched, Fetcher
+from deltasync.fetch.port import GONE_REASONS, Fetched, Fetcher
 from deltasync.identity.urls import origin_of, resolve
 from deltasync.model.source import Source
 
 MAX_FOLDERS_UP = 3
 MAX_ADVERTISED_FEEDS = 3
 HEAD_BYTES = 1 << 17
-_ABSENT_REASONS = ("http_404", "http_410")
 _LISTING_EXTENSION = re.compile(r"\.(?:xml|gz|txt|rss|atom)$", re.IGNORECASE)
 # The parts in which a listing and a link often spell one page differently.
 _SPELLING_VARIANTS = re.compile(r"^https?://(?:www\.)?|(?:/(?:index)?)?(?:\.html?)?(?:\.md)?$")
@@ -194,7 +193,7 @@ class ListingFinder:
 def _is_absent(progress: ListingProgress) -> bool:
     """Whether the site has no such listing, as opposed to having one that fails."""
     reasons = [reason for _url, reason, *_ in progress.failures]
-    return not progress.readable and all(reason in _ABSENT_REASONS for reason in reasons)
+    return not progress.readable and all(reason in GONE_REASONS for reason in reasons)
 
 
 def _listing_name(url: str, origin: str) -> str:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 KIB = 1024
 MIB = 1024 * KIB
 
+GONE_REASONS = ("http_404", "http_410")  # what `Fetched.reason` is for the outcome `gone`
+
 FetchOutcome = Literal["content", "unchanged", "gone"]
 
 Resolver = Callable[[str, int], Sequence[str]]

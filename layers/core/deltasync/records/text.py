@@ -45,7 +45,7 @@ def _checked_encoding(opener: Opener, given: str | None, content_type: str | Non
     # Servers often mislabel data files, so a label counts only for what is not UTF-8.
     if failure and not given and form == "utf-8":
         label = _legacy_label(start, content_type)
-        if not label and _is_damaged_utf8(opener):
+        if not label and decoding.is_mostly_utf8(opener()):
             raise failure.error
         encoding = label or decoding.detect_encoding(failure.sample)
         failure = _find_undecodable(opener, encoding)
@@ -85,18 +85,3 @@ def _find_undecodable(opener: Opener, encoding: str) -> _Undecodable | None:
 
 def _rejected_bytes(error: UnicodeError) -> bytes:
     return error.object[error.start :] if isinstance(error, UnicodeDecodeError) else b""
-
-
-def _is_damaged_utf8(opener: Opener) -> bool:
-    """Tell whether at least half of what lies beyond ASCII is valid UTF-8.
-
-    Such a file is refused. chardet calls it Windows-1252, so one stray byte would
-    change every record that has an accent.
-    """
-    beyond_ascii = 0
-    invalid = 0
-    stream = io.TextIOWrapper(opener(), "utf-8", "replace")
-    while text := stream.read(_STEP_BYTES):
-        beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
-        invalid += text.count("\ufffd")
-    return invalid * 2 <= beyond_ascii
