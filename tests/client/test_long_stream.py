@@ -61,7 +61,7 @@ def commit(engine, request, site, url, text):
         out.leave("REMOVED", "site", url, *chunk)
     place = out.arrive("NEW", "site", url, "a", digest, {"text": text})
     site[url] = [["a", digest, place]]
-    manifest, ref = out.finish({url: DocumentState(chunks=site[url])}, {})
+    manifest, ref = out.finish({url: DocumentState(seen={}, chunks=site[url])}, {})
     result = lease.run.describe(
         outcome="committed", cursor=out.cursor, manifest_id=digest_of(manifest)
     )
