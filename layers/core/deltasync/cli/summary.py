@@ -44,6 +44,9 @@ def _summary(result: Result, args: Namespace) -> Iterator[str]:
     for hold in result.held[:_MAX_LISTED]:
         yield f"  {paint('held', 'yellow')} " + safe_line(f"{hold.source}: {hold.message}")
     yield from _more(result.held_count, "hold(s)")
+    for notice in result.notices[:_MAX_LISTED]:
+        yield f"  {paint('note', 'dim')} " + safe_line(f"{notice.source}: {notice.message}")
+    yield from _more(result.notice_count, "notice(s)")
     if result.outcome == "committed" and not result.dry_run:
         yield paint(safe_line(f"To see the changes: {_changes_command(result, args)}"), "dim")
 

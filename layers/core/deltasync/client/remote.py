@@ -67,11 +67,13 @@ class Remote(Backend):
         page = self._status_page(run_id)
         failures = list(page.failures)
         held = list(page.held)
+        notices = list(page.notices)
         while page.next:
             page = self._status_page(run_id, page.next)
             failures += page.failures
             held += page.held
-        return page.model_copy(update={"failures": failures, "held": held})
+            notices += page.notices
+        return page.model_copy(update={"failures": failures, "held": held, "notices": notices})
 
     def changes(self, stream: str, after: int) -> Iterator[Row]:
         return rows(

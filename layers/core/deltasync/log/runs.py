@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from deltasync.clock import timestamp
 from deltasync.errors import InvalidRequest, NotFound
@@ -11,14 +11,14 @@ from deltasync.identity.runs import stream_of
 from deltasync.log.head import read_head
 from deltasync.log.objects import Objects, Writer
 from deltasync.model.base import Model
-from deltasync.model.result import Failure, Hold, Result
+from deltasync.model.result import Result
 from deltasync.storage.ports import Store, Write, known_fields, scan
 
 M = TypeVar("M", bound=Model)
 RUN = "run#"
-LISTED = 100  # failures, holds and discoveries in one result
+LISTED = 100  # failures, holds, notices and discoveries in one result
 LISTED_BYTES = 48_000  # of each list, so that a receipt fits an item and a workflow's payload
-_TOKEN = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")  # the offsets of the next failure and hold
+_TOKEN = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){1,2}")  # `_Offsets`; older ones lack the last
 
 
 @dataclass(frozen=True)
@@ -80,41 +80,39 @@ def receipt_of(store: Store, result: Result) -> dict[str, str | int | None]:
         update={
             "failure_count": len(result.failures),
             "held_count": len(result.held),
+            "notice_count": len(result.notices),
             "finished_at": timestamp(store.clock.now_ms()),
             "discovered": _first_page(result.discovered),
         }
     )
-    first = _page(result, result.failures, result.held, 0, 0)
+    first = _page(result, _Offsets())
     report = None
     if first.next:
-        whole = {
-            "failures": [failure.to_json() for failure in result.failures],
-            "held": [hold.to_json() for hold in result.held],
-        }
+        whole = result.model_dump(mode="json", include={"failures", "held", "notices"})
         report = Writer(Objects(store.objects, result.stream), result.run_id, "note").json(whole)
     return {"receipt": first.model_dump_json(), "report": report}
 
 
 def status(store: Store, run_id: str, token: str | None = None) -> Result:
-    """Return how a run stands. `token` asks for a later page of its failures and holds."""
+    """Return how a run stands. `token` asks for a later page of its failures, holds and notices."""
     # The head is read even for a run that has ended, to refuse a newer format.
     head = read_head(store, stream_of(run_id))
     run = load_run(store, run_id)
     result = run.result or run.describe(outcome="running", cursor=head.cursor)
     if token is None:
         return result
-    offsets = _TOKEN.fullmatch(token)
-    if not run.report or not offsets:
+    if not run.report or not _TOKEN.fullmatch(token):
         raise InvalidRequest("next: not a token of this run; pass the `next` of its last answer")
-    first_failure, first_hold = map(int, offsets.groups())
+    offsets = _Offsets(*map(int, token.split(".")))
     report = Objects(store.objects, run.stream).json(run.report)
-    failures = [Failure(**entry) for entry in report["failures"][first_failure:][:LISTED]]
-    held = [Hold(**entry) for entry in report["held"][first_hold:][:LISTED]]
-    return _page(result, failures, held, first_failure, first_hold)
+    rest = {
+        name: report.get(name, [])[start:][:LISTED] for name, start in offsets._asdict().items()
+    }
+    return _page(Result.model_validate(result.to_json() | rest), offsets)
 
 
 def whole_status(store: Store, run_id: str) -> Result:
-    """Return how a run stands, with every failure and hold."""
+    """Return how a run stands, with every failure, hold and notice."""
     result = status(store, run_id)
     if not result.next:
         return result
@@ -125,17 +123,28 @@ def whole_status(store: Store, run_id: str) -> Result:
     return Result.model_validate(result.to_json() | report | {"next": None})
 
 
-def _page(
-    result: Result, failures: list[Failure], held: list[Hold], first_failure: int, first_hold: int
-) -> Result:
-    """Give a result one page of the failures and holds that start at these offsets, and a token for the rest."""
-    failures = _first_page(failures)
-    held = _first_page(held)
-    next_failure = first_failure + len(failures)
-    next_hold = first_hold + len(held)
-    has_more = next_failure < result.failure_count or next_hold < result.held_count
-    token = f"{next_failure}.{next_hold}" if has_more else None
-    return result.model_copy(update={"failures": failures, "held": held, "next": token})
+class _Offsets(NamedTuple):
+    """Where a page starts in each of a result's long lists."""
+
+    failures: int = 0
+    held: int = 0
+    notices: int = 0
+
+
+def _page(result: Result, start: _Offsets) -> Result:
+    """Cut a result's lists, which begin at `start`, to one page, and add a token for the rest."""
+    failures = _first_page(result.failures)
+    held = _first_page(result.held)
+    notices = _first_page(result.notices)
+    end = _Offsets(
+        start.failures + len(failures), start.held + len(held), start.notices + len(notices)
+    )
+    totals = _Offsets(result.failure_count, result.held_count, result.notice_count)
+    has_more = any(offset < total for offset, total in zip(end, totals, strict=True))
+    token = ".".join(map(str, end)) if has_more else None
+    return result.model_copy(
+        update={"failures": failures, "held": held, "notices": notices, "next": token}
+    )
 
 
 def _first_page(entries: list[M]) -> list[M]:

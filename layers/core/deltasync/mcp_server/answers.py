@@ -6,7 +6,7 @@ from typing import Any
 
 from deltasync.errors import DeltaSyncError, Refused
 from deltasync.model.escape import visible
-from deltasync.model.result import Failure, Hold, Result
+from deltasync.model.result import Failure, Hold, Notice, Result
 from deltasync.model.row import Row
 from deltasync.model.status import SourceStatus
 
@@ -31,6 +31,7 @@ _RESULT_FIELDS = {
     "dry_run",
     "failure_count",
     "held_count",
+    "notice_count",
 }
 _AFTER_OUTCOME = {
     "running": "Call run_status with this runId. Do not start the sync again.",
@@ -106,7 +107,7 @@ def of_source(source: SourceStatus) -> Answer:
 
 
 def of_result(result: Result, offset: int = 0) -> Answer:
-    """Describe a run, with a few of its failures and holds from `offset` on."""
+    """Describe a run, with a few of its failures, holds and notices from `offset` on."""
     answer = result.model_dump(mode="json", include=_RESULT_FIELDS, exclude_none=True)
     end = offset + LISTED
     failures = result.failures[offset:end]
@@ -115,7 +116,10 @@ def of_result(result: Result, offset: int = 0) -> Answer:
     holds = result.held[offset:end]
     if holds:
         answer["held"] = [_of_hold(hold) for hold in holds]
-    if end < max(result.failure_count, result.held_count):
+    notices = result.notices[offset:end]
+    if notices:
+        answer["notices"] = [_of_notice(notice) for notice in notices]
+    if end < max(result.failure_count, result.held_count, result.notice_count):
         answer["nextOffset"] = end
     only_would_commit = result.dry_run and result.outcome == "committed"
     if result.outcome in _AFTER_OUTCOME and not only_would_commit:
@@ -130,6 +134,10 @@ def _of_failure(failure: Failure) -> Answer:
 def _of_hold(hold: Hold) -> Answer:
     facts = {"reason": hold.reason, "count": hold.count}
     return facts | untrusted(source=hold.source, message=hold.message)
+
+
+def _of_notice(notice: Notice) -> Answer:
+    return {"kind": notice.kind} | untrusted(source=notice.source, message=notice.message)
 
 
 def of_error(error: DeltaSyncError) -> Answer:

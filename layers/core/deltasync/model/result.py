@@ -24,6 +24,14 @@ class Hold(Model):
     count: int = 0
 
 
+class Notice(Model):
+    """Something that was skipped or is worth knowing. It is no failure, and leaves the exit status alone."""
+
+    source: str
+    kind: str = Field(description="A stable word for programs.")
+    message: str
+
+
 class Discovery(Model):
     source: str
     method: str
@@ -49,10 +57,12 @@ class Result(Model):
     message: str | None = Field(None, description="Why a run was not done.")
     failures: list[Failure] = Field(default_factory=list)
     held: list[Hold] = Field(default_factory=list)
+    notices: list[Notice] = Field(default_factory=list)
     failure_count: int = 0
     held_count: int = 0
+    notice_count: int = 0
     next: str | None = Field(
-        None, description="Pass it to `status` for more of `failures` and `held`."
+        None, description="Pass it to `status` for more of `failures`, `held` and `notices`."
     )
     discovered: list[Discovery] = Field(default_factory=list)
     started_at: str | None = None

@@ -9,6 +9,9 @@ from deltasync.model.base import Model
 Event = Literal["NEW", "UPDATED", "STATUS_CHANGE", "MOVED", "SUPERSEDED", "REMOVED"]
 
 
+Cause = Literal["reread", "schema"]
+
+
 def _absent(value: object) -> bool:
     return value is None
 
@@ -39,6 +42,11 @@ class Row(Model):
     content_hash: str
     event: Event
     deleted: bool
+    cause: Cause | None = Field(
+        None,
+        exclude_if=_absent,
+        description="Absent for a real change. `reread`: our rules or your options differ. `schema`: the fields do.",
+    )
     replaces: str | None = None
     title: str | None = None
     headings: list[str] = Field(default_factory=list)

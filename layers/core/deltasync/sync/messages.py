@@ -63,6 +63,15 @@ class DiscoveredUrls:
 
 
 @dataclass(slots=True)
+class StagedNotice:
+    """A notice for the run's result."""
+
+    source: int
+    kind: str
+    message: str
+
+
+@dataclass(slots=True)
 class BatchResult:
     """Names all outputs of one attempt at a batch."""
 
@@ -71,6 +80,7 @@ class BatchResult:
     packs: list[str] = field(default_factory=list)  # the texts of new chunks of pages
     handed_back: list[Task] = field(default_factory=list)  # there was no time for these
     hosts: dict[str, Any] = field(default_factory=dict)
+    notices: list[StagedNotice] = field(default_factory=list)
 
 
 @dataclass(slots=True)

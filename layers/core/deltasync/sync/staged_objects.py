@@ -9,7 +9,15 @@ from deltasync.errors import MissingObject
 from deltasync.log.objects import LineWriter, Objects, Writer, digest_of
 from deltasync.log.state import LiveRecord, to_value
 from deltasync.sync.env import Env
-from deltasync.sync.messages import Batch, BatchResult, DiscoveredUrls, Plan, Site, Task
+from deltasync.sync.messages import (
+    Batch,
+    BatchResult,
+    DiscoveredUrls,
+    Plan,
+    Site,
+    StagedNotice,
+    Task,
+)
 from deltasync.sync.observations import RecordChange, observation_from
 
 
@@ -75,6 +83,7 @@ class StagedObjects:
             packs=value.get("packs", []),
             handed_back=_tasks(value.get("handed_back", ())),
             hosts=value.get("hosts", {}),
+            notices=[StagedNotice(**item) for item in value.get("notices", ())],
         )
 
     def _names(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from deltasync.model.result import Discovery, Failure, Hold
+from deltasync.model.result import Discovery, Failure, Hold, Notice
 from deltasync.sync.budget import Budget
 from deltasync.sync.messages import Plan
 from deltasync.sync.settle.ceiling import Admission
@@ -43,6 +43,9 @@ class RunOutcomes:
 
     def holds(self) -> list[Hold]:
         return [hold for outcome in self for hold in outcome.holds]
+
+    def notices(self) -> list[Notice]:
+        return [notice for outcome in self for notice in outcome.checked.notices]
 
     def discoveries(self) -> list[Discovery]:
         return [

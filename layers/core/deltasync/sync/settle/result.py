@@ -103,6 +103,7 @@ def _describe(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes, **fields: An
     return leased.run.describe(
         failures=outcomes.failures(),
         held=outcomes.holds() + outdated,
+        notices=outcomes.notices(),
         discovered=outcomes.discoveries(),
         dry_run=leased.settings.dry_run,
         **fields,

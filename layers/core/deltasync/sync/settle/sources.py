@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from deltasync.errors import SourceError
 from deltasync.log.state import DocumentState, SourceState, State, document_from
+from deltasync.model.result import Notice
 from deltasync.model.source import Source
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.messages import Plan, Site
+from deltasync.sync.messages import BatchResult, Plan, Site
 from deltasync.sync.observations import (
+    MESSAGE_CHARS,
     FailedTask,
     Observation,
     PageObservation,
@@ -30,6 +32,7 @@ class CheckedSource:
     pages: list[PageObservation]
     records: RecordSetObservation | None
     failures: list[FailedTask]
+    notices: list[Notice]
 
     @property
     def name(self) -> str:
@@ -76,7 +79,9 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
         if position not in outdated
     }
     known_pages = _known_pages(state, known)
-    observations, packs = _load_results(leased, plan)
+    results = [leased.staged.result(name) for name in plan.results]
+    observations, packs = _observations_and_packs(results)
+    notices = _notices(leased, results)
     unfinished = {task.source for task in plan.pending}
 
     by_name = {}
@@ -95,25 +100,36 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
             pages=[each for each in vetted if isinstance(each, PageObservation)],
             records=record_sets[0] if record_sets else None,
             failures=[each for each in vetted if isinstance(each, FailedTask)],
+            notices=notices[position],
         )
     by_position = {source.position: source for source in by_name.values()}
     return RunSources(by_position, by_name, known_pages, packs)
 
 
-def _load_results(
-    leased: LeasedRun, plan: Plan
+def _observations_and_packs(
+    results: list[BatchResult],
 ) -> tuple[defaultdict[int, list[Observation]], list[str]]:
     """Return the observations by source position, and the packs of all batches in one list."""
     observations = defaultdict(list)
     packs: list[str] = []
-    for name in plan.results:
-        result = leased.staged.result(name)
+    for result in results:
         for observation in result.observations:
             if isinstance(observation, PageObservation):
                 observation.pack += len(packs)
             observations[observation.source].append(observation)
         packs += result.packs
     return observations, packs
+
+
+def _notices(leased: LeasedRun, results: list[BatchResult]) -> defaultdict[int, list[Notice]]:
+    """Return the batches' notices by source position."""
+    notices = defaultdict(list)
+    for result in results:
+        for staged in result.notices:
+            name = leased.sources[staged.source].label
+            message = staged.message[:MESSAGE_CHARS]
+            notices[staged.source].append(Notice(source=name, kind=staged.kind, message=message))
+    return notices
 
 
 def _known_pages(state: State, known: dict[str, SourceState | None]) -> KnownPages:
