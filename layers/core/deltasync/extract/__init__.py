@@ -9,7 +9,7 @@ from deltasync.extract.model import Chunk, Document, DroppedElement, Explanation
 
 # Raise it with any change that can alter a chunk. Stored documents are then read again,
 # whatever their ETags say.
-RULES_VERSION: int = 1
+RULES_VERSION: int = 2
 
 __all__ = [
     "RULES_VERSION",
