@@ -89,6 +89,7 @@ class DocumentState:
     aliases: list[str] = field(default_factory=list)  # URLs that redirect here permanently
     hint: str | None = None  # the sitemap's lastmod, while it may stand in for a fetch
     chunks: list[list[str]] = field(default_factory=list)  # section path, content hash, place
+    deferred_reread: str | None = None  # a hash of the chunks that new rules or options give it
 
     def content_hashes(self) -> frozenset[str]:
         return frozenset(digest for _, digest, _ in self.chunks)

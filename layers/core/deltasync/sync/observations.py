@@ -45,6 +45,9 @@ class PageObservation:
 
     chunks: list[list[str]] | None = None  # the section path and content hash of each
     likeness: str | None = None  # equal for pages that say the same
+    reread: bool = (
+        False  # they differ by our rules or the user's options, and the source is as before
+    )
     fresh: int = 0  # how many of the chunks the state lacks
     pack: int = 0  # their text is staged in this pack of the batch,
     line: int = 0  # on this line

@@ -27,3 +27,12 @@ def options_for_page(
         if options:
             return options
     return page_options(leased.settings, source)
+
+
+def former_options(
+    leased: LeasedRun, document: DocumentState, current: ReadOptions
+) -> ReadOptions | None:
+    """Return the options that a page's owner had in its last run, unless they are the current ones."""
+    owner = leased.state.source(document.owners[0])
+    options = restored_page_options(owner.reading) if owner else None
+    return None if options == current else options

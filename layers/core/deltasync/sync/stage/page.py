@@ -21,9 +21,10 @@ from deltasync.sync.observations import (
     PageStatus,
     StagedTexts,
 )
-from deltasync.sync.page_options import options_for_page
+from deltasync.sync.page_options import former_options, options_for_page
 from deltasync.sync.source_config import page_rules_fingerprint
 from deltasync.sync.stage.extraction import ExtractedPage, extract_page
+from deltasync.sync.stage.reread import NewReading, is_reread
 
 BODY_HASH_CHARS = 24
 _GATES = {"sign_in": "a sign-in form", "bot_challenge": "a challenge for bots"}
@@ -152,6 +153,15 @@ class PageChecker:
         observation.chunks = [list(identity) for identity in page.identities]
         observation.fresh = len(fresh)
         observation.likeness = page.likeness
+        if old:
+            reading = NewReading(
+                seen=observation.seen,
+                page=page,
+                former_options=former_options(self._leased, old, options),
+                extract_with=lambda former: self._extract(response, former, want_links=False),
+                fetch_body_hash=lambda: _body_hash(self._fetcher.get(self._fetch_request(task))),
+            )
+            observation.reread = is_reread(old, reading)
         return PageCheck(observation, page.links, texts=StagedTexts(title=page.title, chunks=fresh))
 
     def _extract(self, response: Fetched, options: ReadOptions, want_links: bool) -> ExtractedPage:

@@ -1,0 +1,52 @@
+"""Telling a page that is only read in another way from one that changed in its source."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from deltasync.errors import SourceError
+from deltasync.extract import ReadOptions
+from deltasync.identity.ids import fingerprint
+from deltasync.log.state import DocumentState, PageSeen
+from deltasync.sync.stage.extraction import ExtractedPage
+
+CHUNKS_HASH_CHARS = 16
+
+
+@dataclass(frozen=True)
+class NewReading:
+    """A known page as it was just read, and the means to look at it again."""
+
+    seen: PageSeen
+    page: ExtractedPage
+    former_options: ReadOptions | None  # its owner's in the last run, if they were others
+    extract_with: Callable[[ReadOptions], ExtractedPage]
+    fetch_body_hash: Callable[[], str]
+
+
+def is_reread(old: DocumentState, new: NewReading) -> bool:
+    """Tell whether a page's chunks differ only because the rules or the options do. In doubt, they do not."""
+    if new.seen["reading"] == old.seen["reading"]:
+        return False
+    if new.seen["body"] == old.seen["body"]:
+        return True
+    # Many pages have a nonce or a time in their markup, so other bytes prove no change.
+    if old.deferred_reread:
+        return old.deferred_reread == chunks_hash(new.page.identities)
+    try:
+        if new.former_options:
+            return set(new.extract_with(new.former_options).identities) == old.places().keys()
+        # The former rules cannot be run. Validators can lie, so they count only if a nonce explains the bytes.
+        return _same_validators(old.seen, new.seen) and new.fetch_body_hash() != new.seen["body"]
+    except SourceError:
+        return False
+
+
+def chunks_hash(identities: Iterable[Sequence[str]]) -> str:
+    """Hash the section paths and content hashes of a page's chunks."""
+    return fingerprint([list(identity) for identity in identities])[:CHUNKS_HASH_CHARS]
+
+
+def _same_validators(old: PageSeen, new: PageSeen) -> bool:
+    before = (old.get("etag"), old.get("last_modified"))
+    after = (new.get("etag"), new.get("last_modified"))
+    return any(before) and before == after
