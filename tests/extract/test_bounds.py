@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from deltasync.errors import SourceError
 from deltasync.extract import check_mask, limits, masks
+from deltasync.extract.html.parsing import parse
 from tests.support.reading import read, refusal, text_of
 
 TAGS = "p div main nav header aside h1 h2 pre code a ul ol li dl dt dd table tr td th blockquote summary sup del br img"
@@ -128,3 +129,19 @@ def test_threads_agree():
 def test_importing_loads_no_parser():
     code = "import sys, deltasync.extract; print({'markdown_it', 'pypdf', 'regex', 'selectolax'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        *("".join(f"<p><{tag} title={n}>a" for n in range(300)) for tag in ("font", "B", "code")),
+        "".join(f"<p><i id={n}>a<!-- </i> --></u>" for n in range(300)),
+        "".join(f"<p><i id={n}>a" for n in range(300)) + "<p>a" * 2000 + "</i>" * 300,
+        f"<p><a href='{'x' * 100_000}'>a",
+    ],
+    ids=range(6),
+)
+def test_formatting_left_open_is_not_copied_without_bound(opening):
+    page = opening + "<p>line" * 2000
+    assert len(parse(page.encode()).html) < 4_000_000  # unbounded, over 10,000,000
+    assert text_of(page).count("line") == 2000

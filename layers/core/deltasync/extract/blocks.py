@@ -16,9 +16,12 @@ _BACKTICKS = re.compile(r"`+")
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _UNSPACED_WRAP = re.compile(rf"(?<=[{_UNSPACED}])\n[ \t]*(?=[{_UNSPACED}])")
 _MAX_INDENT_CHARS = 24
+_SYMBOL_LEVEL = 7  # below every heading
 
 
 class Heading(NamedTuple):
+    """The start of a section. One without text only ends the sections of its level and below."""
+
     level: int
     text: str
     anchor: str | None = None
@@ -66,6 +69,7 @@ class MarkdownBuilder:
         self._marks: list[str] = []  # the same, but with bullets that no block has shown yet
         self._shown = 0  # how many of the open containers have a block already
         self._in_list = False
+        self._symbol_depths: list[int] = []  # how many containers are around each open symbol
 
     def enter(self, mark: str, indent: str) -> None:
         """Opens a container, whose first line starts with `mark` and the rest with `indent`."""
@@ -92,8 +96,27 @@ class MarkdownBuilder:
     def heading(self, level: int, text: str, anchor: str | None) -> None:
         if text:
             self.items.append(Heading(level, text, anchor))
+            if level < _SYMBOL_LEVEL:
+                self._symbol_depths.clear()
             self.introduced = False
             self._in_list = False
+
+    def open_symbol(self, name: str, anchor: str) -> None:
+        """Starts the section of an API's symbol, unless it stands in a list or a quotation."""
+        if any(self._indents):
+            return
+        depth = len(self._indents)
+        if self._symbol_depths[-1:] != [depth]:
+            self._symbol_depths.append(depth)
+        self._marks = self._indents.copy()
+        self.heading(_SYMBOL_LEVEL + depth, name, anchor)
+
+    def close_symbol(self) -> None:
+        """Ends the symbols opened at this depth or below, and returns to the section around them."""
+        depth = len(self._indents)
+        while self._symbol_depths and self._symbol_depths[-1] >= depth:
+            self.items.append(Heading(_SYMBOL_LEVEL + self._symbol_depths.pop(), ""))
+            self.introduced = False
 
     def paragraph(self, text: str) -> None:
         """Writes a paragraph, which must not be empty."""

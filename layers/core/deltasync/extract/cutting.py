@@ -17,7 +17,7 @@ _HASHED_CHARS = 48
 # blocks that must stay together.
 _TARGET_SHARE = 0.7
 # The least product of two neighbours' lengths that is worth a cut, as a share of the size squared.
-_MIN_CUT_GAIN = 0.02
+_MIN_CUT_GAIN = 0.08
 
 # From coarse to fine. Each matches the separator between two pieces.
 _LINES = re.compile(r"(\n+)")

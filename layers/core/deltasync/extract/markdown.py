@@ -54,6 +54,11 @@ def read_markdown(raw: RawDocument) -> ParsedBlocks:
     title, body = _split_front_matter(text)
     reader = _MarkdownReader(raw.want_links)
     reader.read(body, depth=0)
+    if not reader.out.items:
+        # A site builds a page from front matter alone, so that is no failure.
+        reader.out.heading(1, title, None)
+        if not title:
+            reader.out.code(text.removesuffix(body).strip().strip("-+\n"), "")
     return ParsedBlocks(reader.out.items, title, reader.targets)
 
 

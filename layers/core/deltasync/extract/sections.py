@@ -15,6 +15,7 @@ from deltasync.extract.model import Chunk
 _UNWANTED = "\0\u00ad\u200b\ufeff"
 _NUMBERING = re.compile(r"(?:(?:[A-Z]\.)?\d{1,3}(?:\.\d{1,3})*[.)]?|[A-Z][.)]) (?=\w)")
 _GAPS = re.compile(r"(?<=\S)  +")
+_MINOR_LEVEL = 4
 
 
 @dataclass(slots=True)
@@ -51,9 +52,9 @@ def to_chunks(items: list[Block | Heading], masks: Masks | None, size: int) -> l
     for section, next_heading in zip(sections, next_headings, strict=True):
         heading = section.heading
         blocks = section.blocks
-        if heading:
-            while trail and trail[-1].level >= heading.level:
-                trail.pop()
+        while heading and trail and trail[-1].level >= heading.level:
+            trail.pop()
+        if heading and heading.text:
             trail.append(heading)
             has_subsection = next_heading is not None and next_heading.level > heading.level
             if not blocks and not has_subsection:
@@ -62,9 +63,17 @@ def to_chunks(items: list[Block | Heading], masks: Masks | None, size: int) -> l
                 blocks = [Block(_without_numbering(heading.text))]
         if blocks:
             headings = tuple([parent.text for parent in trail])
-            anchor = heading.anchor if heading else None
+            anchor = _anchor(trail)
             chunks += [Chunk(headings, anchor, text) for text in cut(blocks, size)]
     return chunks
+
+
+def _anchor(trail: list[Heading]) -> str | None:
+    """Returns the section's anchor. A minor one that has none, such as "Returns", takes its parent's."""
+    for heading in reversed(trail):
+        if heading.anchor or heading.level < _MINOR_LEVEL:
+            return heading.anchor
+    return None
 
 
 def _sections(items: list[Block | Heading], masks: Masks | None) -> Iterator[_Section]:
@@ -79,7 +88,7 @@ def _sections(items: list[Block | Heading], masks: Masks | None) -> Iterator[_Se
                 blocks.append(item)
             continue
         text = _clean_line(item.text, masks)
-        if not text:
+        if item.text and not text:
             continue
         yield _Section(heading, blocks)
         anchor = clean_label(item.anchor, None) if item.anchor else None

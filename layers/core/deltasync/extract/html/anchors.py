@@ -9,6 +9,7 @@ from deltasync.extract.html.parsing import tag_ids
 _MARKERS = tag_ids("a span")
 _MAX_WRAPPERS = 5
 _MAX_SIBLINGS = 8
+_MAX_BADGE_CHARS = 60
 
 
 def anchor_of(heading: LexborNode) -> str | None:
@@ -27,7 +28,23 @@ def anchor_of(heading: LexborNode) -> str | None:
         # A link that shows one sign at most, such as a pilcrow, points at its own heading.
         if is_fragment and len(inner.text_lexbor().strip()) <= 1:
             return unquote(href[1:])
-    return _from_surroundings(heading)
+    return _from_surroundings(heading) or _from_title_bar(heading)
+
+
+def _from_title_bar(heading: LexborNode) -> str | None:
+    """Returns the id of a wrapper in which only badges and links come before the heading."""
+    parent = heading.parent
+    if parent is None or parent.tag not in ("section", "div"):
+        return None
+    before = heading.prev
+    for _ in range(_MAX_SIBLINGS):
+        if before is None:
+            return parent.id or None
+        is_badge = before.tag_id in _MARKERS and len(before.text()) <= _MAX_BADGE_CHARS
+        if not is_badge and (before.is_element_node or (before.text_content or "").strip()):
+            return None
+        before = before.prev
+    return None
 
 
 def _from_surroundings(node: LexborNode) -> str | None:

@@ -11,7 +11,8 @@ from deltasync.extract.html.boilerplate import HEADINGS, hint_for, hint_for_land
 from deltasync.extract.html.class_hints import Hint
 from deltasync.extract.html.code import code_text, is_line_by_line, language_of
 from deltasync.extract.html.link_density import count_letters, is_link, is_link_bar
-from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
+from deltasync.extract.html.parsing import contains_tag, next_element, tag_id, tag_ids
+from deltasync.extract.html.symbols import symbol_of_term
 from deltasync.extract.html.tabs import panel_labels
 from deltasync.extract.html.walker import Handler, Leave, Walker
 
@@ -38,6 +39,8 @@ def container(walker: Walker, node: LexborNode) -> Leave | None:
             return None
         may_be_hidden = not inline.HIDING_ATTRIBUTES.isdisjoint(attributes)
         if may_be_hidden and inline.drop_if_hidden(walker, node, attributes):
+            return None
+        if attributes.get("role") == "img" and inline.write_icon(walker, node, attributes):
             return None
         hint = hint_for(node, attributes)
         if hint:
@@ -148,6 +151,9 @@ def term(walker: Walker, node: LexborNode) -> Leave | None:
     walker.flush()
     if walker.toc_depth and _drop_if_toc_entry(walker, node):
         return None
+    symbol = symbol_of_term(node) if inline.may_open_section(walker) else None
+    if symbol:
+        walker.out.open_symbol(symbol.name, symbol.anchor)
 
     def leave() -> None:
         walker.flush()
@@ -156,10 +162,20 @@ def term(walker: Walker, node: LexborNode) -> Leave | None:
     return leave
 
 
-def definition(walker: Walker, _node: LexborNode) -> Leave:
+def definition(walker: Walker, node: LexborNode) -> Leave:
     walker.flush()
     walker.out.enter(": " if walker.out.introduced else "", "")
-    return walker.leave_nested
+    item_count = len(walker.out.items)
+
+    def leave() -> None:
+        walker.leave_nested()
+        if len(walker.out.items) == item_count:
+            return  # a symbol with an empty definition is described by the text after it
+        following = next_element(node)
+        if following is None or following.tag != "dd":
+            walker.out.close_symbol()
+
+    return leave
 
 
 def quotation(walker: Walker, _node: LexborNode) -> Leave:
@@ -261,8 +277,8 @@ _CONTAINER_TAGS = (
     "p div section main dl figure figcaption details fieldset form address center hgroup hr tr body"
 )
 _IGNORED_TAGS = (
-    "script style template noscript svg canvas iframe video audio select textarea datalist "
-    "dialog title head rp noframes noembed"
+    "script style template noscript canvas iframe video audio textarea datalist "
+    "dialog title head rp rt rtc noframes noembed"
 )
 _BY_TAGS: dict[str, Handler] = {
     _CONTAINER_TAGS: container,
@@ -287,7 +303,9 @@ _BY_TAGS: dict[str, Handler] = {
     "math": inline.formula,
     "button": inline.button,
     "label": inline.label,
-    "input": inline.checkbox,
+    "input": inline.form_input,
+    "select": inline.choices,
+    "svg": inline.drawing,
     _IGNORED_TAGS: inline.ignore,
 }
 HANDLERS = {tag_id(tag): handler for tags, handler in _BY_TAGS.items() for tag in tags.split()}

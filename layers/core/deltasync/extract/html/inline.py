@@ -8,12 +8,17 @@ from selectolax.lexbor import LexborNode
 from deltasync.extract.blocks import code_span, collapse
 from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_permalink
 from deltasync.extract.html.class_hints import Hint, hint_of
+from deltasync.extract.html.icons import icon_label
 from deltasync.extract.html.link_density import count_letters
 from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
+from deltasync.extract.html.prices import has_price
+from deltasync.extract.html.struck import holds_blocks, strike
+from deltasync.extract.html.symbols import symbol_of_line
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
 from deltasync.identity.urls import resolve
 
 HIDING_ATTRIBUTES = frozenset(("style", "hidden", "aria-hidden"))
+_NOTABLE_ATTRIBUTES = HIDING_ATTRIBUTES | {"aria-label", "title", "id"}
 _SPAN_ID = tag_id("span")
 # Code that holds blocks, or links that are wanted, cannot be taken as one span.
 _STRUCTURE = tag_ids("pre br div")
@@ -25,12 +30,41 @@ def styled(walker: Walker, node: LexborNode) -> Leave | None:
     """Enters any element that has no handler of its own, unless it is boilerplate."""
     attributes = node.attributes
     # Nearly every element is cleared by this test, which spares the hot path a call.
-    is_suspect = attributes and (
-        hint_of(attributes.get("class") or "") or not HIDING_ATTRIBUTES.isdisjoint(attributes)
+    is_notable = attributes and (
+        hint_of(attributes.get("class") or "") or not _NOTABLE_ATTRIBUTES.isdisjoint(attributes)
     )
-    if is_suspect and _drop_if_boilerplate(walker, node, attributes):
+    if not is_notable:
+        return nothing
+    if _drop_if_boilerplate(walker, node, attributes):
         return None
+    if ("aria-label" in attributes or "title" in attributes) and write_icon(
+        walker, node, attributes
+    ):
+        return None
+    symbol = symbol_of_line(node) if "id" in attributes and may_open_section(walker) else None
+    if symbol and not walker.pending:
+        walker.out.open_symbol(symbol.name, symbol.anchor)
+        return walker.flush
     return nothing
+
+
+def may_open_section(walker: Walker) -> bool:
+    return not (walker.flat or walker.callout_depth or walker.toc_depth)
+
+
+def drawing(walker: Walker, node: LexborNode) -> None:
+    """Writes the label of an <svg> that is an icon. Other drawings are left out."""
+    attributes = node.attributes
+    if not is_hidden(node, attributes):
+        write_icon(walker, node, attributes)
+
+
+def write_icon(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
+    """Writes the label of an element that is an icon, and says whether it did."""
+    text = icon_label(node, attributes) if walker.may_inspect and not walker.plain else ""
+    if text:
+        walker.pending.append(f" {text} ")
+    return bool(text)
 
 
 def link(walker: Walker, node: LexborNode) -> Leave | None:
@@ -85,8 +119,20 @@ def code(walker: Walker, node: LexborNode) -> Leave | None:
     return None
 
 
-def struck(walker: Walker, _node: LexborNode) -> Leave:
-    return nothing if walker.plain else _wrap(walker, "~~", "~~")
+def struck(walker: Walker, node: LexborNode) -> Leave:
+    """Enters text that is struck out, and puts it between `~~` marks."""
+    if walker.may_inspect and holds_blocks(node):
+        strike(node)
+        return nothing
+    start = len(walker.pending)
+    wrap = _wrap(walker, "~~", "~~")
+
+    def leave() -> None:
+        # Text that is struck out twice is marked once.
+        walker.pending[start:] = [part for part in walker.pending[start:] if part != "~~"]
+        wrap()
+
+    return leave
 
 
 def superscript(walker: Walker, node: LexborNode) -> Leave:
@@ -128,7 +174,7 @@ def formula(walker: Walker, node: LexborNode) -> Leave | None:
 
 
 def button(walker: Walker, node: LexborNode) -> Leave | None:
-    """Drops a button, unless it is the title of something such as a folded answer or a tab."""
+    """Drops a button, unless it states a price or is the title of a folded answer or a tab."""
     attributes = node.attributes
     parent = node.parent
     is_heading = walker.plain and parent is not None and not parent.text(deep=False).strip()
@@ -137,6 +183,8 @@ def button(walker: Walker, node: LexborNode) -> Leave | None:
     if (is_heading or opens_panel) and not is_copy_button:
         walker.pending.append(" ")
         return styled(walker, node)
+    if has_price(node.text(separator=" ")):
+        return label(walker, node)
     walker.drop(node, "button")
     return None
 
@@ -149,15 +197,26 @@ def label(walker: Walker, node: LexborNode) -> Leave | None:
     return lambda: walker.pending.append(" ")
 
 
-def checkbox(walker: Walker, node: LexborNode) -> None:
-    """Writes the box of a task list. Other inputs are left out."""
+def choices(walker: Walker, node: LexborNode) -> None:
+    """Writes the options of a <select> if any states a price. Which is chosen is left out."""
+    options = [collapse(option.text()) for option in node.css("option")]
+    if any(map(has_price, options)):
+        walker.pending += [f" • {option} " for option in options if option]
+
+
+def form_input(walker: Walker, node: LexborNode) -> None:
+    """Writes the box of a task list, or a button that states a price. Other inputs are left out."""
     attributes = node.attributes
     if attributes.get("type") == "checkbox" and "disabled" in attributes:
         walker.pending.append("[x] " if "checked" in attributes else "[ ] ")
+    elif attributes.get("type") in ("submit", "button"):
+        caption = attributes.get("value") or ""
+        if has_price(caption):
+            walker.pending.append(f" {caption} ")
 
 
 def ignore(_walker: Walker, _node: LexborNode) -> None:
-    """Steps over scripts, styles, drawings and form fields."""
+    """Steps over scripts, styles, ruby readings and form fields."""
 
 
 def _stands_alone(image: LexborNode) -> bool:

@@ -9,6 +9,7 @@ from deltasync.extract.blocks import ParsedBlocks
 from deltasync.extract.html.blocked_pages import blocked_reason, is_script_shell
 from deltasync.extract.html.main_content import HtmlReader
 from deltasync.extract.html.parsing import describe, parse, tag_id
+from deltasync.extract.html.struck import mark_struck_text
 from deltasync.extract.model import ReadOptions
 from deltasync.extract.raw_document import RawDocument
 from deltasync.identity.urls import resolve
@@ -24,7 +25,8 @@ _REFRESH_TARGET = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""",
 def read_html(raw: RawDocument) -> ParsedBlocks:
     """Reads a page's main content, or what `select` names, without what `drop` names."""
     options = raw.options
-    tree = parse(raw.utf8_markup())
+    source = raw.utf8_markup()
+    tree = parse(source)
     head = list(tree.head.iter()) if tree.head else []
     parsed = ParsedBlocks(
         items=[],
@@ -42,6 +44,7 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     dropped = parsed.dropped if raw.want_explanation else None
     reader = HtmlReader(tree, tree.body, link_base, dropped)
     reader.drop(options.drop)
+    mark_struck_text(tree, source)
     content = reader.read_selection(options.select) if options.select else reader.read_main()
     parsed.items = content.items
 

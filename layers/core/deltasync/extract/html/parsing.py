@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
+from deltasync.extract.html.unclosed import close_harmful_tags
 from deltasync.extract.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_TAGS, too_deep, too_large
 
 _HARMLESS_TAGS = 4000  # however so few are arranged, they parse in a moment
@@ -40,13 +41,16 @@ def parse(source: bytes) -> LexborHTMLParser:
     """Parses valid UTF-8. Raises SourceError for a page that is over a limit."""
     if source.startswith(b"<?xml"):
         source = _expand_self_closed(source)
-    if len(source) > _SLICE_BYTES:
+    tags = source.count(b"<")
+    if tags > MAX_TAGS:
+        raise too_large(MAX_TAGS, "tags")
+    _check_attributes(source)
+    closed = close_harmful_tags(source)  # before the check of depth, which parses too
+    if len(closed) > len(source):
+        source = closed
         tags = source.count(b"<")
-        if tags > MAX_TAGS:
-            raise too_large(MAX_TAGS, "tags")
-        _check_attributes(source)
-        if _may_be_too_deep(source, tags):
-            _check_depth(source, tags)
+    if _may_be_too_deep(source, tags):
+        _check_depth(source, tags)
     return _tree(source)
 
 
@@ -90,6 +94,13 @@ def next_element(node: LexborNode) -> LexborNode | None:
     while following is not None and not following.is_element_node:
         following = following.next
     return following
+
+
+def previous_element(node: LexborNode) -> LexborNode | None:
+    before = node.prev
+    while before is not None and not before.is_element_node:
+        before = before.prev
+    return before
 
 
 def child_elements(node: LexborNode) -> list[LexborNode]:
