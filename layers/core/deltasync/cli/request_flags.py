@@ -64,6 +64,7 @@ _SITE_FLAGS = (
     _Flag("--discover", "discover", "METHOD", "auto (default), sitemap, llms.txt, feed or crawl"),
     _Flag("--include", "include", "GLOB...", "URLs to keep, in place of the start URL's folder"),
     _Flag("--exclude", "exclude", "GLOB...", "URLs to leave out"),
+    _Flag("--drop-param", "dropParams", "NAME...", "a parameter to leave out of discovered URLs"),
     _Flag("--max-pages", "maxPages", "N", "stop finding pages after this many"),
     _Flag("--max-depth", "maxDepth", "N", "follow links this far from the start"),
 )

@@ -11,6 +11,7 @@ from deltasync.discover.read_listings import ListingProgress, ListingReader
 from deltasync.discover.scope import Reach, Scope, refuse_diversion
 from deltasync.errors import SourceError
 from deltasync.fetch.port import GONE_REASONS, Fetched, Fetcher
+from deltasync.identity.sessions import clean_links
 from deltasync.identity.urls import origin_of, resolve
 from deltasync.model.source import Source
 
@@ -184,7 +185,8 @@ class ListingFinder:
         if progress.method == "feed" or stopped_at_the_cap:
             return True
         scope = Scope(self._source, start.final_url)
-        followed = [url.partition("?")[0] for url in _links(start) if scope.follows(url)]
+        links = clean_links(_links(start), start.url, self._source.drop_params)
+        followed = [url.partition("?")[0] for url in links if scope.follows(url)]
         linked = {_SPELLING_VARIANTS.sub("", url) for url in followed}
         listed = {_SPELLING_VARIANTS.sub("", url) for url in progress.pages}
         return 2 * len(linked & listed) >= len(linked)

@@ -7,6 +7,7 @@ from deltasync.discover.formats import MAX_LISTING_BYTES, Listing, read_listing
 from deltasync.discover.scope import Reach, Scope
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest
+from deltasync.identity.sessions import clean_links
 from deltasync.identity.urls import origin_of
 from deltasync.model.source import Source
 
@@ -83,7 +84,9 @@ class ListingReader:
         for nested in listing.nested[:MAX_LISTINGS]:
             if progress.method == "sitemap" or scope.allows(nested):
                 progress.queue.append(nested)
-        for page, lastmod in listing.pages:
+        named = [page for page, _ in listing.pages]
+        clean = clean_links(named, url, self._source.drop_params)
+        for page, (_, lastmod) in zip(clean, listing.pages, strict=True):
             if scope.allows(page):
                 latest = max(progress.pages.get(page) or "", lastmod or "")
                 progress.pages[page] = latest or None

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from deltasync.errors import SourceError
 from deltasync.extract import formats
 from deltasync.fetch.port import Fetched
+from deltasync.identity.sessions import clean_url
 from deltasync.identity.urls import origin_of, site_of
 from deltasync.model.source import Source
 
@@ -29,7 +30,7 @@ class Scope:
     """
 
     def __init__(self, source: Source, root: str, reach: Reach = "folder") -> None:
-        self.folder = _start_folder(_path(source.url), _path(root))
+        self.folder = _start_folder(_path(clean_url(source.url)), _path(clean_url(root)))
         self._hosts = {site_of(root), site_of(source.url)}
         self._reach = reach
         self._exclude = _compile(source.exclude)
@@ -49,7 +50,7 @@ class Scope:
 
     def follows(self, url: str) -> bool:
         """Whether a crawl goes to a link's target. It spares the site requests for what no reader takes."""
-        return self.allows(url) and _may_be_readable(url)
+        return self.allows(url) and may_be_readable(url)
 
     def _matches(self, globs: re.Pattern[str] | None, url: str) -> bool:
         """Whether a glob matches the whole URL, its path, or its path from the start folder.
@@ -74,7 +75,7 @@ def leads_away(requested: str, reached: str) -> bool:
     """Whether a URL's redirects ended on another site, or outside its own folder."""
     if site_of(requested) != site_of(reached):
         return True
-    return not _inside(_path(reached), _parent(_path(requested)))
+    return not _inside(_path(clean_url(reached)), _parent(_path(clean_url(requested))))
 
 
 def refuse_diversion(start: Fetched) -> None:
@@ -88,7 +89,8 @@ def refuse_diversion(start: Fetched) -> None:
         raise SourceError("diverted", f"{problem}: {fix}", transient=True)
 
 
-def _may_be_readable(url: str) -> bool:
+def may_be_readable(url: str) -> bool:
+    """Whether a URL's extension leaves a chance that some reader takes it."""
     return not _BINARY_OR_ASSET.search(_path(url)) or formats.by_extension(url) is not None
 
 

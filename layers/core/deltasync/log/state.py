@@ -87,6 +87,9 @@ class DocumentState:
     seen: PageSeen
     owners: list[str] = field(default_factory=list)  # the sources that list it; the first owns it
     aliases: list[str] = field(default_factory=list)  # URLs that redirect here permanently
+    twins: dict[str, bool] = field(
+        default_factory=dict
+    )  # other spellings, and if each last differed
     hint: str | None = None  # the sitemap's lastmod, while it may stand in for a fetch
     chunks: list[list[str]] = field(default_factory=list)  # section path, content hash, place
     deferred_reread: str | None = None  # a hash of the chunks that new rules or options give it

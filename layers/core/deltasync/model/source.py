@@ -16,7 +16,16 @@ _CREDENTIAL = re.compile(
 )
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
-_FOR_SITES = ("include", "exclude", "max_pages", "max_depth", "recheck_secs", "robots")
+_PARAM_NAME = re.compile(r"[^\s?&;=,]+")
+_FOR_SITES = (
+    "include",
+    "exclude",
+    "max_pages",
+    "max_depth",
+    "recheck_secs",
+    "drop_params",
+    "robots",
+)
 _FOR_PAGES = ("discover", "select", "drop", "mask", "links")
 
 Url = Annotated[str, AfterValidator(urls.normalize)]
@@ -36,6 +45,10 @@ class Source(Input):
         (), description="Globs of the URLs to keep, in place of the start URL's folder."
     )
     exclude: tuple[str, ...] = Field((), description="Globs of the URLs to leave out.")
+    drop_params: tuple[str, ...] = Field(
+        (),
+        description="Parameters to leave out of discovered URLs, beside tracking and session ones.",
+    )
     max_pages: int = Field(100_000, ge=1, le=500_000)
     max_depth: int = Field(100, ge=0, le=500)
     recheck_secs: int = Field(
@@ -92,6 +105,16 @@ class Source(Input):
         if isinstance(params, dict):
             params = secret_params | params
         return data | {"url": f"{address}?{public_query}", "params": params}
+
+    @field_validator("drop_params")
+    @classmethod
+    def _check_drop_params(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not _PARAM_NAME.fullmatch(name):
+                raise ValueError(
+                    f"{name!r} is not one parameter's name: write `sort` for `?sort=up`"
+                )
+        return names
 
     @field_validator("headers")
     @classmethod

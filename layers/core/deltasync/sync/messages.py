@@ -48,6 +48,14 @@ class Batch:
     covered_ms: int | None  # the start of the last run of this work that came to every page
 
 
+class CrawledPage(NamedTuple):
+    """What a plan needs to know of one page of a crawl. One that was not read has no hashes."""
+
+    links: list[int]  # places in `DiscoveredUrls.links`
+    text: str | None = None  # a hash of its text, without the headings
+    content: str | None = None  # and with them, unless it has no text
+
+
 @dataclass(slots=True)
 class DiscoveredUrls:
     """What a batch learned of a site."""
@@ -60,6 +68,7 @@ class DiscoveredUrls:
     listings: list[str] = field(default_factory=list)  # those that named the pages
     links: list[str] = field(default_factory=list)  # found by a crawl,
     depth: int = 0  # on pages of this depth
+    crawled: list[CrawledPage] = field(default_factory=list)  # those pages
 
 
 @dataclass(slots=True)
@@ -94,6 +103,14 @@ class Site:
     seen: list[str] = field(default_factory=list)  # the URLs that have become tasks
     linked: bool = False  # its listing or start page names some page
     listings: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # links not followed, as no reader takes them
+
+    # What `sync.plan.repeats` keeps of a crawl, by the hashes of `CrawledPage`.
+    trapped: bool = False  # it has left out links of pages that only repeat others
+    texts: dict[str, bool] = field(default_factory=dict)  # a set of all that it has met
+    new_text_depth: int = 0  # where it last met a new one,
+    streak: dict[str, int] = field(default_factory=dict)  # and how often each has come since
+    depths: dict[str, list[int]] = field(default_factory=dict)  # the first ones of each content
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from deltasync.errors import SourceError
-from deltasync.log.state import LiveRecord, PageSeen, RecordsSeen
+from deltasync.log.state import DocumentState, LiveRecord, PageSeen, RecordsSeen
 from deltasync.storage.ports import known_fields
 
 MESSAGE_CHARS = 1000
@@ -42,6 +42,7 @@ class PageObservation:
     seen: PageSeen | None = None  # None where the state's still holds
     hint: str | None = None  # the sitemap's lastmod
     blind: bool = False  # it was skipped, and its links are not known
+    reason: str | None = None  # why it was skipped
 
     chunks: list[list[str]] | None = None  # the section path and content hash of each
     likeness: str | None = None  # equal for pages that say the same
@@ -51,6 +52,11 @@ class PageObservation:
     fresh: int = 0  # how many of the chunks the state lacks
     pack: int = 0  # their text is staged in this pack of the batch,
     line: int = 0  # on this line
+
+    def chunks_after(self, old: DocumentState | None) -> list[tuple[str, str]]:
+        """Return the section path and content hash of each chunk of a page that was read or confirmed."""
+        chunks = old.chunks if old and self.chunks is None else self.chunks
+        return [(path, digest) for path, digest, *_ in chunks or ()]
 
 
 class StagedTexts(TypedDict):

@@ -12,6 +12,7 @@ from deltasync.sync.env import Env
 from deltasync.sync.messages import (
     Batch,
     BatchResult,
+    CrawledPage,
     DiscoveredUrls,
     Plan,
     Site,
@@ -79,7 +80,7 @@ class StagedObjects:
         value = self.get(name)
         return BatchResult(
             observations=[observation_from(item) for item in value.get("observations", ())],
-            findings=[DiscoveredUrls(**item) for item in value.get("findings", ())],
+            findings=[_finding(item) for item in value.get("findings", ())],
             packs=value.get("packs", []),
             handed_back=_tasks(value.get("handed_back", ())),
             hosts=value.get("hosts", {}),
@@ -93,6 +94,11 @@ class StagedObjects:
 def pack_names(writer: LineWriter) -> list[str]:
     """Flush a pack writer, and return the names of all packs that it has written."""
     return [digest_of(ref) for ref, _ in writer.flush()]
+
+
+def _finding(value: dict[str, Any]) -> DiscoveredUrls:
+    crawled = [CrawledPage(*page) for page in value.pop("crawled", ())]
+    return DiscoveredUrls(crawled=crawled, **value)
 
 
 def _tasks(values: Any) -> list[Task]:

@@ -15,6 +15,7 @@ from deltasync.extract.html.prices import has_price
 from deltasync.extract.html.struck import holds_blocks, strike
 from deltasync.extract.html.symbols import symbol_of_line
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
+from deltasync.identity.sessions import clean_url
 from deltasync.identity.urls import resolve
 
 HIDING_ATTRIBUTES = frozenset(("style", "hidden", "aria-hidden"))
@@ -264,6 +265,7 @@ def _link_target(href: str, base: str) -> str | None:
         address = resolve(href, base)
         if not address:
             return None
+        address = clean_url(address)
         fragment = href.partition("#")[2].strip()
         target = f"{address}#{fragment}" if fragment else address
     return "%20".join(target.split()).replace("(", "%28").replace(")", "%29")

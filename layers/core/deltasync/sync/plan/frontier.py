@@ -1,10 +1,13 @@
 """Turning what batches found of a site into tasks, each page once and within the source's limits."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from deltasync.discover.scope import Scope
+from deltasync.discover.scope import Scope, may_be_readable
+from deltasync.identity.sessions import clean_url
 from deltasync.model.source import Source
-from deltasync.sync.messages import DiscoveredUrls, Plan, Site, Task
+from deltasync.sync.messages import CrawledPage, DiscoveredUrls, Plan, Site, Task
+from deltasync.sync.plan import repeats
 
 
 class Frontier:
@@ -27,16 +30,26 @@ class Frontier:
         for url, lastmod in found.pages:
             site.linked = True
             self._visit(site, Task("listed", position, url, hint=lastmod))
-        if found.links and site.root:
+        if (found.links or found.crawled) and site.root:
             self._follow_links(site, site.root, found)
 
     def _follow_links(self, site: Site, root: str, found: DiscoveredUrls) -> None:
         source = self._sources[found.source]
         scope = Scope(source, root)
         seen = self._seen_by(found.source)
-        for url in found.links:
-            is_start_page = url in (source.url, root)
-            if not is_start_page and url not in seen and scope.follows(url):
+        start_urls = {source.url, root}
+        start_urls |= {clean_url(url, source.drop_params) for url in start_urls}
+        files = set(site.files)
+        dead_ends = _links_only_of(repeats.note_level(site, found.crawled, found.depth), found)
+        for number, url in enumerate(found.links):
+            if url in start_urls or url in seen or url in files or not scope.allows(url):
+                continue
+            if not may_be_readable(url):
+                site.files.append(url)
+            elif number in dead_ends:
+                site.trapped = True
+                site.capped = "repeated text"
+            else:
                 site.linked = True
                 self._visit(site, Task("link", found.source, url, found.depth + 1))
 
@@ -58,3 +71,12 @@ class Frontier:
             seen.add(task.url)
             site.seen.append(task.url)
             self._plan.pending.append(task)
+
+
+def _links_only_of(pages: list[CrawledPage], found: DiscoveredUrls) -> set[int]:
+    """Return the numbers of the links that these pages have, and no other page of `found` has."""
+    if not pages:
+        return set()
+    theirs = Counter(number for page in pages for number in page.links)
+    everyones = Counter(number for page in found.crawled for number in page.links)
+    return {number for number, count in theirs.items() if count == everyones[number]}

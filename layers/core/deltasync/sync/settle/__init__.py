@@ -14,6 +14,7 @@ from deltasync.sync.settle.guards import apply_guards, find_identical_pages
 from deltasync.sync.settle.next_state import next_source_states
 from deltasync.sync.settle.outcomes import source_outcomes
 from deltasync.sync.settle.pages.decide import decide_pages
+from deltasync.sync.settle.pages.duplicates import fold_duplicates
 from deltasync.sync.settle.pages.observed import observe_pages
 from deltasync.sync.settle.pages.write import write_pages
 from deltasync.sync.settle.records.decide import decide_record_sets
@@ -33,6 +34,9 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
 
     # Completeness: which sources named all that they have, so that an absence is a removal.
     completeness = judge_completeness(sources, pages, identical)
+
+    # Duplicates: which URLs are only another name for a page.
+    sources, pages = fold_duplicates(leased.settings, sources, completeness, pages, identical)
 
     # Pairing: what becomes of each page and record, and which chunk takes the place of which.
     decisions = decide_pages(leased, sources, completeness, pages, identical)

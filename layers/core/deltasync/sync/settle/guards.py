@@ -159,7 +159,7 @@ def _group_of(request: Request, source: CheckedSource) -> int | str:
 
 def _is_lost(url: str, pages: PageDecisions) -> bool:
     """Tell whether a page is removed without most of its text turning up elsewhere. No outage moves text."""
-    if pages.by_url[url].owners:
+    if pages.by_url[url].owners or pages.by_url[url].page.is_duplicate:
         return False
     leaving = pages.changes[url].diff.leaving
     moved = sum(chunk.partner is not None for chunk in leaving)

@@ -52,7 +52,7 @@ class RunOutcomes:
             Discovery(
                 source=name,
                 method=outcome.checked.site.method,
-                pages=len(outcome.checked.site.seen),
+                pages=outcome.checked.pages_found,
                 complete=outcome.completeness.discovery_complete,
             )
             for name, outcome in self.by_name.items()
@@ -109,6 +109,10 @@ def _limit_hold(outcome: SourceOutcome, plan: Plan, shortfall: str) -> Hold | No
     if not source.finished:
         message = "the run reached its limit of steps: split the request, or raise its rate"
         return Hold(source=source.name, reason="capped", message=message)
+    if source.trap:
+        return Hold(
+            source=source.name, reason="capped", count=source.duplicates, message=source.trap
+        )
     if source.site and source.site.capped and _leaves_known_pages_out(source):
         message = f"it stopped at {source.site.capped}, so pages that it has are neither checked nor removed"
         return Hold(source=source.name, reason="capped", message=message)

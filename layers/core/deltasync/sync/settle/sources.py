@@ -33,6 +33,8 @@ class CheckedSource:
     records: RecordSetObservation | None
     failures: list[FailedTask]
     notices: list[Notice]
+    duplicates: int = 0  # how many of the pages that it read are kept under another URL
+    trap: str | None = None  # what to say of a crawl that kept finding the same text
 
     @property
     def name(self) -> str:
@@ -41,6 +43,14 @@ class CheckedSource:
     @property
     def observed_anything(self) -> bool:
         return bool(self.pages or self.records or self.failures)
+
+    @property
+    def pages_found(self) -> int:
+        """How many pages a site has: not its broken links, skipped files, redirects or duplicates."""
+        read = {page.url for page in self.pages if page.status in ("read", "same")}
+        answered = {page.requested for page in self.pages}
+        unanswered = set(self.site.seen if self.site else ()) - answered
+        return len(read | unanswered) - self.duplicates
 
 
 @dataclass(frozen=True)

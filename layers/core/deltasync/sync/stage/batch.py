@@ -15,6 +15,7 @@ from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch, BatchResult, DiscoveredUrls, Task
 from deltasync.sync.observations import CRAWLED, PageObservation
 from deltasync.sync.stage.fetching import fetcher_for
+from deltasync.sync.stage.links import LinkCollector
 from deltasync.sync.stage.page import PageChecker
 from deltasync.sync.staged_objects import pack_names
 
@@ -44,7 +45,7 @@ def _stage_pages(leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: Batc
     leased.state.documents.preload(task.url for task in tasks)
     checker = PageChecker(leased, batch, fetcher)
     packs = leased.staged.pack_writer()
-    links: dict[tuple[int, int], dict[str, None]] = {}  # by source and depth: an ordered set
+    links = LinkCollector(leased)
     with closing(_in_order(leased, fetcher, checker.check, tasks)) as checks:
         for task, check in checks:
             if check is None:
@@ -57,11 +58,9 @@ def _stage_pages(leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: Batc
             leased.env.on_page()
             if task.kind == "start" and check.final_url:
                 result.findings.append(DiscoveredUrls(task.source, root=check.final_url))
-            if task.kind in CRAWLED and check.links:
-                found = links.setdefault((task.source, task.depth), {})
-                found.update(dict.fromkeys(check.links.split("\n")))
-    for (source, depth), urls in links.items():
-        result.findings.append(DiscoveredUrls(source, depth=depth, links=list(urls)))
+            if task.kind in CRAWLED:
+                links.add(task, observation, check.links)
+    result.findings += links.findings()
     result.packs = pack_names(packs)
 
 

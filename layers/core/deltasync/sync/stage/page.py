@@ -2,13 +2,14 @@
 
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from deltasync.discover.scope import Scope, refuse_diversion
 from deltasync.errors import SourceError
 from deltasync.extract import ReadOptions
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest, Validators
+from deltasync.identity.sessions import clean_url
 from deltasync.identity.urls import origin_of
 from deltasync.log.state import DocumentState, PageSeen
 from deltasync.sync.leased_run import LeasedRun
@@ -58,6 +59,7 @@ class PageChecker:
             return PageCheck(_observation(task, task.url, "same"))
         try:
             response = self._fetcher.get(self._fetch_request(task))
+            response = replace(response, url=self._page_url(task, response.url))
             check = self._compare(task, response)
             self._refuse_diverted_start(task, response)
         except SourceError as error:
@@ -82,7 +84,7 @@ class PageChecker:
         source = self._sources[task.source]
 
         def validators(url: str) -> Validators | None:
-            seen = self._trusted(task, self._state.document(url))
+            seen = self._trusted(task, self._state.document(self._page_url(task, url)))
             return Validators(seen.get("etag"), seen.get("last_modified")) if seen else None
 
         return FetchRequest(
@@ -93,6 +95,12 @@ class PageChecker:
             validators=validators,
             robots=source.robots and task.kind in DISCOVERED,
         )
+
+    def _page_url(self, task: Task, reached: str) -> str:
+        """Return the URL under which a page is kept. A site's redirect can add a session id, as its links can."""
+        if task.kind == "page" or reached == task.url:
+            return reached
+        return clean_url(reached, self._sources[task.source].drop_params)
 
     def _trusted(self, task: Task, document: DocumentState | None) -> PageSeen | None:
         """Return what was last seen of a page, if that can stand in for reading it again."""
@@ -202,7 +210,13 @@ class PageChecker:
         never_readable = error.reason == "unsupported_type" and document is None
         if task.kind in DISCOVERED and (never_readable or error.reason == "robots_disallowed"):
             skipped = PageObservation(
-                task.kind, task.source, task.url, task.url, "skipped", blind=blind
+                task.kind,
+                task.source,
+                task.url,
+                task.url,
+                "skipped",
+                blind=blind,
+                reason=error.reason,
             )
             return PageCheck(skipped, links)
         return PageCheck(task.failed(error, blind=blind), links)

@@ -84,6 +84,8 @@ def remaining_owners(
     That takes evidence: either the page is gone and nobody read it, or each source that had it
     was complete and did not list it.
     """
+    if page.is_duplicate:
+        return []
     if page.gone_for and not page.observations:
         return []
     owners = []

@@ -16,6 +16,8 @@ class ObservedPage:
     observations: list[PageObservation] = field(default_factory=list)  # that read or confirm it
     listed_by: set[int] = field(default_factory=set)
     gone_for: set[int] = field(default_factory=set)  # they met a 404, 410 or permanent redirect
+    is_duplicate: bool = False  # another URL stands for it, so it goes
+    twins: dict[str, bool] = field(default_factory=dict)  # as `DocumentState.twins` is to be
 
     @property
     def old_owners(self) -> list[str]:
@@ -24,6 +26,17 @@ class ObservedPage:
     @property
     def old_chunks(self) -> list[list[str]]:
         return self.old.chunks if self.old else []
+
+    @property
+    def old_content(self) -> frozenset[tuple[str, str]]:
+        return frozenset((path, digest) for path, digest, _ in self.old_chunks)
+
+    @property
+    def content(self) -> frozenset[tuple[str, str]]:
+        """The section path and content hash of each chunk: as it was read, or else as the state has it."""
+        if not self.observations:
+            return self.old_content
+        return frozenset(self.observations[0].chunks_after(self.old))
 
 
 ObservedPages = dict[str, ObservedPage]  # by URL

@@ -83,6 +83,7 @@ class _PageWriter:
             seen=_next_seen(page, accepted, chunks_changed=change is not None),
             owners=owners,
             aliases=_next_aliases(page),
+            twins=page.twins,
             hint=accepted.hint if accepted.kind == "listed" else old_hint,
             chunks=chunks,
         )
