@@ -34,7 +34,7 @@ def test_a_304_removes_holds_and_writes_nothing(site, engine, mode):
     source = keyed(site.put("/d", numbered(12)), mode=mode)
     engine.sync(source)
     lasting = {key for key in engine.objects() if "/stage/" not in key}
-    run = engine.sync(source, force=True)
+    run = engine.sync(source)
     assert (site.hits[-1][1], run.rows, run.holds, run.result.counts) == (
         304,
         [],

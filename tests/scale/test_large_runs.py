@@ -9,7 +9,7 @@ import pytest
 
 from deltasync.identity.urls import host_of
 from deltasync.log.commit import Commit
-from deltasync.log.last_checked import note_check
+from deltasync.log.last_checked import TAG_CHARS, note_check
 from deltasync.log.lease import Lease
 from deltasync.log.runs import RUN, Run, load_run, receipt_of
 from deltasync.log.state import to_value
@@ -22,6 +22,7 @@ from deltasync.sync.dead_letters.crashes import STACK_CHARS
 from deltasync.sync.env import Sizes
 from deltasync.sync.messages import BatchResult, DiscoveredUrls
 from deltasync.sync.observations import MESSAGE_CHARS
+from deltasync.sync.settle.refetched import MAX_MISSED
 from deltasync.sync.staged_objects import StagedObjects
 from functions.stage.app import RESERVE_S
 from tests.stack.test_limits import MAX_HISTORY_EVENTS
@@ -139,7 +140,11 @@ def test_the_largest_commit_fits_its_items_and_its_transaction(engine):
     )
     (most_sources,) = (rule.max_length for rule in Request.model_fields["sources"].metadata)
     notes = note_check(
-        run.work, [str(n) for n in range(most_sources)], run.accepted_ms, run.accepted_ms
+        run.work,
+        [str(n) for n in range(most_sources)],
+        run.accepted_ms,
+        run.accepted_ms,
+        {"until_ms": 0, "missed": ["0" * TAG_CHARS] * MAX_MISSED},
     )
     writes = Commit(Lease(run), result, "state", "manifest", also=notes).writes(
         receipt_of(engine.store, result), 0

@@ -59,6 +59,12 @@ _PAGE_FLAGS = (
         "'NAME: VALUE'...",
         "a request header; the value may hold ${secret:NAME}",
     ),
+    _Flag(
+        "--refetch-secs",
+        "refetchSecs",
+        "N",
+        "fetch with no condition once in this time (default: a week)",
+    ),
 )
 _SITE_FLAGS = (
     _Flag("--discover", "discover", "METHOD", "auto (default), sitemap, llms.txt, feed or crawl"),
@@ -95,7 +101,9 @@ def add_page_flags(parser: ArgumentParser) -> None:
     _add_group(
         parser,
         "as for sync",
-        tuple(flag for flag in _PAGE_FLAGS + _SIZE_FLAGS if flag.field != "name"),
+        tuple(
+            flag for flag in _PAGE_FLAGS + _SIZE_FLAGS if flag.field not in ("name", "refetchSecs")
+        ),
     )
 
 

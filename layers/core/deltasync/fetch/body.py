@@ -24,6 +24,16 @@ def declared_bytes(headers: dict[str, str]) -> int | None:
     return int(length) if is_valid else None
 
 
+def may_be_cut(headers: dict[str, str], body: bytes) -> bool:
+    """Tell whether nothing but the end of the connection says that a body is whole."""
+    has_length = declared_bytes(headers) is not None
+    is_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
+    is_compressed = headers.get("content-encoding", "").lower() in _INFLATABLE
+    if has_length or is_chunked or is_compressed:
+        return False
+    return not body[-KIB:].rstrip().lower().endswith(b"</html>")
+
+
 def read_body(response: RawResponse, max_bytes: int, *, truncate: bool) -> bytes:
     """Return the decompressed body. One over `max_bytes` is refused, or with `truncate` is cut there."""
     declared = declared_bytes(response.headers) or 0

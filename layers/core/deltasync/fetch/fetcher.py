@@ -141,6 +141,9 @@ class HttpFetcher:
         chain = attempt.chain
         while chain.redirects <= self._limits.redirects:
             response, body = self._send_in_turn(attempt)
+            if responses.is_rolled_back(response, chain.presented_date):
+                chain.sends_validators = False
+                continue
             if response.status not in responses.REDIRECTS:
                 return responses.to_fetched(chain, response, body, self._clock.now())
             permanent = response.status in responses.PERMANENT_REDIRECTS

@@ -19,6 +19,7 @@ _STRIKES = {
     "connect": 34,
     "tls": 34,
     "timeout": 5,
+    "too_slow": 5,
     "disconnected": 5,
     "http_429": 5,
     "http_502": 5,

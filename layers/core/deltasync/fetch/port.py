@@ -68,6 +68,8 @@ class Fetched:
     withdrawn: bool = False
     # The source says that it has no content, so an empty body is no accident.
     declared_empty: bool = False
+    # Only the end of the connection marked the end of the body, so some of it may be missing.
+    may_be_cut: bool = False
     # Takes the fetch's secrets out of anything that is unpacked from `body`.
     scrub: Callable[[bytes], bytes] = field(default=bytes, repr=False, compare=False)
 

@@ -47,6 +47,8 @@ class RedirectChain:
         self.redirects = 0
         self.permanent = True  # every redirect so far was permanent
         self.conditional = False  # the current hop presents a validator
+        self.presented_date: str | None = None  # that validator, if it is a date
+        self.sends_validators = True
 
     def next_hop(self) -> HopRequest:
         """Build the request for the current URL."""
@@ -58,6 +60,8 @@ class RedirectChain:
         if condition:
             encoded.append(condition)
         self.conditional = condition is not None
+        is_date = condition is not None and condition[0] == b"If-Modified-Since"
+        self.presented_date = condition[1].decode("latin-1") if condition and is_date else None
         return HopRequest(url, encoded, self._carries_secret)
 
     def follow(self, location: str, permanent: bool) -> None:
@@ -131,7 +135,7 @@ class RedirectChain:
     def _conditional_header(self) -> tuple[bytes, bytes] | None:
         """Return the header that presents the document's validator, if it has a usable one."""
         # A temporary redirect may point elsewhere now, where an old validator can match by chance.
-        if not self.request.validators or not self.permanent:
+        if not self.request.validators or not self.permanent or not self.sends_validators:
             return None
         known = self.request.validators(self.identity)
         if known is None:

@@ -5,6 +5,7 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 from deltasync.errors import SourceError
+from deltasync.fetch.body import may_be_cut
 from deltasync.fetch.hop import RawResponse
 from deltasync.fetch.port import Fetched, FetchOutcome, Validators
 from deltasync.fetch.redirects import RedirectChain
@@ -56,14 +57,27 @@ def retry_after_s(headers: dict[str, str], now_s: float) -> float | None:
     return max(0.0, until_s - _server_time_s(headers, now_s))
 
 
+def is_rolled_back(response: RawResponse, presented_date: str | None) -> bool:
+    """Tell whether a 304 is for an older file than the one whose date was presented."""
+    if response.status != HTTPStatus.NOT_MODIFIED:
+        return False
+    presented_s = _parse_date(presented_date)
+    modified_s = _parse_date(response.headers.get("last-modified"))
+    return presented_s is not None and modified_s is not None and modified_s < presented_s
+
+
 def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: float) -> Fetched:
     """Turn the last response of a chain into what the steps see, with no secret left in it."""
     scrubber = chain.scrubber
     headers = response.headers
     # Behind a temporary redirect, validators describe another URL than the one they would be kept under.
     validators = _validators(headers, scrubber, now_s) if chain.permanent else Validators()
+    outcome = _OUTCOMES.get(response.status, "content")
+    doubtful = outcome == "content" and may_be_cut(headers, body)
+    if doubtful:
+        validators = Validators()  # They describe the whole document, and would pin a part of it.
     return Fetched(
-        outcome=_OUTCOMES.get(response.status, "content"),
+        outcome=outcome,
         reason=f"http_{response.status}",
         summary=f"the server answered {response.status}",
         url=chain.identity,
@@ -75,6 +89,7 @@ def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: 
         redirected=chain.redirects > 0,
         withdrawn=response.status == HTTPStatus.GONE,
         declared_empty=response.status == HTTPStatus.NO_CONTENT,
+        may_be_cut=doubtful,
         scrub=scrubber.body,
     )
 

@@ -46,6 +46,8 @@ class PageSeen(TypedDict):
 
     reading: str  # the fingerprint of the rules and options that it was read with
     body: str  # a hash of its bytes
+    request: NotRequired[str]  # the fingerprint of its headers and parameters, if it had any
+    unclosed: NotRequired[bool]  # it looks cut short, and is taken to be written that way
     etag: NotRequired[str]
     last_modified: NotRequired[str]
     gate: NotRequired[str]  # it is a sign-in form, and was asked for as such

@@ -8,12 +8,10 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator, 
 
 from deltasync.identity import urls
 from deltasync.model.base import MAX_NUMBER, Input
+from deltasync.model.credentials import names_a_credential
 from deltasync.model.records import Paginate, Records
 
 SECRET_MARK = "${secret:"
-_CREDENTIAL = re.compile(
-    r"auth|token|key|secret|cookie|passw|session|signature|credential", re.IGNORECASE
-)
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 _PARAM_NAME = re.compile(r"[^\s?&;=,]+")
@@ -56,6 +54,12 @@ class Source(Input):
         ge=0,
         le=MAX_NUMBER,
         description="How long a sitemap's lastmod may stand in for a fetch.",
+    )
+    refetch_secs: int = Field(
+        604_800,
+        ge=0,
+        le=MAX_NUMBER,
+        description="Each page or file is fetched with no condition once in this time.",
     )
     robots: bool = Field(
         True, description="Obey robots.txt. Switch it off only for a site of your own."
@@ -153,7 +157,7 @@ def _without_literal_credentials(values: dict[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in values.items()
-        if SECRET_MARK in value or not _CREDENTIAL.search(name)
+        if SECRET_MARK in value or not names_a_credential(name)
     }
 
 

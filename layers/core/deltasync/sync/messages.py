@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from deltasync.errors import SourceError
+from deltasync.log.last_checked import Refetched
 from deltasync.sync.observations import FailedTask, Observation, TaskKind, failure_of
 
 Stop = Literal["budget", "limit"]
@@ -46,6 +47,7 @@ class Batch:
     hosts: dict[str, Any]  # what earlier batches learned of each host
     roots: dict[str, str]  # by source position: the URL that its crawl's scope is taken from
     covered_ms: int | None  # the start of the last run of this work that came to every page
+    refetched: Refetched | None = None
 
 
 class CrawledPage(NamedTuple):
@@ -126,6 +128,7 @@ class Plan:
     hosts: dict[str, Any] = field(default_factory=dict)
     outdated: list[int] = field(default_factory=list)  # sources that `asOf` rules out
     covered_ms: int | None = None
+    refetched: Refetched | None = None
     done: int = 0
     fresh: int = 0  # the sum over observations, less what was last found to be free
     stopped: Stop | None = None

@@ -6,6 +6,7 @@
 | work          | a run, and its notes | a run cannot resume another, or rely on its last check    |
 | page rules    | each page's state    | the page is read again, whatever its validators say       |
 | record rules  | the source's state   | the file is read again, whatever its validators say       |
+| request       | each page's state    | the page is fetched with no condition                     |
 
 All are stored. Whatever is added to one must leave it as it was for a source that does not use the new option.
 """
@@ -43,6 +44,18 @@ def work_fingerprint(request: Request) -> str:
 def page_rules_fingerprint(options: extract.ReadOptions) -> str:
     """Return a value that is equal when the same bytes give the same chunks."""
     return _page_rules_fingerprint(extract.RULES_VERSION, options)
+
+
+def request_fingerprint(source: Source) -> str | None:
+    """Return a value that is equal when a source asks for a page in the same way: None if it adds nothing to the URL.
+
+    Literal credentials are left out, so rotating one changes nothing.
+    """
+    public = source.without_credentials()
+    if not public.headers and not public.params:
+        return None
+    headers = sorted((name.lower(), value) for name, value in public.headers.items())
+    return fingerprint([headers, sorted(public.params.items())])[:PAGE_RULES_CHARS]
 
 
 def record_rules_fingerprint(source: Source) -> str:

@@ -6,6 +6,7 @@ from deltasync.log.runs import Run, load_run
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan, Site, Task
 from deltasync.sync.observations import RecordSetObservation
+from deltasync.sync.refetch import last_refetched
 from deltasync.sync.source_config import outdated_sources
 from deltasync.sync.staged_objects import StagedObjects
 
@@ -20,6 +21,7 @@ def first_plan(leased: LeasedRun) -> Plan:
     resumed = _resumed_plan(leased, check.get("started_ms", 0))
     if resumed and resumed.outdated == plan.outdated:
         return resumed
+    plan.refetched = last_refetched(leased, check)
     outdated = set(plan.outdated)
     for position in range(len(leased.sources)):
         if position not in outdated:

@@ -129,7 +129,7 @@ def _batch(current: Plan, share: TasksByHost) -> Batch:
             roots[str(task.source)] = site.root
     names = (name for host in share for name in (host, f"www.{host}"))
     hosts = {name: current.hosts[name] for name in names if name in current.hosts}
-    return Batch(tasks, hosts, roots, current.covered_ms)
+    return Batch(tasks, hosts, roots, current.covered_ms, current.refetched)
 
 
 def _save_progress(leased: LeasedRun, name: str) -> None:

@@ -19,6 +19,7 @@ from deltasync.sync.settle.pages.observed import observe_pages
 from deltasync.sync.settle.pages.write import write_pages
 from deltasync.sync.settle.records.decide import decide_record_sets
 from deltasync.sync.settle.records.write import write_records
+from deltasync.sync.settle.refetched import next_refetched
 from deltasync.sync.settle.result import Settlement, over_budget, settled
 from deltasync.sync.settle.sources import load_sources
 
@@ -62,7 +63,8 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     # State.
     states = next_source_states(leased, outcomes, written_pages, written_records, appender.cursor)
     manifest, state = appender.finish(written_pages.documents, states)
-    return settled(leased, plan, outcomes, admission, appender, manifest, state)
+    refetched = next_refetched(leased, plan, outcomes, sources.known_pages)
+    return settled(leased, plan, outcomes, admission, appender, manifest, state, refetched)
 
 
 def _appender(leased: LeasedRun) -> Appender:

@@ -5,7 +5,7 @@ from typing import Any
 
 from deltasync.log.append import Appender
 from deltasync.log.commit import Commit
-from deltasync.log.last_checked import note_check
+from deltasync.log.last_checked import Refetched, note_check
 from deltasync.log.objects import digest_of
 from deltasync.model.result import Hold, Result
 from deltasync.storage.ports import Write
@@ -32,6 +32,7 @@ def settled(
     appender: Appender,
     manifest: str | None,
     state: str | None,
+    refetched: Refetched,
 ) -> Settlement:
     """Describe the commit of a run whose rows and state have been written."""
     result = _result(leased, plan, outcomes, admission, appender)
@@ -48,7 +49,7 @@ def settled(
         manifest=manifest,
         rows=appender.rows,
         checked=checked_sources and result.outcome != "failed",
-        also=_last_check_notes(leased, plan, outcomes),
+        also=_last_check_notes(leased, plan, outcomes, refetched),
     )
     return Settlement(commit, outcomes, applied=True)
 
@@ -125,7 +126,9 @@ def _unknown_names(outcomes: RunOutcomes) -> str | None:
     return f"the stream has no source named {unknown[0][:200]!r}{more}: `deltasync status` lists the names"
 
 
-def _last_check_notes(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes) -> list[Write]:
+def _last_check_notes(
+    leased: LeasedRun, plan: Plan, outcomes: RunOutcomes, refetched: Refetched
+) -> list[Write]:
     """Note when these sources were checked."""
     request = leased.settings
     run = leased.run
@@ -139,4 +142,4 @@ def _last_check_notes(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes) -> l
         if outcome.checked.site
     )
     covered_ms = run.accepted_ms if came_to_every_page and not request.resume else plan.covered_ms
-    return note_check(run.work, list(outcomes.by_name), run.accepted_ms, covered_ms)
+    return note_check(run.work, list(outcomes.by_name), run.accepted_ms, covered_ms, refetched)

@@ -14,6 +14,7 @@ from deltasync.sync.env import Env
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch, BatchResult, DiscoveredUrls, Task
 from deltasync.sync.observations import CRAWLED, PageObservation
+from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
 from deltasync.sync.stage.page import PageChecker
@@ -77,7 +78,9 @@ def _stage_sources(leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: Ba
             elif task.kind == "records":
                 from deltasync.sync.stage.records import stage_records
 
-                stage_records(leased, fetcher, task, result)
+                stage_records(
+                    leased, fetcher, task, result, RefetchSchedule(leased, batch.refetched)
+                )
         except OutOfTime:
             result.handed_back.append(task)
 

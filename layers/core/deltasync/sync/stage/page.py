@@ -1,6 +1,5 @@
 """Checking one page against the state, in the cheapest way that settles it: lastmod, validators, bytes, chunks."""
 
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -23,7 +22,9 @@ from deltasync.sync.observations import (
     StagedTexts,
 )
 from deltasync.sync.page_options import former_options, options_for_page
-from deltasync.sync.source_config import page_rules_fingerprint
+from deltasync.sync.refetch import RefetchSchedule, is_due
+from deltasync.sync.source_config import page_rules_fingerprint, request_fingerprint
+from deltasync.sync.stage.cut_off import vet_ending
 from deltasync.sync.stage.extraction import ExtractedPage, extract_page
 from deltasync.sync.stage.reread import NewReading, is_reread
 
@@ -48,6 +49,7 @@ class PageChecker:
         self._fetcher = fetcher
         self._sources = leased.sources
         self._state = leased.state
+        self._schedule = RefetchSchedule(leased, batch.refetched)
         self._scopes = {
             int(position): Scope(self._sources[int(position)], root)
             for position, root in batch.roots.items()
@@ -70,7 +72,7 @@ class PageChecker:
     def _lastmod_suffices(self, task: Task) -> bool:
         """Tell whether the sitemap's lastmod may stand in for a fetch."""
         covered_ms = self._batch.covered_ms
-        if task.hint is None or covered_ms is None or self._leased.settings.force:
+        if task.hint is None or covered_ms is None:
             return False
         period_s = self._sources[task.source].recheck_secs
         if is_due(task.url, period_s, covered_ms, self._leased.run.accepted_ms):
@@ -78,13 +80,13 @@ class PageChecker:
         document = self._state.document(task.url)
         if document is None or document.hint != task.hint:
             return False
-        return self._trusted(task, document) is not None
+        return self._validated(task, task.url) is not None
 
     def _fetch_request(self, task: Task) -> FetchRequest:
         source = self._sources[task.source]
 
         def validators(url: str) -> Validators | None:
-            seen = self._trusted(task, self._state.document(self._page_url(task, url)))
+            seen = self._validated(task, self._page_url(task, url))
             return Validators(seen.get("etag"), seen.get("last_modified")) if seen else None
 
         return FetchRequest(
@@ -101,6 +103,15 @@ class PageChecker:
         if task.kind == "page" or reached == task.url:
             return reached
         return clean_url(reached, self._sources[task.source].drop_params)
+
+    def _validated(self, task: Task, url: str) -> PageSeen | None:
+        """Return what was last seen of a page, if its validators and lastmod may be believed in this run."""
+        source = self._sources[task.source]
+        seen = self._trusted(task, self._state.document(url))
+        if seen is None or self._schedule.must_refetch(source, url):
+            return None
+        is_same_request = seen.get("request") == request_fingerprint(source)
+        return seen if is_same_request else None
 
     def _trusted(self, task: Task, document: DocumentState | None) -> PageSeen | None:
         """Return what was last seen of a page, if that can stand in for reading it again."""
@@ -131,6 +142,23 @@ class PageChecker:
             return PageCheck(_observation(task, response.url, "same"), trusted.get("links"))
 
         body = _body_hash(response)
+        unclosed = vet_ending(response, body, document, self._leased.settings.force)
+        check = self._compare_body(task, response, body, document)
+        observation = check.observation
+        assert isinstance(observation, PageObservation) and observation.seen
+        request = request_fingerprint(self._sources[task.source])
+        if request:
+            observation.seen["request"] = request
+        if unclosed:
+            observation.seen["unclosed"] = True
+        if response.may_be_cut:
+            observation.hint = None  # or the lastmod would vouch for part of a page
+        return check
+
+    def _compare_body(
+        self, task: Task, response: Fetched, body: str, document: DocumentState | None
+    ) -> PageCheck:
+        trusted = self._trusted(task, document)
         if trusted and trusted["body"] == body:
             observation = _observation(task, response.url, "same")
             links = trusted.get("links")
@@ -220,18 +248,6 @@ class PageChecker:
             )
             return PageCheck(skipped, links)
         return PageCheck(task.failed(error, blind=blind), links)
-
-
-def is_due(url: str, period_s: int, last_ms: int, now_ms: int) -> bool:
-    """Tell whether a URL's own moment in each period has come since `last_ms`.
-
-    The moment is taken from the URL. So the work is spread evenly, and no time needs to be stored for each page.
-    """
-    period_ms = period_s * 1000
-    if not period_ms:
-        return True
-    phase_ms = zlib.crc32(url.encode()) * period_ms >> 32
-    return (now_ms + phase_ms) // period_ms != (last_ms + phase_ms) // period_ms
 
 
 def _observation(task: Task, url: str, status: PageStatus) -> PageObservation:

@@ -16,6 +16,7 @@ from deltasync.records.record import LocatedRecord
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import BatchResult, Task
 from deltasync.sync.observations import FailedTask, RecordSetObservation
+from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.source_config import record_rules_fingerprint
 from deltasync.sync.stage.paged_records import MAX_FILE_BYTES, StagedPages, is_empty
 from deltasync.sync.staged_objects import pack_names
@@ -24,9 +25,11 @@ from deltasync.sync.staged_objects import pack_names
 COMPARED_AT_ONCE = 50_000
 
 
-def stage_records(leased: LeasedRun, fetcher: Fetcher, task: Task, result: BatchResult) -> None:
+def stage_records(
+    leased: LeasedRun, fetcher: Fetcher, task: Task, result: BatchResult, schedule: RefetchSchedule
+) -> None:
     """Add a record source's observation to `result`, or the task itself if another batch must go on with it."""
-    stager = _RecordStager(leased, fetcher, task)
+    stager = _RecordStager(leased, fetcher, task, schedule)
     answer: RecordSetObservation | FailedTask | Task
     try:
         answer = stager.read_pages() if stager.source.paginate else stager.read_file()
@@ -43,7 +46,9 @@ def stage_records(leased: LeasedRun, fetcher: Fetcher, task: Task, result: Batch
 
 
 class _RecordStager:
-    def __init__(self, leased: LeasedRun, fetcher: Fetcher, task: Task) -> None:
+    def __init__(
+        self, leased: LeasedRun, fetcher: Fetcher, task: Task, schedule: RefetchSchedule
+    ) -> None:
         self.source = leased.sources[task.source]
         self.url_at_fault: str | None = None
         assert self.source.records
@@ -52,6 +57,7 @@ class _RecordStager:
         self._staged = leased.staged
         self._fetcher = fetcher
         self._task = task
+        self._schedule = schedule
 
         known = leased.state.source(self.source.label)
         self._seen = known.seen if known else RecordsSeen()
@@ -118,6 +124,8 @@ class _RecordStager:
         return self._handed_back(pages, first_absences)
 
     def _validators(self, url: str) -> Validators | None:
+        if self._schedule.must_refetch(self.source, self.source.url):
+            return None
         last = self._seen.get("file")
         if last and last["url"] == url and last["rules"] == self._rules:
             return Validators(*last["validators"])
