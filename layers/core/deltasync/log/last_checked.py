@@ -34,7 +34,7 @@ def note_check(
         names[start : start + NAMES_PER_NOTE] for start in range(0, len(names), NAMES_PER_NOTE)
     ]
     times = {"started_ms": started_ms, "covered_ms": covered_ms}
-    turns = {"refetched_ms": refetched["until_ms"], "missed": "".join(refetched["missed"])}
+    turns: Item = {"refetched_ms": refetched["until_ms"], "missed": "".join(refetched["missed"])}
     return [
         Write(f"{CHECK}{work}#{n}", {"tags": "".join(map(_tag, part)), **times, **turns})
         for n, part in enumerate(slices)
@@ -47,7 +47,7 @@ def last_check(store: Store, stream: str, work: str) -> Item:
 
 def refetched_of(note: Item) -> Refetched:
     """Read a note's account of refetches. One that has none counts from its check."""
-    until_ms = note.get("refetched_ms", note["started_ms"])
+    until_ms: int = note.get("refetched_ms", note["started_ms"])
     return Refetched(until_ms=until_ms, missed=_split_tags(note.get("missed", "")))
 
 
