@@ -11,11 +11,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def output_of(body):
+def output_of(body, setup=""):
     opening = "import os, signal, time, concurrent.futures\nfrom deltasync.embedded.process_pool import fork_readers\n"
-    program = (
-        f"{opening}with fork_readers(2) as pool:\n{textwrap.indent(textwrap.dedent(body), '    ')}"
-    )
+    program = f"{opening}{setup}\nwith fork_readers(2) as pool:\n{textwrap.indent(textwrap.dedent(body), '    ')}"
     return subprocess.run(
         [sys.executable, "-c", program],
         capture_output=True,
@@ -48,9 +46,26 @@ def test_an_error_comes_back_and_a_dead_worker_hangs_nobody():
     )
 
 
+def test_only_the_call_that_kills_its_worker_or_passes_a_bound_fails():
+    setup = "from deltasync.embedded import process_pool\nprocess_pool.MAX_CALL_S = 0.5"
+    body = """
+        def outcome(call):
+            try:
+                return pool.submit(*call).result()
+            except Exception as error:
+                return type(error).__name__
+        harmful = [(os._exit, 1), (time.sleep, 30), (bytes, 3 << 30)]
+        with concurrent.futures.ThreadPoolExecutor(8) as threads:
+            print(*threads.map(outcome, harmful + [(abs, -1)] * 40))
+    """
+    assert output_of(body, setup) == ["BrokenExecutor"] * 2 + ["MemoryError"] + ["1"] * 40
+
+
 def test_workers_exit_with_a_killed_parent():
     # A worker that lived on would hold the output pipe open, and the call would time out.
     assert output_of("""
+        for worker in {pool.submit(os.getpid).result() for _ in range(6)}:
+            os.kill(worker, signal.SIGKILL)  # so that a successor is among those that must exit
         print(pool.submit(abs, -1).result(), flush=True)
         os.kill(os.getpid(), signal.SIGKILL)
     """) == ["1"]

@@ -111,6 +111,17 @@ def test_a_host_that_is_down_is_given_up(web, answer, requests):
     assert fetcher.get(FetchRequest("https://b.test/")).outcome == "gone"
 
 
+def test_a_host_that_drips_is_given_up_as_one_that_times_out(web):
+    def drip():
+        while True:
+            web.clock.sleep(10)
+            yield b"."
+
+    fetcher = web.fetcher()
+    urls = [web.put(f"{SITE}/{n}", (200, {}, drip())) for n in range(21)]
+    assert [web.failure(url, fetcher).reason for url in urls] == ["too_slow"] * 20 + ["host_down"]
+
+
 @pytest.mark.parametrize("status", [500, 503])
 def test_broken_pages_do_not_condemn_a_host(web, status):
     fetcher = web.fetcher()

@@ -144,6 +144,10 @@ class HttpFetcher:
             if responses.is_rolled_back(response, chain.presented_date):
                 chain.sends_validators = False
                 continue
+            # HTML in place of robots.txt is an error page, wherever it points.
+            may_refresh = not chain.request.url.endswith("/robots.txt")
+            if may_refresh and chain.follow_refresh(body, response.headers.get("content-type")):
+                continue
             if response.status not in responses.REDIRECTS:
                 return responses.to_fetched(chain, response, body, self._clock.now())
             permanent = response.status in responses.PERMANENT_REDIRECTS

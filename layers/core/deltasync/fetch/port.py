@@ -64,6 +64,8 @@ class Fetched:
     link_header: str | None = None
     body: bytes = field(default=b"", repr=False)
     redirected: bool = False
+    # One of the redirects was a page with a `<meta refresh>`.
+    refreshed: bool = False
     # The document is gone on purpose, and not merely not found.
     withdrawn: bool = False
     # The source says that it has no content, so an empty body is no accident.

@@ -9,6 +9,7 @@ from ada_url import join_url
 from deltasync import __version__
 from deltasync.errors import SourceError
 from deltasync.fetch.hop import HopRequest
+from deltasync.fetch.meta_refresh import refresh_target
 from deltasync.fetch.port import FetchRequest
 from deltasync.fetch.scrub import Scrubber, without_params
 from deltasync.fetch.secrets import REFERENCE, Secrets
@@ -45,6 +46,7 @@ class RedirectChain:
         self.identity = self._target  # the document's URL so far
         self.scrubber = Scrubber()
         self.redirects = 0
+        self.refreshed = False
         self.permanent = True  # every redirect so far was permanent
         self.conditional = False  # the current hop presents a validator
         self.presented_date: str | None = None  # that validator, if it is a date
@@ -87,6 +89,22 @@ class RedirectChain:
             self.permanent = False
         if self.permanent:
             self.identity = self.url
+
+    def follow_refresh(self, body: bytes, content_type: str | None) -> bool:
+        """Move on to the target of a page's `<meta refresh>`, and return whether it has one.
+
+        It counts as a temporary redirect, since sites also send readers to a maintenance page that way.
+        """
+        target = refresh_target(body, content_type, self._target)
+        if target is None:
+            return False
+        # A page that reloads itself may repeat the parameters that it was sent.
+        names = self._param_names
+        if without_params(target, names) == without_params(self._target, names):
+            return False
+        self.follow(target, permanent=False)
+        self.refreshed = True
+        return True
 
     def _headers(self) -> dict[str, str]:
         defaults = {"Host": host_of(self._target), **_DEFAULT_HEADERS}

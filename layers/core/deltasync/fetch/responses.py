@@ -87,6 +87,7 @@ def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: 
         link_header=scrubber.text(headers.get("link", "")) or None,
         body=scrubber.body(body),
         redirected=chain.redirects > 0,
+        refreshed=chain.refreshed,
         withdrawn=response.status == HTTPStatus.GONE,
         declared_empty=response.status == HTTPStatus.NO_CONTENT,
         may_be_cut=doubtful,

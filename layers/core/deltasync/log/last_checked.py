@@ -47,7 +47,7 @@ def last_check(store: Store, stream: str, work: str) -> Item:
 
 def refetched_of(note: Item) -> Refetched:
     """Read a note's account of refetches. One that has none counts from its check."""
-    until_ms: int = note.get("refetched_ms", note["started_ms"])
+    until_ms = note["refetched_ms" if "refetched_ms" in note else "started_ms"]
     return Refetched(until_ms=until_ms, missed=_split_tags(note.get("missed", "")))
 
 

@@ -24,6 +24,7 @@ class Task(NamedTuple):
     hint: str | None = None  # the sitemap's lastmod
     resume: Any = None  # how far an earlier batch got
     staged: Sequence[str] = ()  # the objects that it left for this task
+    group: int = 0  # if its batch was lost, the part of that batch in which it is tried again
 
     def failed(self, error: SourceError, url: str | None = None, blind: bool = False) -> FailedTask:
         """Describe this task's failure. `url` is the one at fault, if that is not the task's own."""
@@ -121,6 +122,7 @@ class Plan:
 
     waves: int = 0
     batches_run: int = 0
+    splits: int = 0  # of lost batches
     pending: list[Task] = field(default_factory=list)
     in_flight: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)  # exactly one for each batch

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 from operator import attrgetter
 
-from deltasync.errors import ConditionFailed, Fenced, SourceError
+from deltasync.errors import ConditionFailed, Fenced
 from deltasync.identity.urls import site_of
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
 from deltasync.sync.budget import min_billed_chunks
 from deltasync.sync.env import Env, Progress, Sizes
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.messages import Batch, BatchResult, Plan, Stop, Task, Wave
+from deltasync.sync.messages import Batch, Plan, Stop, Task, Wave
 from deltasync.sync.observations import FailedTask
 from deltasync.sync.plan.first import first_plan
 from deltasync.sync.plan.frontier import Frontier
+from deltasync.sync.plan.lost_batches import result_of_lost, take_groups
 
 BATCH_GROWTH = 4  # from one wave to the next,
 GROWING_WAVES = 10  # for at most this many
@@ -46,7 +47,9 @@ def plan(
 def _take_in(leased: LeasedRun, current: Plan, results: Sequence[str | None]) -> None:
     frontier = Frontier(leased.sources, current)
     for batch, answer in zip(current.in_flight, results, strict=True):
-        name = answer or leased.staged.put(_result_of_lost(leased.staged.batch(batch)))
+        name = answer or leased.staged.put(
+            result_of_lost(leased.staged.batch(batch), current, leased.env.sizes)
+        )
         result = leased.staged.result(name)
         current.results.append(name)
         current.hosts |= result.hosts
@@ -61,12 +64,6 @@ def _take_in(leased: LeasedRun, current: Plan, results: Sequence[str | None]) ->
             if found.pages:  # In the state's order, so that a batch reads few of its blocks.
                 new_tasks = current.pending[first_new:]
                 current.pending[first_new:] = sorted(new_tasks, key=attrgetter("url"))
-
-
-def _result_of_lost(batch: Batch) -> BatchResult:
-    message = "the worker that had this URL failed on every try: see its logs"
-    error = SourceError("worker_failed", message, transient=True)
-    return BatchResult([task.failed(error, blind=True) for task in batch.tasks])
 
 
 def _reason_to_stop(leased: LeasedRun, current: Plan) -> Stop | None:
@@ -97,12 +94,17 @@ def _cut_wave(sizes: Sizes, current: Plan) -> list[Batch]:
 
     A host goes to one batch only, with its `www.` form. That makes its rate and pauses hold over all workers.
     """
-    by_host: defaultdict[str, list[Task]] = defaultdict(list)
-    for task in current.pending:
-        by_host[site_of(task.url)].append(task)
+    max_batches = min(sizes.wave_batches, sizes.max_batches - current.batches_run)
+    groups = take_groups(current, max_batches)
+    if groups:
+        current.waves += 1
+        current.batches_run += len(groups)
+        return [_batch(current, _by_host(group)) for group in groups]
+
+    by_host = _by_host(current.pending)
     growth = BATCH_GROWTH ** min(current.waves, GROWING_WAVES)
     room = min(sizes.batch_pages, sizes.first_batch_pages * growth)
-    count = min(len(by_host), sizes.wave_batches, sizes.max_batches - current.batches_run)
+    count = min(len(by_host), max_batches)
 
     shares: list[TasksByHost] = [{} for _ in range(count)]
     loads = [0] * count
@@ -117,6 +119,13 @@ def _cut_wave(sizes: Sizes, current: Plan) -> list[Batch]:
     current.waves += 1
     current.batches_run += count
     return [_batch(current, share) for share in shares]
+
+
+def _by_host(tasks: list[Task]) -> TasksByHost:
+    by_host = defaultdict(list)
+    for task in tasks:
+        by_host[site_of(task.url)].append(task)
+    return by_host
 
 
 def _batch(current: Plan, share: TasksByHost) -> Batch:

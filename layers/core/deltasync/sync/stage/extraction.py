@@ -1,8 +1,10 @@
 """Extracting a fetched page. This is the part of a check that may run in another process."""
 
+from concurrent.futures import BrokenExecutor, Executor
 from typing import Any, NamedTuple
 
 from deltasync import extract
+from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched
 from deltasync.identity.ids import content_hash, identify
 from deltasync.identity.urls import origin_of
@@ -19,6 +21,22 @@ class ExtractedPage(NamedTuple):
     chunks: list[tuple[Any, ...]]  # the headings, anchor and text of each
     identities: list[tuple[str, str]]  # the section path and content hash of each
     likeness: str
+
+
+def extract_or_fail(
+    readers: Executor | None, response: Fetched, options: extract.ReadOptions, want_links: bool
+) -> ExtractedPage:
+    """Extract a page, in another process if there are `readers`. A reader's death is that page's SourceError."""
+    fix = "leave it out with `exclude`, or publish it in smaller parts"
+    try:
+        if readers is None:
+            return extract_page(response, options, want_links)
+        return readers.submit(extract_page, response, options, want_links).result()
+    except MemoryError:
+        message = f"reading this page takes too much memory: {fix}"
+    except BrokenExecutor:
+        message = f"the process that read this page crashed, or ran out of memory or time: {fix}"
+    raise SourceError("reader_failed", message)
 
 
 def extract_page(

@@ -25,7 +25,7 @@ from deltasync.sync.page_options import former_options, options_for_page
 from deltasync.sync.refetch import RefetchSchedule, is_due
 from deltasync.sync.source_config import page_rules_fingerprint, request_fingerprint
 from deltasync.sync.stage.cut_off import vet_ending
-from deltasync.sync.stage.extraction import ExtractedPage, extract_page
+from deltasync.sync.stage.extraction import ExtractedPage, extract_or_fail
 from deltasync.sync.stage.reread import NewReading, is_reread
 
 BODY_HASH_CHARS = 24
@@ -130,6 +130,10 @@ class PageChecker:
         if self._left_scope(task, response):
             self._refuse_gate_outside(task, response)
             return PageCheck(_observation(task, response.url, "left"))
+        if response.refreshed:
+            self._refuse_refresh_to_nothing(response)
+            if self._only_points_on(task, response):
+                return PageCheck(_observation(task, response.url, "left"), response.final_url)
         if response.outcome == "gone":
             return PageCheck(_observation(task, response.url, "gone"))
 
@@ -201,10 +205,7 @@ class PageChecker:
         return PageCheck(observation, page.links, texts=StagedTexts(title=page.title, chunks=fresh))
 
     def _extract(self, response: Fetched, options: ReadOptions, want_links: bool) -> ExtractedPage:
-        readers = self._leased.env.readers
-        if readers is None:
-            return extract_page(response, options, want_links)
-        return readers.submit(extract_page, response, options, want_links).result()
+        return extract_or_fail(self._leased.env.readers, response, options, want_links)
 
     def _left_scope(self, task: Task, response: Fetched) -> bool:
         scope = self._scopes.get(task.source)
@@ -212,12 +213,35 @@ class PageChecker:
             return False
         return not scope.allows(response.url)
 
+    def _refuse_refresh_to_nothing(self, response: Fetched) -> None:
+        """Raise SourceError if a known page refreshes to a 404, which is how some sites show an error."""
+        is_known = self._state.document(response.url) is not None
+        if response.outcome == "gone" and is_known and not self._leased.settings.force:
+            problem = f"it now refreshes to {response.final_url}, where {response.summary}"
+            fix = "if the page is gone, sync with `force`"
+            raise SourceError("bad_redirect", f"{problem}: {fix}", transient=True)
+
+    def _only_points_on(self, task: Task, response: Fetched) -> bool:
+        """Tell whether a crawl should take a refresh for a link, so that it has the target under one URL only.
+
+        A known page must have moved there. Otherwise the target counts as its new text, which the guards judge.
+        """
+        if task.kind != "link" or response.outcome != "content":
+            return False
+        document = self._state.document(response.url)
+        if document is None or not document.chunks:
+            return True
+        target = self._extract(response, self._options(task, document), want_links=False)
+        had = document.content_hashes()
+        moved = had.intersection(digest for _, digest in target.identities)
+        return len(moved) * 2 >= len(had)
+
     def _refuse_gate_outside(self, task: Task, response: Fetched) -> None:
         """A known page that leads to a sign-in form has not left, however permanent the redirect claims to be."""
         if response.body and self._state.document(task.url):
             gate = None
             with suppress(SourceError):
-                gate = extract_page(response, ReadOptions(), want_links=False).gate
+                gate = self._extract(response, ReadOptions(), want_links=False).gate
             _refuse_gate(gate, response, None)
 
     def _refuse_diverted_start(self, task: Task, response: Fetched) -> None:
