@@ -77,3 +77,9 @@ def test_ruby_readings_are_left_out():
 )
 def test_a_page_that_is_only_front_matter_is_read(page, text):
     assert text_of(page, "a.md") == text
+
+
+def test_a_badge_before_a_heading_belongs_to_its_section():
+    badge = "<span>Since 1.2 · <a class=src href=s.html>Source</a></span>"
+    page = f"<h4 id=b>boil</h4><p>Boils.</p><section id=p>{badge}<h4>pour</h4></section><p>Pours."
+    assert places(page) == [("boil", "b", "Boils."), ("pour", "p", "Since 1.2\n\nPours.")]

@@ -28,10 +28,10 @@ def anchor_of(heading: LexborNode) -> str | None:
         # A link that shows one sign at most, such as a pilcrow, points at its own heading.
         if is_fragment and len(inner.text_lexbor().strip()) <= 1:
             return unquote(href[1:])
-    return _from_surroundings(heading) or _from_title_bar(heading)
+    return _from_surroundings(heading) or title_bar_id(heading)
 
 
-def _from_title_bar(heading: LexborNode) -> str | None:
+def title_bar_id(heading: LexborNode) -> str | None:
     """Returns the id of a wrapper in which only badges and links come before the heading."""
     parent = heading.parent
     if parent is None or parent.tag not in ("section", "div"):

@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span
 from deltasync.extract.html import inline, tables
-from deltasync.extract.html.anchors import anchor_of
+from deltasync.extract.html.anchors import anchor_of, title_bar_id
 from deltasync.extract.html.boilerplate import HEADINGS, hint_for, hint_for_landmark
 from deltasync.extract.html.class_hints import Hint
 from deltasync.extract.html.code import code_text, is_line_by_line, language_of
@@ -65,9 +65,17 @@ def article(walker: Walker, node: LexborNode) -> Leave | None:
 def heading(walker: Walker, node: LexborNode) -> Leave | None:
     if walker.flat or walker.callout_depth:
         return title(walker, node)
+    badges = ""
+    if walker.pending and title_bar_id(node):
+        # What stands beside a symbol's heading, such as its version, belongs to its section.
+        badges = "".join(walker.pending).rstrip(" ·|")
+        walker.pending.clear()
     walker.flush()
     level = int((node.tag or "").removeprefix("h"))
     walker.out.heading(level, walker.line(node, plain=True), anchor_of(node))
+    if badges:
+        walker.pending.append(badges)
+        walker.flush()
     return None
 
 

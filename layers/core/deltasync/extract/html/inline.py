@@ -73,7 +73,12 @@ def link(walker: Walker, node: LexborNode) -> Leave | None:
     if node.first_child is None:
         return None
     attributes = node.attributes
-    has_hint = hint_of(attributes.get("class") or "")
+    classes = attributes.get("class") or ""
+    leads_to_source_code = "src" in classes and "src" in classes.split()
+    if leads_to_source_code and walker.options.rules:
+        walker.drop(node, Hint.CONTROL.value)
+        return None
+    has_hint = hint_of(classes)
     is_suspect = has_hint or not HIDING_ATTRIBUTES.isdisjoint(attributes)
     if is_suspect and _drop_if_boilerplate(walker, node, attributes):
         return None

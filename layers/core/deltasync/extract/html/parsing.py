@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from deltasync.extract.html.unclosed import close_harmful_tags
 from deltasync.extract.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_TAGS, too_deep, too_large
 
-_HARMLESS_TAGS = 4000  # however so few are arranged, they parse in a moment
+_HARMLESS_TAGS = 8000  # however so few are arranged, they parse in a moment
 _SLICE_BYTES = 8192
 _OPEN_TAGS_BEFORE_TRIAL = 2 * MAX_HTML_DEPTH
 _MAX_OPEN_TAGS_BETWEEN_TRIALS = 16384

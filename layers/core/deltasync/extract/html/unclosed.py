@@ -19,7 +19,7 @@ _INLINE = rb"span|img|svg|path|use|br|wbr|sub|sup|abbr|kbd|var|" + _FORMATTING
 # scan stops at the next tag of the same name, so the search takes linear time.
 _MAYBE_UNCLOSED = re.compile(
     rb"""
-    <(?=[abcefinstu])(%b)
+    <(?=[abcefinstu])(?!span)(%b)  # the two lookaheads only save time
     (?: > | [\s/] [^<>"']*+ (?: (?: "[^"]*+" | '[^']*+' | ["'] ) [^<>"']*+ )*+ > )
     (?! [^<]*+ (?: <(?!/?\1[\s/>]) /?(?:%b)[\s/>] [^<]*+ )*+ </\1\s*+> )
     """
