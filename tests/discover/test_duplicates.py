@@ -125,6 +125,14 @@ def test_a_twin_that_still_differs_on_the_next_run_is_a_page(engine, site, twins
     assert len(engine.urls()) == 3
 
 
+def test_a_stale_validator_does_not_part_twins(engine, site, twins):
+    for text in ("Notes", "More"):
+        site.put("/docs/a/", linked("a").replace("Notes", text), headers={"ETag": '"1"'})
+        site.put("/docs/a/index.html", linked("a").replace("Notes", text))
+        engine.sync(twins)
+    assert engine.sync(twins).events == {"UPDATED": 1}
+
+
 def test_a_twin_takes_over_from_one_that_is_gone(engine, site, twins):
     engine.sync(twins)
     site.put("/docs/a/", status=404)
@@ -175,10 +183,17 @@ def test_an_unknown_session_parameter_stops_a_crawl(any_engine, site, limit):
     with_sessions(site, "?visit={}")
     run = any_engine.sync(crawl(site, **limit))
     assert run.events == {"NEW": 4}
-    assert '`dropParams` (--drop-param) to ["visit"]' in run.result.held[0].message
+    assert '["visit"] to `dropParams`' in run.result.held[0].message
     assert any_engine.sync(crawl(site, **limit)).rows == []
     fixed = any_engine.sync(crawl(site, dropParams=["visit"]))
     assert (fixed.events, fixed.holds) == ({"MOVED": 3}, [])
+
+
+def test_a_session_that_lasts_one_crawl_is_named(engine, site):
+    for visit in "ab":
+        site.put("/docs/", linked("home", *(f"{url}?visit={visit}" for url in topics(site, 3))))
+        run = engine.sync(crawl(site))
+    assert '["visit"]' in notices(run)["changing_params"]
 
 
 def test_stubs_and_versions_are_no_trap(engine, site):

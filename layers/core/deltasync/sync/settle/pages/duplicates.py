@@ -10,7 +10,7 @@ from deltasync.sync.observations import DISCOVERED
 from deltasync.sync.settle.completeness import SourceCompleteness
 from deltasync.sync.settle.pages.decide import remaining_owners
 from deltasync.sync.settle.pages.observed import ObservedPages
-from deltasync.sync.settle.pages.traps import Trap, find_trap
+from deltasync.sync.settle.pages.traps import Trap, changing_params_notices, find_trap
 from deltasync.sync.settle.pages.twins import TwinRules, Twins, find_twins, twins_to_remember
 from deltasync.sync.settle.site_notices import site_notices
 from deltasync.sync.settle.sources import CheckedSource, RunSources
@@ -99,9 +99,12 @@ def _reported(
     source: CheckedSource, pages: ObservedPages, twins: Twins, trap: Trap | None
 ) -> CheckedSource:
     read = {page.url for page in source.pages if page.status in ("read", "same")}
+    notices = site_notices(source, pages, sorted(read & twins.differing))
+    if trap is None:
+        notices += changing_params_notices(source, pages)
     return replace(
         source,
         duplicates=sum(pages[url].is_duplicate for url in read),
         trap=trap.message if trap else None,
-        notices=source.notices + site_notices(source, pages, sorted(read & twins.differing)),
+        notices=source.notices + notices,
     )

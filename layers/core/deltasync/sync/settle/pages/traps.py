@@ -1,7 +1,7 @@
 """The copies that a trapped crawl found, and what to tell its user."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
 from os.path import commonprefix
@@ -10,11 +10,13 @@ import orjson
 
 from deltasync.discover.scope import Scope
 from deltasync.identity.urls import origin_of
+from deltasync.model.result import Notice
 from deltasync.sync.settle.pages.observed import ObservedPage, ObservedPages
 from deltasync.sync.settle.site_notices import short_url
 from deltasync.sync.settle.sources import CheckedSource
 
 MIN_COPIES = 5
+MIN_MOVED_PAGES = 3
 MAX_NAMED_PARAMS = 3
 MAX_HINT_CHARS = 80
 _PARAM = re.compile(r"[?&;]([^?&;/=]+)=([^?&;]*)")
@@ -51,6 +53,32 @@ def find_trap(source: CheckedSource, pages: ObservedPages, folded: Set[str]) -> 
     return Trap(kept_for, message)
 
 
+def changing_params_notices(source: CheckedSource, pages: ObservedPages) -> list[Notice]:
+    """Report pages that only moved to another value of a parameter, as under a session id that lasts one crawl."""
+    unlisted = {
+        (_PARAM.sub("", url), page.old_content): url
+        for url, page in pages.items()
+        if source.name in page.old_owners and not page.listed_by and not page.is_duplicate
+    }
+    if len(unlisted) < MIN_MOVED_PAGES:
+        return []
+    moves: Counter[str] = Counter()
+    for url, page in pages.items():
+        is_new = page.old is None and source.position in page.listed_by
+        former = unlisted.get((_PARAM.sub("", url), page.content)) if is_new else None
+        if former:
+            moves.update(_varying_params([former, url]))
+    names = [
+        name for name, count in moves.most_common(MAX_NAMED_PARAMS) if count >= MIN_MOVED_PAGES
+    ]
+    if not names:
+        return []
+    message = (
+        f"pages moved only to other values of a parameter: if it is a session id, {_drop(names)}"
+    )
+    return [Notice(source=source.name, kind="changing_params", message=message)]
+
+
 def _by_text(
     source: CheckedSource, pages: ObservedPages, folded: Set[str]
 ) -> list[list[ObservedPage]]:
@@ -81,11 +109,15 @@ def _fix(source: CheckedSource, urls: list[str]) -> str:
     """Name the option that would keep these copies out."""
     params = _varying_params(urls)
     if params:
-        return f"set `dropParams` (--drop-param) to {_as_json(params)}"
+        return _drop(params)
     glob = _glob_of_copies(source, urls)
     if glob:
         return f"add {_as_json(glob)} to `exclude` (--exclude)"
     return "leave such URLs out with `exclude` (--exclude)"
+
+
+def _drop(params: list[str]) -> str:
+    return f"add {_as_json(params)} to `dropParams` (--drop-param)"
 
 
 def _varying_params(urls: list[str]) -> list[str]:
