@@ -184,9 +184,28 @@ def test_an_unknown_session_parameter_stops_a_crawl(any_engine, site, limit):
     run = any_engine.sync(crawl(site, **limit))
     assert run.events == {"NEW": 4}
     assert '["visit"] to `dropParams`' in run.result.held[0].message
-    assert any_engine.sync(crawl(site, **limit)).rows == []
+    again = any_engine.sync(crawl(site, **limit))
+    assert (again.rows, again.result.discovered[0].pages) == ([], 4)
     fixed = any_engine.sync(crawl(site, dropParams=["visit"]))
     assert (fixed.events, fixed.holds) == ({"MOVED": 3}, [])
+
+
+def test_a_wide_menu_of_session_links_stops_at_its_second_level(engine, site):
+    with_sessions(site, "?visit={}", pages=10)
+    assert engine.sync(crawl(site)).holds == ["capped"]
+    assert len(site.hits) < 120
+
+
+def test_a_loop_that_branches_stops_while_real_pages_still_come(engine, site):
+    def make(path):
+        if path.startswith("/docs/real"):
+            return linked(path, path + "x") if len(path) < 18 else linked("last")
+        return linked("lost", "a/", "b/", "c/", "/docs/real")
+
+    site.pages = Generated(make)
+    run = engine.sync(crawl(site))
+    assert (run.events, run.holds) == ({"NEW": 10}, ["capped"])
+    assert len(site.hits) < 150
 
 
 def test_a_session_that_lasts_one_crawl_is_named(engine, site):

@@ -57,6 +57,7 @@ class CrawledPage(NamedTuple):
     links: list[int]  # places in `DiscoveredUrls.links`
     text: str | None = None  # a hash of its text, without the headings
     content: str | None = None  # and with them, unless it has no text
+    address: str | None = None  # a hash of its URL without parameters
 
 
 @dataclass(slots=True)
@@ -110,10 +111,10 @@ class Site:
 
     # What `sync.plan.repeats` keeps of a crawl, by the hashes of `CrawledPage`.
     trapped: bool = False  # it has left out links of pages that only repeat others
-    texts: dict[str, bool] = field(default_factory=dict)  # a set of all that it has met
+    texts: dict[str, int] = field(default_factory=dict)  # the depth at which it first met each
     new_text_depth: int = 0  # where it last met a new one,
     streak: dict[str, int] = field(default_factory=dict)  # and how often each has come since
-    depths: dict[str, list[int]] = field(default_factory=dict)  # the first ones of each content
+    crowded: dict[str, int] = field(default_factory=dict)  # where a content first had many copies
 
 
 @dataclass(slots=True)

@@ -11,6 +11,8 @@ from deltasync.sync.messages import CrawledPage, Site
 MIN_COPIES = 20
 MIN_LEVELS = 3
 MIN_SHARE_OF_LEVEL = 0.75
+MIN_VARIANTS = 10
+MIN_PAGES_WITH_VARIANTS = 3
 
 
 def note_level(site: Site, pages: list[CrawledPage], depth: int) -> list[CrawledPage]:
@@ -23,19 +25,26 @@ def note_level(site: Site, pages: list[CrawledPage], depth: int) -> list[Crawled
             repeats.append(page)
             site.streak[page.text] = site.streak.get(page.text, 0) + 1
         else:
-            site.texts[page.text] = True
+            site.texts[page.text] = depth
             site.streak = {}
             site.new_text_depth = max(site.new_text_depth, depth)
-        if page.content:
-            depths = site.depths.setdefault(page.content, [])
-            if depth not in depths and len(depths) < MIN_LEVELS:
-                depths.append(depth)
+    copies = Counter(page.content for page in pages)
+    for content, count in copies.items():
+        if content and count >= MIN_COPIES:
+            site.crowded.setdefault(content, depth)
     return repeats if is_trapped(site, pages, depth) else []
 
 
 def is_trapped(site: Site, pages: list[CrawledPage], depth: int) -> bool:
     """Tell whether a crawl must stop following the links of pages that repeat a text."""
-    return site.trapped or _finds_nothing_new(site, depth) or _copies_multiply(site, pages)
+    if site.trapped or _finds_nothing_new(site, depth):
+        return True
+    # A crawl whose copies multiply grows too fast to wait until the real pages have run out.
+    contents = [page.content for page in pages if page.content]
+    mostly_copies = len(contents) - len(set(contents)) >= MIN_SHARE_OF_LEVEL * len(pages)
+    if not mostly_copies:
+        return False
+    return _parameters_multiply(site, pages, depth) or _paths_multiply(site, pages, depth)
 
 
 def _finds_nothing_new(site: Site, depth: int) -> bool:
@@ -44,15 +53,27 @@ def _finds_nothing_new(site: Site, depth: int) -> bool:
     return most_copies >= MIN_COPIES and depth - site.new_text_depth >= MIN_LEVELS
 
 
-def _copies_multiply(site: Site, pages: list[CrawledPage]) -> bool:
-    """Tell whether a level is mostly exact copies, as when every link has a new session id.
+def _parameters_multiply(site: Site, pages: list[CrawledPage], depth: int) -> bool:
+    """Tell whether several pages of earlier levels come back under many parameters, as with session ids."""
+    variants = Counter(
+        (page.address, page.content)
+        for page in pages
+        if page.text and page.content and site.texts[page.text] < depth
+    )
+    return sum(count >= MIN_VARIANTS for count in variants.values()) >= MIN_PAGES_WITH_VARIANTS
 
-    Such a crawl grows too fast to wait until the real pages have run out.
-    """
+
+def _paths_multiply(site: Site, pages: list[CrawledPage], depth: int) -> bool:
+    """Tell whether a page has many copies at a second level. The versions of a manual crowd only one."""
     copies = Counter(page.content for page in pages if page.content)
-    keeps_coming = any(
-        count >= MIN_COPIES and len(site.depths[content]) >= MIN_LEVELS
+    return any(
+        count >= MIN_COPIES
+        and site.crowded[content] < depth
+        and _levels_since_first(site, pages, content, depth) >= MIN_LEVELS
         for content, count in copies.items()
     )
-    repeated = copies.total() - len(copies)
-    return keeps_coming and repeated >= MIN_SHARE_OF_LEVEL * len(pages)
+
+
+def _levels_since_first(site: Site, pages: list[CrawledPage], content: str, depth: int) -> int:
+    text = next(page.text for page in pages if page.text and page.content == content)
+    return depth - site.texts[text] + 1

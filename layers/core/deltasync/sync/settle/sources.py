@@ -33,7 +33,7 @@ class CheckedSource:
     records: RecordSetObservation | None
     failures: list[FailedTask]
     notices: list[Notice]
-    duplicates: int = 0  # how many of the pages that it read are kept under another URL
+    duplicates: int = 0  # how many of the pages that it read only repeat another
     trap: str | None = None  # what to say of a crawl that kept finding the same text
 
     @property

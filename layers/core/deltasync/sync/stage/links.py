@@ -58,7 +58,9 @@ def _with_content(
     chunks = observation.chunks_after(old)
     text = " ".join(digest for _, digest in chunks)
     paths = "\0".join(path for path, _ in chunks)
+    address = observation.url.partition("?")[0].partition(";")[0]
     return page._replace(
+        address=content_hash(address)[:CONTENT_HASH_CHARS],
         text=content_hash(text)[:CONTENT_HASH_CHARS],
         content=content_hash(text + paths)[:CONTENT_HASH_CHARS] if chunks else None,
     )

@@ -44,7 +44,7 @@ def fold_duplicates(
         folded[url] = replace(pages[url], is_duplicate=True)
     by_name = dict(sources.by_name)
     for name, source in sites.items():
-        by_name[name] = _reported(source, folded, twins, traps[name])
+        by_name[name] = _reported(source, folded, kept_for, twins, traps[name])
     by_position = {source.position: source for source in by_name.values()}
     remaining = {url: page for url, page in folded.items() if page.old or not page.is_duplicate}
     return replace(sources, by_name=by_name, by_position=by_position), remaining
@@ -96,7 +96,11 @@ def _with_twins_noted(pages: ObservedPages, twins: Twins) -> ObservedPages:
 
 
 def _reported(
-    source: CheckedSource, pages: ObservedPages, twins: Twins, trap: Trap | None
+    source: CheckedSource,
+    pages: ObservedPages,
+    kept_for: dict[str, str],
+    twins: Twins,
+    trap: Trap | None,
 ) -> CheckedSource:
     read = {page.url for page in source.pages if page.status in ("read", "same")}
     notices = site_notices(source, pages, sorted(read & twins.differing))
@@ -104,7 +108,7 @@ def _reported(
         notices += changing_params_notices(source, pages)
     return replace(
         source,
-        duplicates=sum(pages[url].is_duplicate for url in read),
+        duplicates=len(read) - len({kept_for.get(url, url) for url in read}),
         trap=trap.message if trap else None,
         notices=source.notices + notices,
     )
