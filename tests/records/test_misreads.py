@@ -57,3 +57,18 @@ def test_a_promised_page_that_does_not_come_fails_the_listing(site, engine, stat
         )
     )
     assert (run.rows, run.reasons) == ([], ["incomplete"])
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("ID,Idaho\nIL,Illinois\n", ["ID", "IL"]),
+        ("id,Indonesian\n", ["id"]),
+        ("ID,83\nIL,60\n", ["ID", "IL"]),
+        ("ID,State Name\nID,Idaho\n", ["ID"]),
+        ("ID,Population\nIL,12\n", ["IL"]),
+        ("id,Label\nA7,Tea\n", ["A7"]),
+    ],
+)
+def test_a_first_row_needs_more_than_its_key_cell_to_be_a_header(text, keys):
+    assert [record["id"] for record in read(text, columns=("id", "name"))] == keys

@@ -69,6 +69,9 @@ class Records(Input):
     total: Name | None = Field(
         None, description="The dotted path of the number of records that there should be."
     )
+    on_error: Literal["fail", "ignore"] = Field(
+        "fail", description="What becomes of an answer that has records, and declares an error too."
+    )
     not_found: Literal["fail", "empty"] = Field(
         "fail", description="Whether a 404 means that nothing matches."
     )

@@ -1,7 +1,9 @@
 """Records from CSV and other delimited text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from deltasync.model.records import Records
 from deltasync.records.column_memory import MAX_NAMES, fold
@@ -9,6 +11,9 @@ from deltasync.records.content import RecordContent
 from deltasync.records.delimited_rows import DelimitedRows, find_table_start
 from deltasync.records.errors import excerpt, malformed, not_records, truncated
 from deltasync.records.record import LocatedRecord, Record
+
+_NUMBER = re.compile(r"\W?\d[\d\W]*")  # also a date or an amount
+_WORD = re.compile(r"[^\W_]+")
 
 
 def read_delimited(content: RecordContent) -> Iterator[LocatedRecord]:
@@ -27,15 +32,16 @@ def read_delimited(content: RecordContent) -> Iterator[LocatedRecord]:
     rows.width = width
     has_unnamed_column = not all(names)
 
+    def fitted_rows() -> Iterator[tuple[int, list[str]]]:
+        for line, cells in numbered_rows:
+            if len(cells) == width:
+                yield line, cells
+            else:
+                yield line, _fit_to_header(cells, names, line, rows.lacks_line_break, options)
+
     # A source with `columns` may have a header of its own all the same.
-    may_be_own_header = bool(options.columns)
-    for line, cells in numbered_rows:
-        if len(cells) != width:
-            cells = _fit_to_header(cells, names, line, rows.lacks_line_break, options)
-        if may_be_own_header:
-            may_be_own_header = False
-            if header.key_is_named_by(cells):
-                continue
+    body = header.without_own(fitted_rows()) if options.columns else fitted_rows()
+    for line, cells in body:
         if header.is_repeated_by(cells):
             continue
         record = dict(zip(names, cells, strict=True))
@@ -58,9 +64,32 @@ class _Header:
         self._first_key_name = self._folded[self._first_key_column]
         self._first_key_ending = self._first_key_name[-1:]
 
-    def key_is_named_by(self, cells: list[str]) -> bool:
-        """Tell whether a row has the names of the key's columns in place of their values."""
-        return all(fold(cells[column]) == self._folded[column] for column in self._key_columns)
+    def without_own(self, rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+        """Return the rows, less the first if that is the file's own header."""
+        start = list(islice(rows, 2))
+        if start and self._is_own_header(start[0][1], following=start[-1][1]):
+            del start[0]
+        return chain(start, rows)
+
+    def _is_own_header(self, cells: list[str], following: list[str]) -> bool:
+        """Tell whether a first row names the key's columns, and shows one more sign of being a header.
+
+        The key alone proves nothing: `ID,Idaho` is a record.
+        """
+        if any(fold(cells[column]) != self._folded[column] for column in self._key_columns):
+            return False
+        other_columns = [column for column in range(len(cells)) if column not in self._key_columns]
+        if len(self._key_columns) > 1 or not other_columns:
+            return True
+        if any(_words(cells[column]) & _words(self._cells[column]) for column in other_columns):
+            return True
+        if any(map(_NUMBER.fullmatch, cells)):
+            return False
+        next_key_has_digit = any(map(str.isdigit, following[self._first_key_column]))
+        heads_a_number = any(
+            cell and _NUMBER.fullmatch(below) for cell, below in zip(cells, following, strict=True)
+        )
+        return next_key_has_digit or heads_a_number
 
     def is_repeated_by(self, cells: list[str]) -> bool:
         """Tell whether a row is the header again, in any spelling, as in files that were joined."""
@@ -74,6 +103,11 @@ class _Header:
             return False
         # Every cell must match, or a record with the key "ID" would be lost.
         return list(map(fold, cells)) == self._folded
+
+
+def _words(name: str) -> set[str]:
+    """Return a column name's words, and the name as one word."""
+    return {fold(name), *_WORD.findall(name.casefold())} - {""}
 
 
 def _header_cells(numbered_rows: Iterator[tuple[int, list[str]]]) -> list[str]:

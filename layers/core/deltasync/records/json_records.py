@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from deltasync.records.column_memory import fold
 from deltasync.records.content import RecordContent
+from deltasync.records.declared_errors import (
+    METADATA_FIELDS,
+    declares_error,
+    may_declare_error,
+    refuse_declared_errors,
+)
 from deltasync.records.errors import excerpt, not_records
 from deltasync.records.json_scan import JsonScanner
 from deltasync.records.paths import ancestors, value_at
@@ -12,9 +19,6 @@ from deltasync.records.record import ERROR_FIELDS, LocatedRecord
 
 _JSON_START = re.compile(r'[\s\x1e]*(?:\{|\[\s*(?:[\[\]{"\d-]|null|\Z))')
 _MAX_SUGGESTED_PATHS = 20
-_MESSAGE_FIELDS = (*ERROR_FIELDS, "errorMessage", "error_message")
-_OUTCOME_FIELDS = ("success", "ok", "status")
-_FAILED_OUTCOMES = ("false", "error", "fail", "failed", "failure")
 
 
 def is_json(content: RecordContent) -> bool:
@@ -38,9 +42,10 @@ class _JsonReader:
         self._envelope_paths = {
             *content.envelope_paths,
             *ancestors(*content.envelope_paths),
-            *_MESSAGE_FIELDS,
-            *_OUTCOME_FIELDS,
         }
+        self._ignores_errors = content.options.on_error == "ignore"
+        self._errors: dict[str, Any] = {}  # by path
+        self._in_array_item = False  # where a field such as `status` is data
         self._other_paths: list[str] = []  # to suggest, if nothing is at the path
         self._reached_path = False
         self._count = 0
@@ -55,25 +60,12 @@ class _JsonReader:
         self._check_not_an_error()
 
     def _check_not_an_error(self) -> None:
-        """Fail if the lack of records is the server's failure or a wrong `path`."""
-        failure = None if self._count else self._reported_failure()
-        if failure:
-            raise not_records(f"the server sent an error in place of records: {excerpt(failure)}")
+        """Fail if the server declared an error, or if `path` is wrong."""
+        if not (self._count and self._ignores_errors):
+            refuse_declared_errors(self._errors, self._count)
         if self._path and not self._reached_path:
             has = excerpt(self._other_paths) if self._other_paths else f"only {excerpt(self._head)}"
             raise not_records(f"there is nothing at the `path` {self._path!r}: the JSON has {has}")
-
-    def _reported_failure(self) -> Any:
-        """Return what the envelope says of a failure, if anything."""
-        for name in _MESSAGE_FIELDS:
-            if message := self._envelope.get(name):
-                return message
-        failed = {}
-        for name in _OUTCOME_FIELDS:
-            outcome = self._envelope.get(name)
-            if str(outcome).lower() in _FAILED_OUTCOMES:
-                failed[name] = outcome
-        return failed
 
     def _walk(self, path: str) -> Iterator[LocatedRecord]:
         """Read the next value, which stands at `path`, and yield any records in it."""
@@ -92,17 +84,38 @@ class _JsonReader:
             if isinstance(name, str) or names_an_index:
                 yield from self._walk(f"{path}.{name}" if path else str(name))
             elif self._scanner.peek() == "{":
-                yield from self._walk(path)  # The path leads through every item of an array.
+                yield from self._walk_item(path)
             else:
                 self._scanner.skip()
+
+    def _walk_item(self, path: str) -> Iterator[LocatedRecord]:
+        """Walk one item of an array. The path leads through every item."""
+        was_in_array_item = self._in_array_item
+        self._in_array_item = True
+        yield from self._walk(path)
+        self._in_array_item = was_in_array_item
 
     def _pass_over(self, path: str) -> None:
         if len(self._other_paths) < _MAX_SUGGESTED_PATHS:
             self._other_paths.append(path)
+        name = path.rpartition(".")[2]
+        if not self._in_array_item and (may_declare_error(name) or fold(name) in METADATA_FIELDS):
+            self._note_errors(path, name, self._scanner.peek_value())
         if path in self._envelope_paths:
             self._envelope[path] = self._scanner.read_value()
         else:
             self._scanner.skip()
+
+    def _note_errors(self, path: str, name: str, value: Any) -> None:
+        """Keep what a field beside the records, or a field of their metadata, says of a failure."""
+        if value is None and self._scanner.peek() != "n":
+            value = "more than can be shown"  # It was too long to look at.
+        if declares_error(name, value):
+            self._errors[path] = value
+        elif fold(name) in METADATA_FIELDS and isinstance(value, dict):
+            for inner_name, inner_value in value.items():
+                if declares_error(inner_name, inner_value):
+                    self._errors[f"{path}.{inner_name}"] = inner_value
 
     def _read_collection(self) -> Iterator[LocatedRecord]:
         start = self._scanner.peek()
@@ -113,7 +126,10 @@ class _JsonReader:
             yield self._read_record()
         elif start == "{":
             for name in self._scanner.children():
-                yield self._read_record(str(name))
+                if name in ERROR_FIELDS and self._scanner.peek() != "{":
+                    self._pass_over(str(name))
+                else:
+                    yield self._read_record(str(name))
         else:
             value = self._scanner.read_value()
             means_no_records = value is None and self._path

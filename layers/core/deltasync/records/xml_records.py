@@ -11,8 +11,9 @@ from xml.parsers import expat
 
 from deltasync.errors import SourceError
 from deltasync.records.content import RecordContent
+from deltasync.records.declared_errors import declares_error, refuse_declared_errors
 from deltasync.records.errors import excerpt, malformed, not_records, too_long, truncated
-from deltasync.records.paths import ancestors
+from deltasync.records.paths import ancestors, value_at
 from deltasync.records.record import (
     ERROR_FIELDS,
     MAX_DEPTH,
@@ -21,6 +22,7 @@ from deltasync.records.record import (
     Record,
 )
 from deltasync.records.text import DOS_END_OF_FILE
+from deltasync.records.xml_errors import XmlErrors
 
 _STEP_CHARS = 1 << 18
 _TRUNCATION_CODES = {
@@ -65,7 +67,8 @@ class _XmlReader:
         self._record_depth: int | None = None  # None between records
         self._record_place = ""
         self._count = 0
-        self._may_be_empty_list = False  # The records' parent was found, and no error after it.
+        self._may_be_empty_list = False  # The records' parent was found.
+        self._errors = XmlErrors(self._above_path)
         self._suggested_path: str | None = None  # of an element off the path that has the key
 
         self._parser = expat.ParserCreate()
@@ -96,6 +99,8 @@ class _XmlReader:
             text = stream.read(_STEP_CHARS)
         self._parse("", final=True)
         yield from self._finished
+        if not (self._count and self._options.on_error == "ignore"):
+            refuse_declared_errors(self._errors.found, self._count)
         if not self._count:
             self._check_really_empty()
 
@@ -145,8 +150,7 @@ class _XmlReader:
                 self._envelope[attribute_path] = value
         if records_path and not self._suggested_path:
             self._suggested_path = self._path_with_key(element, parent_path)
-        if element.name.lower() in ERROR_FIELDS:
-            self._may_be_empty_list = False
+        self._errors.start(element.path, element.fields)
 
     def _path_with_key(self, element: _XmlElement, parent_path: str) -> str | None:
         """Return the path of what looks like a record, if this element is or has a key."""
@@ -160,6 +164,8 @@ class _XmlReader:
         return None if path in self._above_path else path
 
     def _on_text(self, text: str) -> None:
+        if self._record_depth is None:
+            self._errors.text(text)
         if self._record_depth is not None or self._open[-1].path in self._envelope_paths:
             self._open[-1].text.append(text)
 
@@ -167,6 +173,7 @@ class _XmlReader:
         element = self._open.pop()
         text = "".join(element.text).strip()
         if self._record_depth is None:
+            self._errors.end(element.path)
             if element.path in self._envelope_paths:
                 self._envelope[element.path] = text
             return
@@ -180,10 +187,20 @@ class _XmlReader:
         if text:
             element.fields["#text"] = text
         if len(self._open) == self._record_depth:
-            self._finished.append((self._record_place, element.fields))
-            self._record_depth = None
+            self._end_record(element)
         else:
             self._add_to_parent(element, element.fields)
+
+    def _end_record(self, element: _XmlElement) -> None:
+        """Finish a record. With no `path`, an error report stands among them, and is told by its lack of a key."""
+        self._record_depth = None
+        may_be_report = not self._options.path and element.name.lower() in ERROR_FIELDS
+        if not may_be_report or value_at(element.fields, self._options.key[0]) is not None:
+            self._finished.append((self._record_place, element.fields))
+            return
+        self._count -= 1
+        if declares_error(element.name, element.fields):
+            self._errors.found[element.name] = element.fields
 
     def _add_to_parent(self, element: _XmlElement, value: Any) -> None:
         parent = self._open[-1]
