@@ -9,7 +9,8 @@ from deltasync.ops import collect
 from deltasync.storage.ports import Write
 from deltasync.sync import commit as commit_step
 from deltasync.sync import leased_run, settle
-from deltasync.sync.settle import ceiling, completeness, guards
+from deltasync.sync.settle import ceiling, completeness
+from deltasync.sync.settle.guards import removals
 from deltasync.sync.stage import page as stage_page
 
 
@@ -77,7 +78,7 @@ def etags_saved_when_fetched(patch):
 
 
 def no_removal_guard(patch):
-    patch.setattr(guards, "removal_hold", lambda *_: None)
+    patch.setattr(removals, "removal_hold", lambda *_: None)
 
 
 def a_failed_listing_counts_as_complete(patch):

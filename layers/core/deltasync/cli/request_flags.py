@@ -46,6 +46,14 @@ _RUN_FLAGS = (
     _Flag("--dry-run", "dryRun", None, "report without committing"),
     _Flag("--force", "force", None, "apply what a guard held back"),
 )
+_GUARD_FLAGS = (
+    _Flag(
+        "--confirm-secs",
+        "confirmSecs",
+        "N",
+        "how long a page that lost most of its text is held (default: a day)",
+    ),
+)
 _SIZE_FLAGS = tuple(flag for flag in _RUN_FLAGS if flag.field == "chunkSizeChars")
 _PAGE_FLAGS = (
     _Flag("--name", "name", "NAME", "the source's identity, in place of its URL"),
@@ -89,6 +97,7 @@ def add_request_flags(parser: ArgumentParser) -> None:
     )
     for title, flags in (
         ("the run", _RUN_FLAGS),
+        ("guards", _GUARD_FLAGS),
         ("each URL and --site", _PAGE_FLAGS),
         ("each --site", _SITE_FLAGS),
     ):
@@ -153,6 +162,9 @@ def request_from(args: Namespace) -> dict[str, Any]:
     sources = listed + _sources(args)
     if not sources:
         raise InvalidRequest("there are no `sources` to sync: give a URL, --site URL or -f FILE")
+    guards = request.get("guards") or {}
+    if _given(args, _GUARD_FLAGS) and isinstance(guards, dict):
+        request["guards"] = guards | _given(args, _GUARD_FLAGS)
     stream = {} if args.stream is None else {"stream": args.stream}
     return request | _given(args, _RUN_FLAGS) | stream | {"sources": sources}
 

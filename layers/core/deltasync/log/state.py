@@ -95,6 +95,7 @@ class DocumentState:
     hint: str | None = None  # the sitemap's lastmod, while it may stand in for a fetch
     chunks: list[list[str]] = field(default_factory=list)  # section path, content hash, place
     deferred_reread: str | None = None  # a hash of the chunks that new rules or options give it
+    collapsed_ms: int | None = None  # since when it has been found with most of its text lost
 
     def content_hashes(self) -> frozenset[str]:
         return frozenset(digest for _, digest, _ in self.chunks)
@@ -112,6 +113,7 @@ class SourceState:
     config: str | None = None  # None once forgotten
     configured_ms: int = 0
     reading: dict[str, Any] = field(default_factory=dict)  # the options for its pages
+    plain_requests: bool = False  # it is known to send no headers or params of its own
 
     method: str | None = None  # how its pages were last found,
     listing: str | None = None  # and in which listing

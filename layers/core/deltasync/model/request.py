@@ -23,6 +23,7 @@ MAX_HEARTBEAT_S = 30
 Stream = Annotated[
     str, AfterValidator(check_stream), WithJsonSchema({"type": "string", "pattern": STREAM_PATTERN})
 ]
+MAX_CONFIRM_SECS = 10**9
 
 
 class Guards(Input):
@@ -39,7 +40,13 @@ class Guards(Input):
         10,
         ge=2,
         le=MAX_NUMBER,
-        description="Changes are held when this many pages become identical.",
+        description="Changes are held when this many pages become alike, or collapse.",
+    )
+    confirm_secs: int = Field(
+        86_400,
+        ge=0,
+        le=MAX_CONFIRM_SECS,
+        description="A page that lost most of its text is held until it has stayed so for this long.",
     )
 
 

@@ -45,7 +45,9 @@ class PageObservation:
     reason: str | None = None  # why it was skipped
 
     chunks: list[list[str]] | None = None  # the section path and content hash of each
-    likeness: str | None = None  # equal for pages that say the same
+    likeness: str | None = None  # equal for pages that say the same,
+    template: str | None = None  # and for those that do apart from ids, numbers and their own names
+    chars: int = 0  # the length of all its text
     reread: bool = (
         False  # they differ by our rules or the user's options, and the source is as before
     )

@@ -10,7 +10,9 @@ from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan
 from deltasync.sync.settle.ceiling import admit
 from deltasync.sync.settle.completeness import judge_completeness
-from deltasync.sync.settle.guards import apply_guards, find_identical_pages
+from deltasync.sync.settle.guards import apply_guards
+from deltasync.sync.settle.guards.collapse import with_collapse_clocks
+from deltasync.sync.settle.guards.error_pages import find_error_pages
 from deltasync.sync.settle.next_state import next_source_states
 from deltasync.sync.settle.outcomes import source_outcomes
 from deltasync.sync.settle.pages.decide import decide_pages
@@ -31,16 +33,18 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     # Observations: what each source, and each page, was found to be.
     sources = load_sources(leased, plan)
     pages = observe_pages(leased.state, sources)
-    identical = find_identical_pages(leased.settings, pages)
+    error_pages = find_error_pages(leased, sources, pages)
 
     # Completeness: which sources named all that they have, so that an absence is a removal.
-    completeness = judge_completeness(sources, pages, identical)
+    completeness = judge_completeness(sources, pages, error_pages.hiding_others)
 
     # Duplicates: which URLs are only another name for a page.
-    sources, pages = fold_duplicates(leased.settings, sources, completeness, pages, identical)
+    sources, pages = fold_duplicates(
+        leased.settings, sources, completeness, pages, error_pages.held
+    )
 
     # Pairing: what becomes of each page and record, and which chunk takes the place of which.
-    decisions = decide_pages(leased, sources, completeness, pages, identical)
+    decisions = decide_pages(leased, sources, completeness, pages, error_pages.held)
     record_sets = decide_record_sets(leased, sources, completeness)
 
     # Guards: hold back what looks like an outage.
@@ -48,7 +52,7 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
 
     # Ceiling: admit the changes that fit.
     admission = admit(leased, guarded.pages, guarded.record_sets)
-    outcomes = source_outcomes(sources, completeness, guarded.holds, admission)
+    outcomes = source_outcomes(sources, completeness, error_pages.holds + guarded.holds, admission)
     if admission.refused:
         return over_budget(leased, plan, outcomes, admission)
 
@@ -62,7 +66,10 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
 
     # State.
     states = next_source_states(leased, outcomes, written_pages, written_records, appender.cursor)
-    manifest, state = appender.finish(written_pages.documents, states)
+    documents = with_collapse_clocks(
+        written_pages.documents, admission.pages, error_pages.collapses
+    )
+    manifest, state = appender.finish(documents, states)
     refetched = next_refetched(leased, plan, outcomes, sources.known_pages)
     return settled(leased, plan, outcomes, admission, appender, manifest, state, refetched)
 

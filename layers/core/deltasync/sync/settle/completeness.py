@@ -20,11 +20,11 @@ SourceCompleteness = dict[int, Completeness]  # by source position
 
 
 def judge_completeness(
-    sources: RunSources, pages: ObservedPages, identical: Set[str]
+    sources: RunSources, pages: ObservedPages, error_pages: Set[str]
 ) -> SourceCompleteness:
-    """Judge each source. `identical` has the URLs of pages that look like one error page."""
+    """Judge each source. `error_pages` has the URLs of held pages that may hide others."""
     # An error page has lost the links of the page that it stands in for.
-    with_error_pages = {position for url in identical for position in pages[url].listed_by}
+    with_error_pages = {position for url in error_pages for position in pages[url].listed_by}
     return {
         source.position: _judge(source, sources.known_pages, source.position in with_error_pages)
         for source in sources
@@ -34,7 +34,10 @@ def judge_completeness(
 def _judge(source: CheckedSource, known_pages: KnownPages, has_error_pages: bool) -> Completeness:
     site = source.site
     if site is None:
-        return Completeness(source.finished and not source.failures and not has_error_pages)
+        return Completeness(
+            complete=source.finished and not source.failures and not has_error_pages,
+            discovery_changed="without `discover`" if source.dropped_discover else None,
+        )
     discovery_complete = _discovery_is_complete(source, site)
     lists_only_recent_pages = site.method == "feed"
     complete = (

@@ -54,12 +54,17 @@ def _note_configuration(entry: SourceState, leased: LeasedRun, outcome: SourceOu
         entry.config = config
         entry.configured_ms = leased.run.accepted_ms if as_of_ms is None else as_of_ms
     entry.url = source.url
+    entry.plain_requests = outcome.checked.sends_plain_requests
     entry.reading = stored_page_options(page_options(request, source))
 
 
 def _note_discovery(entry: SourceState, outcome: SourceOutcome) -> None:
     """Remember how a site's pages were found. Another way than the last must first have worked in full."""
     site = outcome.checked.site
+    gave_up_its_pages = outcome.completeness.complete and not outcome.holds
+    if outcome.checked.dropped_discover and gave_up_its_pages:
+        entry.method = None
+        entry.listing = None
     if site is None or not site.linked:
         return
     worked_in_full = outcome.completeness.discovery_complete and not outcome.holds

@@ -41,6 +41,15 @@ class CheckedSource:
         return self.source.label
 
     @property
+    def dropped_discover(self) -> bool:
+        """Tell whether the state has this source as a site, and the request does not."""
+        return bool(self.known and self.known.method) and not self.source.discover
+
+    @property
+    def sends_plain_requests(self) -> bool:
+        return not self.source.headers and not self.source.params
+
+    @property
     def observed_anything(self) -> bool:
         return bool(self.pages or self.records or self.failures)
 
@@ -72,6 +81,7 @@ class RunSources:
     by_position: dict[int, CheckedSource]
     by_name: dict[str, CheckedSource]
     known_pages: KnownPages
+    plain_requesters: frozenset[str]  # the names of those that send no headers or params
     packs: list[str]  # `PageObservation.pack` is an index into these
 
     def __iter__(self) -> Iterator[CheckedSource]:
@@ -113,7 +123,24 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
             notices=notices[position],
         )
     by_position = {source.position: source for source in by_name.values()}
-    return RunSources(by_position, by_name, known_pages, packs)
+    plain_requesters = _plain_requesters(state, by_name)
+    return RunSources(by_position, by_name, known_pages, plain_requesters, packs)
+
+
+def _plain_requesters(state: State, checked: dict[str, CheckedSource]) -> frozenset[str]:
+    """Name the sources that add nothing to a URL: those of the run, and the other owners of pages found gone."""
+    names = {name for name, source in checked.items() if source.sends_plain_requests}
+    gone_urls: set[str] = set()
+    for source in checked.values():
+        for page in source.pages:
+            if page.status == "gone" or page.requested != page.url:
+                gone_urls.update((page.requested, page.url))
+    for document in filter(None, map(state.document, sorted(gone_urls))):
+        for name in document.owners:
+            other = None if name in checked else state.source(name)
+            if other and other.plain_requests:
+                names.add(name)
+    return frozenset(names)
 
 
 def _observations_and_packs(

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 from deltasync import extract
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched
-from deltasync.identity.ids import content_hash, identify
-from deltasync.identity.urls import origin_of
-
-LIKENESS_CHARS = 24
+from deltasync.identity.ids import identify
+from deltasync.sync.likeness import likeness, template
 
 
 class ExtractedPage(NamedTuple):
@@ -21,6 +19,8 @@ class ExtractedPage(NamedTuple):
     chunks: list[tuple[Any, ...]]  # the headings, anchor and text of each
     identities: list[tuple[str, str]]  # the section path and content hash of each
     likeness: str
+    template: str | None
+    chars: int
 
 
 def extract_or_fail(
@@ -50,20 +50,15 @@ def extract_page(
         options=options,
         want_links=want_links,
     )
+    texts = [chunk.text for chunk in document.chunks]
+    first_headings = document.chunks[0].headings if document.chunks else ()
     return ExtractedPage(
         title=document.title,
         gate=document.gate,
         links="\n".join(document.links) if want_links else None,
         chunks=[tuple(chunk) for chunk in document.chunks],
         identities=identify((chunk.headings, chunk.text) for chunk in document.chunks),
-        likeness=_likeness(document, response.url),
+        likeness=likeness(texts, response.url),
+        template=template(texts, response.url, document.title, first_headings),
+        chars=sum(map(len, texts)),
     )
-
-
-def _likeness(document: extract.Document, url: str) -> str:
-    """Return a hash that is equal for pages that say the same, apart from their own path, which error pages echo."""
-    text = "\0".join(chunk.text for chunk in document.chunks)
-    path = url.removeprefix(origin_of(url))
-    if len(path) > 1:
-        text = text.replace(path, "")
-    return content_hash(text)[:LIKENESS_CHARS]

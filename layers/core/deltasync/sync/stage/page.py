@@ -197,6 +197,8 @@ class PageChecker:
         observation.chunks = [list(identity) for identity in page.identities]
         observation.fresh = len(fresh)
         observation.likeness = page.likeness
+        observation.template = page.template
+        observation.chars = page.chars
         if old:
             reading = NewReading(
                 seen=observation.seen,

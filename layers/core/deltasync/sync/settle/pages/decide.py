@@ -58,7 +58,7 @@ def decide_pages(
             decisions[url] = PageDecision.hold(page)
             continue
         owners = remaining_owners(page, sources, completeness)
-        accepted = _accepted_observation(leased, page, owners[0]) if owners else None
+        accepted = accepted_observation(leased, page, owners[0]) if owners else None
         decisions[url] = PageDecision(page, owners, accepted)
         if not owners:
             changes.append(PageChange(_remover(page, sources), Diff(url, page.old_chunks, [])))
@@ -81,12 +81,10 @@ def remaining_owners(
 ) -> list[str]:
     """Return the sources that have a page after this run. A page is judged removed when there is none.
 
-    That takes evidence: either the page is gone and nobody read it, or each source that had it
-    was complete and did not list it.
+    That takes evidence for each source that had it: either the page is gone and nobody read it,
+    or the source was complete and did not list it.
     """
     if page.is_duplicate:
-        return []
-    if page.gone_for and not page.observations:
         return []
     owners = []
     for name in page.old_owners:
@@ -99,11 +97,34 @@ def remaining_owners(
         )
         if not released:
             owners.append(name)
+    if page.gone_for and not page.observations:
+        return [name for name in owners if not is_gone_for(name, page, sources)]
     for position in sorted(page.listed_by):
         name = sources.by_position[position].name
         if name not in owners:
             owners.append(name)
-    return _in_request_order(owners, sources)
+    # A page that has left all its feeds is kept. But if another source has it, that one's options must count.
+    following = [name for name in owners if not has_left_feed(name, page, sources, completeness)]
+    return _in_request_order(following or owners, sources)
+
+
+def is_gone_for(owner: str, page: ObservedPage, sources: RunSources) -> bool:
+    """Tell whether a page that was found gone is so for this owner. Other headers or params may get another answer."""
+    finders = {sources.by_position[position].name for position in page.gone_for}
+    if owner in finders:
+        return True
+    return owner in sources.plain_requesters and not finders.isdisjoint(sources.plain_requesters)
+
+
+def has_left_feed(
+    owner: str, page: ObservedPage, sources: RunSources, completeness: SourceCompleteness
+) -> bool:
+    """Tell whether this owner is a feed that was read in full, and no longer lists the page."""
+    source = sources.by_name.get(owner)
+    if source is None or source.site is None or source.site.method != "feed":
+        return False
+    was_read = completeness[source.position].discovery_complete
+    return was_read and source.position not in page.listed_by
 
 
 def _in_request_order(owners: list[str], sources: RunSources) -> list[str]:
@@ -116,7 +137,7 @@ def _in_request_order(owners: list[str], sources: RunSources) -> list[str]:
     return [next(ordered) if name in sources.by_name else name for name in owners]
 
 
-def _accepted_observation(
+def accepted_observation(
     leased: LeasedRun, page: ObservedPage, owner: str
 ) -> PageObservation | None:
     """Choose the observation that counts.
