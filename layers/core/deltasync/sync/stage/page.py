@@ -117,9 +117,8 @@ class PageChecker:
         """Return what was last seen of a page, if that can stand in for reading it again."""
         if document is None:
             return None
-        if any(
-            document.twins.values()
-        ):  # Its twin differed, perhaps only since a validator is stale.
+        # If its twin differed, that may be only because a validator of this page is stale.
+        if any(document.twins.values()):
             return None
         lacks_needed_links = task.kind in CRAWLED and "links" not in document.seen
         rules = page_rules_fingerprint(self._options(task, document))

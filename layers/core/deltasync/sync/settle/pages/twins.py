@@ -97,7 +97,7 @@ def waits_for_its_page(twin: ObservedPage, keeper: ObservedPage, keeper_answered
 
 
 def twins_to_remember(page: ObservedPage, now: dict[str, bool], read: Set[str]) -> dict[str, bool]:
-    """Return a page's twins for the state. One that gave no answer in this run stays as it was."""
+    """Return a page's twins for the state. One that gave no answer in this run stays a twin."""
     before = page.old.twins if page.old else {}
-    silent = {url: differed for url, differed in before.items() if url not in read}
+    silent = {url: False for url in before if url not in read}
     return silent | now
