@@ -61,9 +61,12 @@ def _open_tags(source: bytes) -> list[_OpenTag]:
     for match in reversed(list(_MAYBE_UNCLOSED.finditer(source))):
         text = match[0]
         name = match[1]
-        later_tags += source.count(b"<", match.end(), counted_from)
-        counted_from = match.end()
-        copies = _tags_before_next_link(source, match.end()) if name == b"a" else later_tags
+        if name == b"a":
+            copies = _tags_before_next_link(source, match.end())
+        else:
+            later_tags += source.count(b"<", match.end(), counted_from)
+            counted_from = match.end()
+            copies = later_tags
         copy_bytes = _ELEMENT_BYTES + _ATTRIBUTE_BYTES * (len(text.split()) - 1) + len(text)
         is_named_anchor = name == b"a" and b"href" not in text and _has_name(text)
         tags.append(_OpenTag(match.end(), name, is_named_anchor, copies * copy_bytes))
