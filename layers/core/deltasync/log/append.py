@@ -12,6 +12,7 @@ from deltasync.log.objects import Kind, LineWriter, Objects, Writer
 from deltasync.log.state import Place, State, to_value
 from deltasync.log.table import Entry, Segment, Table
 from deltasync.log.table_keys import LivePart
+from deltasync.model.row import Cause
 
 _SEQ_DIGITS = 9
 
@@ -38,21 +39,40 @@ class Appender:
         self._subject_seq = 0
 
     def arrive(
-        self, event: str, source: str, url: str, path: str, digest: str, body: Mapping[str, Any]
+        self,
+        event: str,
+        source: str,
+        url: str,
+        path: str,
+        digest: str,
+        body: Mapping[str, Any],
+        cause: Cause | None = None,
     ) -> str:
         """Add a live row, and return its place. A record's `body` has the key `record`."""
         identity = chunk_id(url, path, digest)
         self._chunks.append(f"{table_keys.chunk_key(identity)}{self.rows:0{_SEQ_DIGITS}d}")
+        if cause:
+            body = {**body, "cause": cause}
         part, line = self._add(event, identity, source, url, path, digest, body)
         self._arrived[part] |= 1 << line
         return f"{self.cursor}.{part}.{line}"
 
     def leave(
-        self, event: str, source: str, url: str, path: str, digest: str, place: str, **body: Any
+        self,
+        event: str,
+        source: str,
+        url: str,
+        path: str,
+        digest: str,
+        place: str,
+        cause: Cause | None = None,
+        **body: Any,
     ) -> None:
         """Add the tombstone of the chunk that arrived at `place`."""
         cursor, part, line = Place.parse(place)
         self._retired[cursor, part] |= 1 << line
+        if cause:
+            body["cause"] = cause
         self._add(
             event, chunk_id(url, path, digest), source, url, path, digest, {"since": cursor, **body}
         )

@@ -73,6 +73,8 @@ class RecordFileSeen(TypedDict):
 class RecordsSeen(TypedDict, total=False):
     layout: RecordLayout
     file: RecordFileSeen  # only while the state has exactly that file's records
+    rules: str  # the fingerprint of the rules and options, while all records were read with them
+    body: str  # a hash of bytes that give exactly the state's records, but for rereads
 
 
 class SourceFailure(TypedDict):
@@ -131,6 +133,9 @@ class SourceState:
     error: SourceFailure | None = None  # the last, which may be over
     failing: bool = False
     held: str | None = None
+
+    waiting: dict[str, int] = field(default_factory=dict)  # see `sync.settle.waiting`
+    cut_short: bool = False  # its last run was stopped before all of it was fetched
 
 
 class State:

@@ -1,7 +1,8 @@
 """The ceiling, as a number of chunks."""
 
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -64,22 +65,47 @@ class Budget:
         return f"{need}, and maxCostUsd is ${self._ceiling_usd:f}"
 
 
-def min_billed_chunks(observations: Iterable[Observation], state: State, largest: int) -> int:
-    """Return a lower bound on the chunks billed, whatever later pages bring.
+def min_billed_chunks(
+    observations: Iterable[Observation], state: State, positions: Mapping[str, int], largest: int
+) -> int:
+    """Return a lower bound on the chunks billed for real changes, whatever later pages bring.
 
     Text that the state has could still be a move, so it does not count.
     Nor does a page with more than `largest` chunks of other text.
     """
     known: set[str] = set()
-    for _, value in state.documents.items():
-        known |= document_from(value).content_hashes()
+    owners: dict[str, str] = {}
+    for url, value in state.documents.items():
+        document = document_from(value)
+        known |= document.content_hashes()
+        owners[url] = document.owners[0]
+
     new_by_url: dict[str, set[str]] = {}
-    records = 0
+    record_sets = []
     for observation in observations:
         if isinstance(observation, RecordSetObservation):
-            records += observation.fresh
+            record_sets.append(observation)
         elif isinstance(observation, PageObservation) and observation.chunks:
-            digests = {digest for _, digest in observation.chunks}
-            new_by_url.setdefault(observation.url, digests - known)
+            owner = positions.get(owners.get(observation.url, ""), observation.source)
+            if owner == observation.source and not observation.reread:
+                digests = {digest for _, digest in observation.chunks}
+                new_by_url.setdefault(observation.url, digests - known)
     admissible = (new for new in new_by_url.values() if len(new) <= largest)
-    return records + len(set().union(*admissible))
+    return _min_billed_records(record_sets, state, positions) + len(set().union(*admissible))
+
+
+def _min_billed_records(
+    record_sets: list[RecordSetObservation], state: State, positions: Mapping[str, int]
+) -> int:
+    """A record that another source has from the same URL is free, as all are when a source is renamed."""
+    if not record_sets:
+        return 0
+    holders = defaultdict(set)
+    for name, value in state.sources.items():
+        for url in value.get("tables", ()):
+            holders[url].add(positions.get(name))
+    by_url: dict[str, int] = {}
+    for each in record_sets:
+        if holders[each.url] <= {each.source}:
+            by_url[each.url] = max(by_url.get(each.url, 0), each.fresh - each.rereads)
+    return sum(by_url.values())

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from deltasync.errors import SourceError
 from deltasync.log.state import DocumentState, LiveRecord, PageSeen, RecordsSeen
+from deltasync.model.row import Cause
 from deltasync.storage.ports import known_fields
 
 MESSAGE_CHARS = 1000
@@ -81,6 +82,8 @@ class RecordSetObservation:
     candidates: list[str] = field(default_factory=list)  # and the packs that hold them
     absent_count: int = 0  # how many of the state's records the source no longer has,
     absent: list[str] = field(default_factory=list)  # and the packs that name them
+    rereads: int = 0  # how many of the fresh records differ only by the rules or options,
+    absent_rereads: int = 0  # and how many of the absent ones
 
 
 class RecordChange(NamedTuple):
@@ -91,6 +94,8 @@ class RecordChange(NamedTuple):
     digest: str | None = None
     text: str | None = None
     record: str | None = None  # the whole record, where `text` has only part of it
+    cause: Cause | None = None
+    before: str | None = None  # the old record's text by the present options, if those are new
 
 
 class TaskFailure(TypedDict):

@@ -13,7 +13,7 @@ from deltasync.sync.budget import min_billed_chunks
 from deltasync.sync.env import Env, Progress, Sizes
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch, Plan, Stop, Task, Wave
-from deltasync.sync.observations import FailedTask
+from deltasync.sync.observations import PageObservation, RecordSetObservation
 from deltasync.sync.plan.first import first_plan
 from deltasync.sync.plan.frontier import Frontier
 from deltasync.sync.plan.lost_batches import result_of_lost, take_groups
@@ -56,7 +56,9 @@ def _take_in(leased: LeasedRun, current: Plan, results: Sequence[str | None]) ->
         current.pending[:0] = result.handed_back
         current.done += len(result.observations)
         for observation in result.observations:
-            if not isinstance(observation, FailedTask):
+            if isinstance(observation, RecordSetObservation):
+                current.fresh += observation.fresh - observation.rereads
+            elif isinstance(observation, PageObservation) and not observation.reread:
                 current.fresh += observation.fresh
         for found in result.findings:
             first_new = len(current.pending)
@@ -70,14 +72,31 @@ def _reason_to_stop(leased: LeasedRun, current: Plan) -> Stop | None:
     if not current.pending:
         return None
     allowance = leased.budget.allowance
-    if current.fresh > allowance:
-        current.fresh = _min_billed_so_far(leased, current)
-    if current.fresh > allowance:
+    if allowance < 0:
         return "budget"
+    if current.fresh > allowance and not stop_could_starve(leased, current):
+        current.fresh = _min_billed_so_far(leased, current)
+        if current.fresh > allowance:
+            return "budget"
     sizes = leased.env.sizes
     if current.waves >= sizes.max_waves or current.batches_run >= sizes.max_batches:
         return "limit"
     return None
+
+
+def stop_could_starve(leased: LeasedRun, current: Plan) -> bool:
+    """Tell whether a run that commits in steps must go on, since a change gets its turn only once it is seen.
+
+    It may leave out only sources of which the stream has nothing yet, and none twice in a row.
+    """
+    if leased.settings.on_budget != "commit":
+        return False
+    state = leased.state
+    unfinished = {task.source for task in current.pending}
+    names = [name for name, position in leased.positions.items() if position in unfinished]
+    state.sources.preload(names)
+    known = filter(None, map(state.source, names))
+    return any(source.cut_short or source.documents or source.records for source in known)
 
 
 def _min_billed_so_far(leased: LeasedRun, current: Plan) -> int:
@@ -86,7 +105,7 @@ def _min_billed_so_far(leased: LeasedRun, current: Plan) -> int:
     largest = leased.budget.allowance if catching_up else current.fresh
     results = map(leased.staged.result, current.results)
     observations = chain.from_iterable(result.observations for result in results)
-    return min_billed_chunks(observations, leased.state, largest)
+    return min_billed_chunks(observations, leased.state, leased.positions, largest)
 
 
 def _cut_wave(sizes: Sizes, current: Plan) -> list[Batch]:

@@ -8,7 +8,7 @@ from deltasync.log.objects import Objects
 from deltasync.storage.temporary import Discard
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan
-from deltasync.sync.settle.ceiling import admit
+from deltasync.sync.settle.ceiling import admit, was_aborted_early
 from deltasync.sync.settle.completeness import judge_completeness
 from deltasync.sync.settle.guards import apply_guards
 from deltasync.sync.settle.guards.collapse import with_collapse_clocks
@@ -53,13 +53,13 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     # Ceiling: admit the changes that fit.
     admission = admit(leased, guarded.pages, guarded.record_sets)
     outcomes = source_outcomes(sources, completeness, error_pages.holds + guarded.holds, admission)
-    if admission.refused:
+    if admission.refused or was_aborted_early(leased, plan):
         return over_budget(leased, plan, outcomes, admission)
 
     # Rows.
     outcomes = outcomes.with_limits_reported(leased.budget, plan, admission)
     appender = _appender(leased)
-    written_pages = write_pages(leased, sources, admission.pages, appender)
+    written_pages = write_pages(leased, sources, admission, appender)
     written_records = write_records(leased.state, admission.record_sets, appender)
     if admission.left_changes_behind and not appender.rows:
         return over_budget(leased, plan, outcomes, admission)

@@ -36,6 +36,7 @@ def next_source_states(
             _note_pages(entry, pages.urls_by_owner.get(name, []))
             _note_records(entry, outcome, record_sets)
             _note_trouble(entry, leased, outcome)
+            _note_waiting(entry, outcome)
             records_changed = any(record_set.changed for record_set in record_sets)
             if records_changed or source.position in pages.changed_sources:
                 entry.changed_ms = leased.clock.now_ms()
@@ -93,11 +94,24 @@ def _note_records(
 
     source = outcome.checked
     seen: RecordsSeen = (source.records.seen if source.records else entry.seen).copy()
-    partly_applied = outcome.holds or outcome.deferred_chunks
-    if partly_applied or not source.source.records:
+    lacks_changes = outcome.holds or outcome.deferred_chunks or not source.source.records
+    if lacks_changes or outcome.deferred_rereads:
         # Neither the file's old ETag nor its new one describes what the state has.
         seen.pop("file", None)
+        seen.pop("rules", None)
+    if lacks_changes:
+        seen.pop("body", None)
     entry.seen = seen
+
+
+def _note_waiting(entry: SourceState, outcome: SourceOutcome) -> None:
+    """A source that could not be checked keeps its places in the queue."""
+    source = outcome.checked
+    entry.cut_short = not source.finished
+    if outcome.waiting is not None:
+        entry.waiting = outcome.waiting
+    elif source.finished and not source.failures:
+        entry.waiting = {}
 
 
 def _note_trouble(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome) -> None:

@@ -10,6 +10,7 @@ from deltasync.sync.messages import Plan
 from deltasync.sync.settle.ceiling import Admission
 from deltasync.sync.settle.completeness import Completeness, SourceCompleteness
 from deltasync.sync.settle.sources import CheckedSource, RunSources
+from deltasync.sync.settle.waiting import Waiting
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,8 @@ class SourceOutcome:
     completeness: Completeness
     holds: list[Hold]
     deferred_chunks: int  # the billed changes that the ceiling left for a later run
+    deferred_rereads: int  # and the rereads
+    waiting: Waiting | None  # None if the ceiling left none of its changes behind
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class RunOutcomes:
         return [hold for outcome in self for hold in outcome.holds]
 
     def notices(self) -> list[Notice]:
-        return [notice for outcome in self for notice in outcome.checked.notices]
+        deferred = [_rereads_notice(outcome) for outcome in self if outcome.deferred_rereads]
+        return deferred + [notice for outcome in self for notice in outcome.checked.notices]
 
     def discoveries(self) -> list[Discovery]:
         return [
@@ -93,10 +97,20 @@ def source_outcomes(
             completeness=completeness[source.position],
             holds=holds_by_source[source.name],
             deferred_chunks=admission.deferred_chunks[source.position],
+            deferred_rereads=admission.deferred_rereads[source.position],
+            waiting=admission.waiting.get(source.position),
         )
         for source in sources
     }
     return RunOutcomes(by_name)
+
+
+def _rereads_notice(outcome: SourceOutcome) -> Notice:
+    message = (
+        f"{outcome.deferred_rereads:,} chunks that only new rules or options change did not fit under the ceiling. "
+        "Later runs bring them, if the ceiling has room for a whole page or record"
+    )
+    return Notice(source=outcome.checked.name, kind="rereads_deferred", message=message)
 
 
 def _limit_hold(outcome: SourceOutcome, plan: Plan, shortfall: str) -> Hold | None:

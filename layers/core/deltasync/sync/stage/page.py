@@ -26,7 +26,7 @@ from deltasync.sync.refetch import RefetchSchedule, is_due
 from deltasync.sync.source_config import page_rules_fingerprint, request_fingerprint
 from deltasync.sync.stage.cut_off import vet_ending
 from deltasync.sync.stage.extraction import ExtractedPage, extract_or_fail
-from deltasync.sync.stage.reread import NewReading, is_reread
+from deltasync.sync.stage.reread import NewReading, is_reread, stored_passages
 
 BODY_HASH_CHARS = 24
 _GATES = {"sign_in": "a sign-in form", "bot_challenge": "a challenge for bots"}
@@ -203,6 +203,7 @@ class PageChecker:
                 seen=observation.seen,
                 page=page,
                 former_options=former_options(self._leased, old, options),
+                former_chunks=lambda: stored_passages(self._state, old),
                 extract_with=lambda former: self._extract(response, former, want_links=False),
                 fetch_body_hash=lambda: _body_hash(self._fetcher.get(self._fetch_request(task))),
             )

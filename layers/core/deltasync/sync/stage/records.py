@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from hashlib import sha256
 
 from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import Fetcher, FetchRequest, Validators
@@ -19,10 +20,12 @@ from deltasync.sync.observations import FailedTask, RecordSetObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.source_config import record_rules_fingerprint
 from deltasync.sync.stage.paged_records import MAX_FILE_BYTES, StagedPages, is_empty
+from deltasync.sync.stage.record_rereads import RecordRereads
 from deltasync.sync.staged_objects import pack_names
 
 # A longer listing is compared by the next worker, since the one that fetched its last page may have little time left.
 COMPARED_AT_ONCE = 50_000
+BODY_HASH_CHARS = 24
 
 
 def stage_records(
@@ -97,7 +100,7 @@ class _RecordStager:
                 total=observation.total,
                 validators=list(response.validators),
             )
-        return observation
+        return self._with_causes(observation, [response.body])
 
     def read_pages(self) -> RecordSetObservation | Task:
         """Read a paged API, or as much of it as there is time for.
@@ -118,10 +121,32 @@ class _RecordStager:
             observation = self._compare(pages, first_absences)
             could_have_shifted = observation.absent and pages.pager.position.pages > 1
             if first_absences or not could_have_shifted:
-                return observation
+                lines = (line for name in pages.packs() for line in self._staged.pack(name))
+                return self._with_causes(observation, lines)
             first_absences = observation.absent
             pages = StagedPages(self._staged, self.source, self._columns, None, [])
         return self._handed_back(pages, first_absences)
+
+    def _with_causes(
+        self, observation: RecordSetObservation, content: Iterable[bytes]
+    ) -> RecordSetObservation:
+        """Note what the records were read from and with, and mark the changes that are rereads."""
+        digest = sha256()
+        for piece in content:
+            digest.update(piece)
+        body = digest.hexdigest()[:BODY_HASH_CHARS]
+        last_body = self._seen.get("body")
+        observation.seen.update({"rules": self._rules, "body": body})
+
+        if not observation.fresh and not observation.absent:
+            # Bytes that differ on every fetch, with nothing else, are not worth a write.
+            if {**observation.seen, "body": last_body} == self._seen:
+                observation.seen = self._seen
+            return observation
+        if self._seen.get("rules") == self._rules or not self._table.segments:
+            return observation
+        rereads = RecordRereads(self._leased, self._table, self._options, self._columns)
+        return rereads.marked(observation, same_bytes=body == last_body)
 
     def _validators(self, url: str) -> Validators | None:
         if self._schedule.must_refetch(self.source, self.source.url):

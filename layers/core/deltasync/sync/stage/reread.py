@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from deltasync.errors import SourceError
 from deltasync.extract import ReadOptions
 from deltasync.identity.ids import fingerprint
-from deltasync.log.state import DocumentState, PageSeen
+from deltasync.log.rows import stored_rows
+from deltasync.log.state import DocumentState, PageSeen, State
 from deltasync.sync.stage.extraction import ExtractedPage
 
 CHUNKS_HASH_CHARS = 16
+
+Passage = tuple[Sequence[str], str]  # a chunk's headings and text
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class NewReading:
     seen: PageSeen
     page: ExtractedPage
     former_options: ReadOptions | None  # its owner's in the last run, if they were others
+    former_chunks: Callable[[], list[Passage]]
     extract_with: Callable[[ReadOptions], ExtractedPage]
     fetch_body_hash: Callable[[], str]
 
@@ -35,7 +39,11 @@ def is_reread(old: DocumentState, new: NewReading) -> bool:
     try:
         if new.former_options:
             return set(new.extract_with(new.former_options).identities) == old.places().keys()
-        # The former rules cannot be run. Validators can lie, so they count only if a nonce explains the bytes.
+        # The former rules cannot be run, but what they gave is in the log.
+        passages = [(headings, text) for headings, _, text in new.page.chunks]
+        if _wording(passages) == _wording(new.former_chunks()):
+            return True
+        # Validators can lie, so they count only if a nonce explains the other bytes.
         return _same_validators(old.seen, new.seen) and new.fetch_body_hash() != new.seen["body"]
     except SourceError:
         return False
@@ -44,6 +52,25 @@ def is_reread(old: DocumentState, new: NewReading) -> bool:
 def chunks_hash(identities: Iterable[Sequence[str]]) -> str:
     """Hash the section paths and content hashes of a page's chunks."""
     return fingerprint([list(identity) for identity in identities])[:CHUNKS_HASH_CHARS]
+
+
+def stored_passages(state: State, document: DocumentState) -> list[Passage]:
+    """Read a page's chunks from the log, in the page's order."""
+    places = [place for _, _, place in document.chunks]
+    rows = dict(stored_rows(state, places))
+    return [(rows[place]["headings"], rows[place]["text"]) for place in places]
+
+
+def _wording(passages: Iterable[Passage]) -> str:
+    """Return what a page says, however it is cut into chunks and spaced."""
+    pieces: list[str] = []
+    section: list[str] = []
+    for headings, text in passages:
+        if list(headings) != section:
+            section = list(headings)
+            pieces += section
+        pieces.append(text)
+    return "".join("".join(pieces).split())
 
 
 def _same_validators(old: PageSeen, new: PageSeen) -> bool:

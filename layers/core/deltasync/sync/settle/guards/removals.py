@@ -117,7 +117,7 @@ def guard_record_removals(
         if source.records and source.records.status == "read" and not source.records.total:
             judged = judged._replace(empty=True)
         known_records = source.known.records if source.known else 0
-        removals = Removals(sum(each.removals for each in own_sets), known_records, "records")
+        removals = Removals(sum(each.real_removals for each in own_sets), known_records, "records")
         hold = removal_hold(request, source.name, judged, removals)
         if hold:
             holds.append(hold)

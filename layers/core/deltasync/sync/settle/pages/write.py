@@ -10,8 +10,10 @@ from deltasync.delta.pairing import ChangedChunk, Diff
 from deltasync.identity.ids import chunk_id
 from deltasync.log.append import Appender
 from deltasync.log.state import DocumentState, PageSeen
+from deltasync.model.row import Cause
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.observations import PageObservation, StagedTexts
+from deltasync.sync.settle.ceiling import Admission, is_reread
 from deltasync.sync.settle.pages.decide import PageDecision, PageDecisions
 from deltasync.sync.settle.pages.observed import ObservedPage
 from deltasync.sync.settle.sources import RunSources
@@ -27,15 +29,18 @@ class WrittenPages:
 
 
 def write_pages(
-    leased: LeasedRun, sources: RunSources, decisions: PageDecisions, appender: Appender
+    leased: LeasedRun, sources: RunSources, admission: Admission, appender: Appender
 ) -> WrittenPages:
     """Append the rows of every page that changes, and return what the state must keep."""
+    decisions = admission.pages
     writer = _PageWriter(leased, sources, decisions, appender)
     documents = {}
     urls_by_owner = defaultdict(list)
     for decision in sorted(decisions.by_url.values(), key=writer.order):
         page = decision.page
         entry = writer.write(decision)
+        if entry and page.url in admission.deferred_reread_pages:
+            entry = replace(entry, deferred_reread=admission.deferred_reread_pages[page.url])
         if entry != page.old:
             documents[page.url] = entry
         for name in entry.owners if entry else ():
@@ -109,7 +114,9 @@ class _PageWriter:
         replaced = chunk.partner
         if replaced:
             body["replaces"] = chunk_id(replaced.url, replaced.path, replaced.digest)
-        place = self._appender.arrive(chunk.event, owner, chunk.url, chunk.path, chunk.digest, body)
+        place = self._appender.arrive(
+            chunk.event, owner, chunk.url, chunk.path, chunk.digest, body, self._cause(chunk)
+        )
         if replaced:
             self._leave("SUPERSEDED", replaced)
         return place
@@ -117,7 +124,12 @@ class _PageWriter:
     def _leave(self, event: str, chunk: ChangedChunk) -> None:
         page = self._decisions.by_url[chunk.url].page
         path, digest, place = page.old_chunks[chunk.position]
-        self._appender.leave(event, page.old_owners[0], page.url, path, digest, place)
+        self._appender.leave(
+            event, page.old_owners[0], page.url, path, digest, place, self._cause(chunk)
+        )
+
+    def _cause(self, chunk: ChangedChunk) -> Cause | None:
+        return "reread" if is_reread(self._decisions.by_url[chunk.url]) else None
 
 
 def _next_aliases(page: ObservedPage) -> list[str]:

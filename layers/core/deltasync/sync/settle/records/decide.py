@@ -1,7 +1,7 @@
 """Deciding what becomes of each source's records."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 
 from deltasync.log.state import LiveRecord, State
@@ -28,25 +28,43 @@ class RecordSet:
     staged: StagedObjects
     observation: RecordSetObservation | None  # None if the source no longer reads this URL
     removals: int  # how many records are removed: all that are absent, or none
-    billed: int  # how many new and changed records would make rows,
-    admitted: int  # and how many of those the ceiling lets in
+    billed: int  # how many records that are new or changed in the source would make rows,
+    rereads: int = 0  # and how many that differ only by the rules or options
+    admitted: Set[int] | None = None  # the numbers of the billed ones that fit; None if all do
+    deferred_rereads: int = 0
     shared: SharedTables = field(default_factory=dict)  # if several sources have this URL
+
+    @property
+    def real_removals(self) -> int:
+        """How many of the removals are the source's own."""
+        if self.observation and self.removals:
+            return self.removals - self.observation.absent_rereads
+        return self.removals
 
     def changes(self) -> Iterator[RecordChange]:
         """Yield what is applied: the candidates that were admitted, in the source's order, and then the removals."""
-        room = self.admitted
-        for change in self.candidates():
+        yield from self._admitted_candidates()
+        if self.removals:
+            yield from self._removed()
+
+    def _admitted_candidates(self) -> Iterator[RecordChange]:
+        reread_room = self.rereads - self.deferred_rereads
+        for number, change in enumerate(self.candidates()):
             if self.shared and self.place_if_known(change):
                 yield change
-            elif room:
-                room -= 1
+            elif change.cause != "reread":
+                if self.admitted is None or number in self.admitted:
+                    yield change
+            elif reread_room:
+                reread_room -= 1
                 yield change
-            elif not self.shared:
-                break
-        if not self.removals:
-            return
+
+    def _removed(self) -> Iterator[RecordChange]:
         if self.observation:
-            yield from self.staged.record_changes(self.observation.absent)
+            for change in self.staged.record_changes(self.observation.absent):
+                # A record under its former key stays until all are in under their new ones.
+                if change.cause != "reread" or not self.deferred_rereads:
+                    yield change
         else:
             for path, value in self.table.items():
                 yield RecordChange(path, LiveRecord.parse(value))
@@ -105,13 +123,14 @@ def _record_set(leased: LeasedRun, source: CheckedSource, url: str) -> RecordSet
     else:
         removals = 0
 
-    billed = observation.fresh if observation else 0
-    return RecordSet(source, url, table, leased.staged, observation, removals, billed, billed)
+    rereads = observation.rereads if observation else 0
+    billed = observation.fresh - rereads if observation else 0
+    return RecordSet(source, url, table, leased.staged, observation, removals, billed, rereads)
 
 
 def _shared_tables(state: State, record_sets: list[RecordSet]) -> dict[str, SharedTables]:
     """Load, by URL, the tables of all sources that have a URL whose records change, if there are several."""
-    urls = {each.url for each in record_sets if each.billed or each.removals}
+    urls = {each.url for each in record_sets if each.billed or each.rereads or each.removals}
     if not urls:
         return {}
     tables: defaultdict[str, dict[str, Table]] = defaultdict(dict)
@@ -131,5 +150,8 @@ def _shared_tables(state: State, record_sets: list[RecordSet]) -> dict[str, Shar
 def _sharing(record_set: RecordSet, shared: SharedTables) -> RecordSet:
     """A chunk that another source has brought already makes no row, so the ceiling must not count it."""
     record_set = replace(record_set, shared=shared)
-    billed = sum(not record_set.place_if_known(change) for change in record_set.candidates())
-    return replace(record_set, billed=billed, admitted=billed)
+    causes = Counter(
+        change.cause for change in record_set.candidates() if not record_set.place_if_known(change)
+    )
+    rereads = causes["reread"]
+    return replace(record_set, billed=causes.total() - rereads, rereads=rereads)

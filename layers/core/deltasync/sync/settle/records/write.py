@@ -107,7 +107,8 @@ class _RecordSetWriter:
         segments = self._appender.write_table(self._set.table, map(_entry, entries), len(entries))
         observation = self._set.observation
         if observation:
-            self._appender.counts["SNAPSHOT_NO_DIFF"] += observation.total - self._set.billed
+            changed = self._set.billed + self._set.rereads
+            self._appender.counts["SNAPSHOT_NO_DIFF"] += observation.total - changed
         return WrittenRecordSet(self._set.url, segments, growth, changed=bool(entries))
 
     def _changes_with_old_rows(self) -> Iterator[tuple[RecordChange, StoredRow | None]]:
@@ -148,13 +149,17 @@ class _RecordSetWriter:
         event = "NEW"
         body = {"text": change.text, "record": change.record}
         if old_row:
-            before = json.loads(old_row["text"])
-            after = json.loads(change.text)
-            is_status_change = status_changed(before, after, *self._status_paths)
-            event = "STATUS_CHANGE" if is_status_change else "UPDATED"
+            event = "UPDATED"
             body["replaces"] = chunk_id(url, change.path, old_row["contentHash"])
+        if old_row and change.cause != "reread":
+            before = json.loads(change.before or old_row["text"])
+            after = json.loads(change.text)
+            if status_changed(before, after, *self._status_paths):
+                event = "STATUS_CHANGE"
             body["changes"] = canonical.dumps(list(field_changes(before, after)))
-        return self._appender.arrive(event, self._source, url, change.path, change.digest, body)
+        return self._appender.arrive(
+            event, self._source, url, change.path, change.digest, body, change.cause
+        )
 
     def _leave(self, event: str, change: RecordChange, old_row: StoredRow | None) -> None:
         if change.old is None or old_row is None:
@@ -167,6 +172,7 @@ class _RecordSetWriter:
             change.path,
             digest,
             place,
+            change.cause,
             record=record_of(old_row),
         )
 
