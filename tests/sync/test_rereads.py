@@ -2,10 +2,12 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 
 from deltasync import extract
+from deltasync.cli.rows import describe_changes
 from tests.support.records import keyed, serve_api
 from tests.support.site import page
 from tests.sync.test_turns import room_for
@@ -25,14 +27,20 @@ def with_nonce(site, path, body, **headers):
     return site.url(path)
 
 
-def upgrade(monkeypatch):
-    """Stand in for a release whose rules cut pages elsewhere."""
+def cut_in_two(chunks):
+    return [one._replace(text=part) for one in chunks for part in (one.text[:9], one.text[9:])]
+
+
+def upgrade(monkeypatch, change=cut_in_two):
+    """Stand in for a release whose rules give other chunks."""
     read = extract.read_document
 
-    def read_smaller(*arguments, options, **others):
-        return read(*arguments, options=extract.ReadOptions(chunk_size_chars=100), **others)
+    def read_anew(*arguments, **options):
+        document = read(*arguments, **options)
+        chunks = change(document.chunks)
+        return replace(document, chunks=chunks)
 
-    monkeypatch.setattr(extract, "read_document", read_smaller)
+    monkeypatch.setattr(extract, "read_document", read_anew)
     monkeypatch.setattr(extract, "RULES_VERSION", extract.RULES_VERSION + 1)
 
 
@@ -57,8 +65,16 @@ def test_a_real_change_beside_new_options_has_no_cause_despite_a_constant_etag(e
 def test_new_rules_are_rereads_on_a_page_with_a_nonce(engine, site, monkeypatch, headers):
     url = with_nonce(site, "/p", page(A=LONG), **headers)
     engine.sync(url)
-    upgrade(monkeypatch)
+    upgrade(monkeypatch, (lambda chunks: cut_in_two(chunks)[1:]) if headers else cut_in_two)
     assert causes(engine.sync(url)) == {"reread"}
+
+
+def test_the_text_form_folds_rereads_into_one_line(engine, site):
+    url = site.put("/p", page(A=LONG))
+    engine.sync(url)
+    rows = engine.sync(url, chunkSizeChars=100).rows
+    _, line = describe_changes(rows, lookup=None)
+    assert "reread: 3 chunk(s)" in line
 
 
 def test_new_rules_do_not_excuse_a_change_that_a_constant_etag_hid(engine, site, monkeypatch):

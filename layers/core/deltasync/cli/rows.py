@@ -1,12 +1,13 @@
 """Rows on standard output: JSON Lines for programs, or text for people."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
 from deltasync.delta.word_diff import Span, word_diff
-from deltasync.model.row import FieldChange, Row
+from deltasync.model.row import CAUSE_WORDS, Cause, FieldChange, Row
 
 _CONTEXT_CHARS = 80
 _COLOURS = {
@@ -42,17 +43,23 @@ def describe_snapshot(rows: Iterable[Row]) -> Iterator[str]:
 
 def describe_events(rows: Iterable[Row]) -> Iterator[str]:
     for row in rows:
-        yield f"cursor {row.cursor}  {row.event} {_place(row)}"
+        cause = f" ({row.cause})" if row.cause else ""
+        yield f"cursor {row.cursor}  {row.event}{cause} {_place(row)}"
 
 
 def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
     """Describe each change as a diff. A SUPERSEDED row is shown as the old side of the row that replaces it."""
     for cursor, commit in groupby(rows, key=lambda row: row.cursor):
         yield paint(f"cursor {cursor}", "bold")
+        folded: Counter[Cause] = Counter()
         for row in commit:
-            if row.event != "SUPERSEDED":
+            if row.cause:
+                folded[row.cause] += row.event != "SUPERSEDED"
+            elif row.event != "SUPERSEDED":
                 heading = f"{paint(row.event, _COLOURS[row.event])} {_place(row)}"
                 yield f"{heading}\n{_indent(_change(row, lookup))}"
+        for cause, count in folded.items():
+            yield paint(f"{cause}: {count:,} chunk(s) {CAUSE_WORDS[cause]}", "dim")
 
 
 def _change(row: Row, lookup: Lookup) -> str:

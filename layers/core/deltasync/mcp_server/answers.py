@@ -92,6 +92,8 @@ def of_row(row: Row, *, text: bool) -> Answer:
         "chunkId": row.chunk_id,
         "deleted": row.deleted,
     }
+    if row.cause:
+        facts["cause"] = row.cause
     if row.replaces:
         facts["replaces"] = row.replaces
     content = {"text": row.text, "changes": field_of(row, "changes")} if text else {}

@@ -10,6 +10,10 @@ Event = Literal["NEW", "UPDATED", "STATUS_CHANGE", "MOVED", "SUPERSEDED", "REMOV
 
 
 Cause = Literal["reread", "schema"]
+CAUSE_WORDS: dict[Cause, str] = {
+    "reread": "changed only by new rules or options, not in the source",
+    "schema": "changed only by a field that was added, renamed or dropped",
+}
 
 
 def _absent(value: object) -> bool:

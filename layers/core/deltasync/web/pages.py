@@ -1,5 +1,6 @@
 """What each page reads. Every read is bounded, however large the stream or the commit."""
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from deltasync.model.base import Input
 from deltasync.model.queries import ChangesQuery, CommitsQuery, Cursor, SourcesQuery
 from deltasync.model.request import Stream
 from deltasync.model.result import Result
-from deltasync.model.row import Event, Row
+from deltasync.model.row import CAUSE_WORDS, Event, Row
 from deltasync.storage.ports import Store
 from deltasync.web import render
 
@@ -87,7 +88,8 @@ def _commit(store: Store, log: LogQueries, asked: _PageParameters) -> dict[str, 
     return {
         "commit": found.commits[0],
         "page": page,
-        "changes": [_row_diff(log, row) for row in page.rows],
+        "changes": [_row_diff(log, row) for row in page.rows if not row.cause],
+        "folded": Counter(CAUSE_WORDS[row.cause] for row in page.rows if row.cause),
     }
 
 

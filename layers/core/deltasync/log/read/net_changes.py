@@ -9,6 +9,7 @@ from deltasync.log import table_keys
 from deltasync.log.read.reader import Reader
 from deltasync.log.rows import DELETIONS, StoredRow
 from deltasync.log.table_keys import LivePart
+from deltasync.model.row import Row
 
 # A chunk that left and came back is found by comparing ids, which every page does anew. Past these sizes both of its
 # rows are delivered instead, which gives the same end.
@@ -32,6 +33,11 @@ class NetChanges:
             return bool(stored.fields["since"] <= self._after)
         value = self._live_after.get(table_keys.live_key(stored.commit.cursor, stored.part))
         return value is not None and LivePart.from_value(value).has_row(stored.seq)
+
+    def row(self, stored: StoredRow) -> Row:
+        """Build a row with no cause, since a real change to its chunk may be among the rows that cancel out."""
+        row = stored.row()
+        return row.model_copy(update={"cause": None}) if row.cause else row
 
     def _find_restored(self) -> set[str]:
         """Return the ids of the chunks that left and came back."""

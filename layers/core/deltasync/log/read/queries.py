@@ -70,7 +70,7 @@ class LogQueries:
         spans_commits = end > query.after + 1
         net = NetChanges(self._reader, query.after, end) if query.net and spans_commits else None
         candidates = (
-            (stored.row(), not net or net.keeps(stored))
+            (net.row(stored), net.keeps(stored)) if net else (stored.row(), True)
             for stored in self._reader.stored(start, end)
         )
         rows, stop = cut(candidates, query)
