@@ -27,6 +27,7 @@ def test_a_released_store_takes_new_rules_under_a_tight_ceiling(tmp_path, monkey
     real = {(row.run_id, row.source_url) for run in runs for row in run.rows if not row.cause}
     assert real == {(runs[0].result.run_id, f"{ORIGIN}/pricing")}
     assert [run.holds for run in runs] == [[]] * 7
-    assert "rereads_deferred" in {notice.kind for notice in runs[0].result.notices}
-    assert (runs[-1].result.outcome, runs[-1].result.notices) == ("unchanged", [])
+    kinds = [{notice.kind for notice in run.result.notices} for run in runs]
+    assert "rereads_deferred" in kinds[0] - kinds[-1]
+    assert runs[-1].result.outcome == "unchanged"
     assert all(row.text.endswith("¶") for row in engine.live.values() if row.record is None)

@@ -135,7 +135,6 @@ class SourceState:
     held: str | None = None
 
     waiting: dict[str, int] = field(default_factory=dict)  # see `sync.settle.waiting`
-    cut_short: bool = False  # its last run was stopped before all of it was fetched
 
 
 class State:

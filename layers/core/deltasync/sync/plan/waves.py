@@ -74,7 +74,7 @@ def _reason_to_stop(leased: LeasedRun, current: Plan) -> Stop | None:
     allowance = leased.budget.allowance
     if allowance < 0:
         return "budget"
-    if current.fresh > allowance and not stop_could_starve(leased, current):
+    if current.fresh > allowance and not stop_could_starve(leased):
         current.fresh = _min_billed_so_far(leased, current)
         if current.fresh > allowance:
             return "budget"
@@ -84,19 +84,15 @@ def _reason_to_stop(leased: LeasedRun, current: Plan) -> Stop | None:
     return None
 
 
-def stop_could_starve(leased: LeasedRun, current: Plan) -> bool:
+def stop_could_starve(leased: LeasedRun) -> bool:
     """Tell whether a run that commits in steps must go on, since a change gets its turn only once it is seen.
 
-    It may leave out only sources of which the stream has nothing yet, and none twice in a row.
+    Only a first sync, of sources that the stream does not know yet, may stop.
     """
     if leased.settings.on_budget != "commit":
         return False
-    state = leased.state
-    unfinished = {task.source for task in current.pending}
-    names = [name for name, position in leased.positions.items() if position in unfinished]
-    state.sources.preload(names)
-    known = filter(None, map(state.source, names))
-    return any(source.cut_short or source.documents or source.records for source in known)
+    leased.state.sources.preload(leased.positions)
+    return any(map(leased.state.source, leased.positions))
 
 
 def _min_billed_so_far(leased: LeasedRun, current: Plan) -> int:

@@ -107,7 +107,6 @@ def _note_records(
 def _note_waiting(entry: SourceState, outcome: SourceOutcome) -> None:
     """A source that could not be checked keeps its places in the queue."""
     source = outcome.checked
-    entry.cut_short = not source.finished
     if outcome.waiting is not None:
         entry.waiting = outcome.waiting
     elif source.finished and not source.failures:
