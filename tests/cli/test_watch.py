@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -76,3 +77,16 @@ def test_a_line_reaches_a_pipe_at_once_and_sigterm_stops_it(site):
             143,
         )
     assert "Z  Committed cursor 1: 1 new" in line
+
+
+def test_it_goes_on_in_a_store_that_was_recreated_and_says_so(cli, site, monkeypatch):
+    def turns(*_):
+        yield 0
+        shutil.rmtree(".deltasync")
+        yield 0  # collects again
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(watch, "_turns", turns)
+    done = cli("sync", site.put("/a", "<p>Hi.</p>"), "--every", "15m", "--json")
+    assert (done.status, [row["outcome"] for row in done.rows]) == (130, ["committed"] * 2)
+    assert "restored or recreated" in done.err

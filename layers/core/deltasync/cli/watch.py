@@ -33,9 +33,13 @@ def watch(request: dict[str, Any], args: Namespace) -> NoReturn:
     with connect(args) as client:
         clock = client.clock
         turns = _turns(clock, period_s)
+        last_cursor = 0
         while True:
             turn = next(turns)
             result = _run(client, request, clock, as_json=args.json)
+            if result:
+                _report_rollback(result, last_cursor)
+                last_cursor = result.cursor
             # A stack collects its own garbage.
             collection_is_due = turn % runs_per_collection == 0 and not args.stack
             if collection_is_due and result and not result.dry_run:
@@ -72,6 +76,16 @@ def _run(client: Client, request: dict[str, Any], clock: Clock, *, as_json: bool
             print(_timestamped(clock, headline(result) + _problem_counts(result)))
     sys.stdout.flush()
     return result
+
+
+def _report_rollback(result: Result, last_cursor: int) -> None:
+    """Say so if a run began at an earlier cursor than the one that the run before it reached."""
+    began_at = result.cursor - (result.outcome == "committed")
+    if began_at < last_cursor:
+        tell(
+            f"deltasync: the store was restored or recreated: its cursor fell from {last_cursor} to {began_at}. "
+            "Watching goes on, and consumers must start again from a snapshot"
+        )
 
 
 def _timestamped(clock: Clock, words: str) -> str:

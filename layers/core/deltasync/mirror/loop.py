@@ -28,7 +28,7 @@ class MirrorProgress:
 def catch_up(client: Client, target: Target, *, rebuild: bool = False) -> MirrorProgress:
     """Bring the target at least to the head as it is now."""
     progress = MirrorProgress()
-    goal = client.health().last_cursor
+    goal = _head_cursor(client)
     while True:
         with target() as table:
             # The cursor is read under the table's lock, so a second mirror goes on from where the first one got to.
@@ -64,13 +64,18 @@ def follow(
         clock.sleep(poll_s)
 
 
+def _head_cursor(client: Client) -> int:
+    """Read the last cursor. `health` would also check the whole log and the state, which a mirror does not need."""
+    return client.changes_page(after=0, until=0).head
+
+
 def _load(
     client: Client, table: MirrorTable, old: SavedCursor | None, progress: MirrorProgress
 ) -> SavedCursor:
     """Fill the table afresh from a snapshot, and return the snapshot's cursor."""
     if old is None:
         table.create()
-    elif old.cursor and not client.health().last_cursor:
+    elif old.cursor and not _head_cursor(client):
         raise InvalidRequest(
             "the stream has no commit, so a rebuild would empty the mirror: check --store and --stream"
         )

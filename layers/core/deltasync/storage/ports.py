@@ -97,6 +97,9 @@ class Store:
     queue: LetterQueue | None = None
     clock: Clock = field(default_factory=Clock)
 
+    def check(self) -> None:
+        """Raise StoreDamaged if the back end's own files are corrupt. A managed service has none to check."""
+
 
 def scan(
     store: Store, partition: str, prefix: str, after: str | None = None, reverse: bool = False

@@ -48,7 +48,13 @@ class Reader:
         return self.head().cursor
 
     def health(self) -> Health:
-        return self.head().health(self.store.clock.now_ms())
+        """Return how the stream is doing. Raises StoreDamaged if the log is corrupt, or the head leads nowhere."""
+        self.store.check()
+        head = self.head()
+        if head.cursor:
+            self.objects.stored(self.commit(head.cursor).manifest)
+        self.from_state(lambda state: state.ref and self.objects.stored(state.ref))
+        return head.health(self.store.clock.now_ms())
 
     def commit(self, cursor: int) -> CommitRecord:
         return read_commit(self.store, self.stream, cursor)

@@ -4,8 +4,9 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 from deltasync.clock import Clock
@@ -38,14 +39,27 @@ _FIXES = {
 }
 
 
+class _FileStamp(NamedTuple):
+    """What changes when a file is written to or replaced."""
+
+    inode: int
+    size_bytes: int
+    modified_ns: int
+
+
 class SqliteLog:
-    """A CommitLog in a file, which the first write creates. A call after `close` opens it again."""
+    """A CommitLog in a file, which the first write creates. A call after `close` opens it again.
+
+    Every call reads the file that is at the path now, even if it was restored or recreated since the last call.
+    """
 
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self._path = path.absolute()
         self._clock = clock or Clock()
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
+        self._stamp: _FileStamp | None = None  # of the file, as the connection last knew it
+        self._is_checked = False
 
     def get(self, partition: str, key: str) -> Item | None:
         found = self._select(_GET, (partition, key))
@@ -75,17 +89,56 @@ class SqliteLog:
 
     def transact(self, partition: str, writes: Sequence[Write]) -> None:
         check_transaction(writes)
-        with self._guarded(), self._connection() as db:
-            # The write lock comes before the reads that the conditions rest on.
-            db.execute("BEGIN IMMEDIATE")
-            for write in writes:
-                self._apply(db, partition, write)
+        with self._guarded():
+            self._disconnect_if_changed()
+            with self._connection() as db:
+                # The write lock comes before the reads that the conditions rest on.
+                db.execute("BEGIN IMMEDIATE")
+                for write in writes:
+                    self._apply(db, partition, write)
+            _empty_wal(db)
+            self._stamp = _stamp_of(self._path)
+
+    def check(self) -> None:
+        """Check the structure of the whole file, unless it has not changed since the last check."""
+        with self._guarded():
+            self._disconnect_if_changed()
+            if self._is_checked or not self._has_content():
+                return
+            if not _is_intact(self._connection()):
+                raise self._damaged("its pages do not fit together")
+            self._is_checked = True
+
+    def copy_to(self, path: Path) -> None:
+        """Write the log, as it is at one moment, to another file. Writers can go on meanwhile."""
+        self.check()
+        with self._guarded():
+            try:
+                with closing(sqlite3.connect(path)) as copy:
+                    self._connection().backup(copy)
+            except sqlite3.OperationalError as error:
+                raise StoreUnavailable(
+                    f"cannot copy the log to {path.parent}: {error}; check that disk and its free space"
+                ) from error
 
     def close(self) -> None:
         with self._guarded():
-            if self._db is not None:
-                self._db.close()
-                self._db = None
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._db is not None:
+            self._db.close()
+        self._db = None
+        self._is_checked = False
+
+    def _disconnect_if_changed(self) -> None:
+        """Drop a connection that may be stale: it would go on reading a deleted file, or its cache of an old one."""
+        if self._db is not None and _stamp_of(self._path) != self._stamp:
+            self._disconnect()
+
+    def _has_content(self) -> bool:
+        """Tell whether there is anything to read. An empty file is left alone: it may be a copy under way."""
+        return self._db is not None or _size_bytes(self._path) > 0
 
     def _apply(self, db: sqlite3.Connection, partition: str, write: Write) -> None:
         found = db.execute(_GET, (partition, write.key)).fetchall()
@@ -103,7 +156,8 @@ class SqliteLog:
 
     def _select(self, sql: str, values: tuple[str | int, ...]) -> list[tuple[str, Item]]:
         with self._guarded():
-            if self._db is None and not self._path.exists():
+            self._disconnect_if_changed()
+            if not self._has_content():
                 return []
             rows = self._connection().execute(sql, values).fetchall()
             return [(key, self._decode(key, text)) for key, text in rows]
@@ -122,6 +176,8 @@ class SqliteLog:
     def _connection(self) -> sqlite3.Connection:
         if self._db is None:
             make_store_folder(self._path.parent)
+            self._refuse_foreign_wal()
+            self._stamp = _stamp_of(self._path)
             db = sqlite3.connect(
                 self._path, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
             )
@@ -132,6 +188,21 @@ class SqliteLog:
                 raise
             self._db = db
         return self._db
+
+    def _refuse_foreign_wal(self) -> None:
+        """Refuse a write-ahead log that does not fit the file. SQLite itself applies whichever one it finds."""
+        wal = self._path.with_name(f"{self._path.name}-wal")
+        if not (_size_bytes(wal) and _size_bytes(self._path)):
+            return
+        # Read-only, since any other connection would merge the two for good when it closes.
+        uri = f"{self._path.as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_S)) as probe:
+            if _is_intact(probe):
+                return
+        raise StoreDamaged(
+            f"{self._path} is damaged, or {wal.name} is left from another copy of it: "
+            "restore the backup into an empty folder"
+        )
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -180,6 +251,39 @@ class SqliteLog:
         return StoreDamaged(
             f"{self._path} is damaged ({cause}): restore the store's folder from a backup"
         )
+
+
+def _empty_wal(db: sqlite3.Connection) -> None:
+    """Move the write-ahead log into the file, so that none is left to be applied to a backup that is copied over it.
+
+    The transaction is durable already. So this waits for no reader, and a failure is left to the next write.
+    """
+    db.execute("PRAGMA busy_timeout = 0")
+    with suppress(sqlite3.OperationalError):
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    db.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+
+
+def _is_intact(db: sqlite3.Connection) -> bool:
+    try:
+        return db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+    except sqlite3.Error as error:
+        if _code(error) in _DAMAGE:
+            return False
+        raise
+
+
+def _stamp_of(path: Path) -> _FileStamp | None:
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return None
+    return _FileStamp(found.st_ino, found.st_size, found.st_mtime_ns)
+
+
+def _size_bytes(path: Path) -> int:
+    stamp = _stamp_of(path)
+    return stamp.size_bytes if stamp else 0
 
 
 def _encode(key: str, item: Item) -> str:

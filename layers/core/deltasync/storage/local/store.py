@@ -1,6 +1,6 @@
 """An embedded store: a folder with `log.sqlite` and, as files, the objects under `streams/`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from glob import iglob
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,12 @@ class LocalStore(Store):
     """A Store that holds a database connection: close it, or use it in a `with`."""
 
     log: SqliteLog
+    folder: Path = field(kw_only=True)
+
+    def check(self) -> None:
+        with disk_errors(self.folder):
+            _check_log_is_there(self.folder)
+        self.log.check()
 
     def close(self) -> None:
         self.log.close()
@@ -41,7 +47,9 @@ def open_local(folder: Path, clock: Clock | None = None) -> LocalStore:
                     f"the store must be a folder, but {path} is a file: choose another `--store`"
                 )
         _check_log_is_there(folder)
-    return LocalStore(SqliteLog(folder / LOG_FILE, clock), FileObjects(folder, clock), clock=clock)
+    return LocalStore(
+        SqliteLog(folder / LOG_FILE, clock), FileObjects(folder, clock), clock=clock, folder=folder
+    )
 
 
 def _check_log_is_there(folder: Path) -> None:
