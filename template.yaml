@@ -1059,16 +1059,18 @@ Resources:
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Keep schedules, replay and drop dead letters, and collect garbage.
+      Description: Keep schedules, replay and drop dead letters, collect garbage, and repair.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
+            Action: [dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
             Resource: !GetAtt Table.Arn
           - Effect: Allow
             Action: s3:PutObject
-            Resource: !Sub ${Bucket.Arn}/streams/_schedules/*
+            Resource:
+              - !Sub ${Bucket.Arn}/streams/_schedules/*
+              - !Sub ${Bucket.Arn}/streams/*/state/*  # for `repair`
           - Effect: Allow
             Action: s3:DeleteObject
             Resource: !Sub ${Bucket.Arn}/streams/*

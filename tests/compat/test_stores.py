@@ -84,7 +84,7 @@ def commands(folder, run_id, on_aws):
     (request := folder / "request.json").write_text(
         json.dumps({"sources": ["http://127.0.0.1:9/"], "maxCostUsd": "1"})
     )
-    lines = "changes|snapshot|snapshot --at 1|health|status|runs|gc|verify|forget docs|dlq list|dlq drop --all"
+    lines = "changes|snapshot|snapshot --at 1|health|status|runs|gc|verify|repair|forget docs|dlq list|dlq drop --all"
     lines += f"|dlq replay --max-cost-usd 1|runs {run_id}|history {ORIGIN}/pricing|serve --port 0"
     schedule = [["schedule", "add", "more", "-f", request, "--every", "1d"]] * on_aws
     with_files = [
@@ -92,13 +92,15 @@ def commands(folder, run_id, on_aws):
         ["invoke", request],
         ["mirror", folder / "mirror.db"],
         *schedule,
+        *[["backup", folder / "backup"]] * (not on_aws),
     ]
     return [line.split() for line in lines.split("|")] + with_files
 
 
 def test_every_command_with_a_store_is_tried(tmp_path):
     # `mcp` opens no stream until a tool is called, and its tools are the client's calls.
-    assert set(COMMANDS) - {words[0] for words in commands(tmp_path, "", True)} == {
+    tried = commands(tmp_path, "", True) + commands(tmp_path, "", False)
+    assert set(COMMANDS) - {words[0] for words in tried} == {
         "inspect",
         "search",
         "mcp",

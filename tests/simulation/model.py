@@ -7,6 +7,8 @@ from hashlib import sha256
 
 import zstandard
 
+from deltasync.model.result import Result
+
 PREFIX = "streams/default/"
 BILLED = ("NEW", "UPDATED", "STATUS_CHANGE")
 
@@ -29,10 +31,15 @@ class Model:
         self._published = set()
         self._forgotten_ms = {}
         self._keys = set()
+        self._lists = {}  # that receipts share, by name
         self._before = {}  # the versions before the last commit
 
     def receipt(self, run_id):
-        return json.loads(self.runs[run_id].get("receipt", "null"))
+        run = self.runs[run_id]
+        if "receipt" not in run:
+            return None
+        lists = self._lists[run["lists"]] if "lists" in run else {}
+        return Result.model_validate(json.loads(run["receipt"]) | lists).to_json()
 
     def versions(self):
         units = {}
@@ -63,6 +70,8 @@ class Model:
             elif key.startswith("commit#"):
                 require(before is None and after, 1, f"{key} was rewritten")
                 record = after
+            elif key.startswith("lists#"):
+                self._lists[key.removeprefix("lists#")] = json.loads(after["page"])
             elif key.startswith("run#"):
                 require(
                     after and (not before or "receipt" not in before),

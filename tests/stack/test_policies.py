@@ -38,3 +38,17 @@ def test_each_command_needs_no_more_than_its_policy(
         assert refused(OPERATOR, *words.split()) == set()
     assert refused(READER, "forget", urls[0]) == {"lambda:InvokeFunction"}
     assert refused(WRITER, "gc") == {"s3:DeleteObject"}
+
+
+def test_an_operator_can_repair_and_drop_runs(stack, urls, refused):
+    sync = ("sync", *urls, "--max-cost-usd", "1")
+    refused(WRITER, *sync)
+    s3 = client("s3")
+    bucket = stack.outputs["BucketName"]
+    for found in s3.list_objects_v2(Bucket=bucket, Prefix="streams/default/state/")["Contents"]:
+        s3.delete_object(Bucket=bucket, Key=found["Key"])
+    assert refused(OPERATOR, "repair") == set()
+    assert refused(READER, "verify") == set()
+    for _ in range(3):
+        refused(WRITER, *sync)
+    assert refused(OPERATOR, "gc", "--drop-runs-days", "0") == set()

@@ -18,6 +18,7 @@ from deltasync.storage.ports import Store
 
 if TYPE_CHECKING:
     from deltasync.embedded.runner import Supervisor
+    from deltasync.sync.env import Presence
 
 
 class StreamQueries(Protocol):
@@ -56,6 +57,12 @@ class Backend(ABC):
     @property
     def clock(self) -> Clock:
         return self.store.clock
+
+    def presence(self) -> "Presence":
+        """Return what tells whether the process of a run is gone."""
+        from deltasync.sync.env import Presence
+
+        return Presence()
 
     def wait(self, result: Result, wait_s: float) -> Result:
         store = self.store

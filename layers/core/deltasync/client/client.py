@@ -33,8 +33,10 @@ from deltasync.model.status import SourceStatus
 if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts quickly
     from deltasync.client.background import Background
     from deltasync.model.dead_letters import FiledLetter
+    from deltasync.ops.backup import BackedUp
     from deltasync.ops.collect import Collected
     from deltasync.ops.dead_letters.replay import Replayed
+    from deltasync.ops.repair.run import Repaired
     from deltasync.ops.verify import Verdict
 
 DEFAULT_STORE = ".deltasync"
@@ -219,11 +221,47 @@ class Client:
 
         return verify(self._backend.store, self.stream)
 
-    def collect_garbage(self, *, stream: str | None = None, dry_run: bool = False) -> "Collected":
-        """Delete what ended runs staged, and old state, in this stream or the one named. History stays."""
+    def repair(self) -> "Repaired":
+        """Rebuild the stream's state from its log, if it is lost or damaged. The rows and the cursor stay."""
+        from deltasync.ops.repair.run import repair
+        from deltasync.sync.env import Env
+
+        return repair(Env(self._backend.store, presence=self._backend.presence()), self.stream)
+
+    def backup(self, folder: str | os.PathLike[str]) -> "BackedUp":
+        """Copy all streams of an embedded store into a new or empty folder. The store can be in use meanwhile."""
+        from deltasync.ops.backup import back_up
+
+        if not isinstance(self._backend, Embedded):
+            raise InvalidRequest(
+                "backup copies an embedded store: AWS keeps a stack's last 35 days, as the runbook describes"
+            )
+        _check_one_place(folder=folder)
+        return back_up(self._backend.store, Path(os.path.expanduser(folder)).absolute())  # noqa: PTH111
+
+    def collect_garbage(
+        self,
+        *,
+        stream: str | None = None,
+        dry_run: bool = False,
+        drop_runs_days: float | None = None,
+    ) -> "Collected":
+        """Delete what ended runs staged, and old state, in this stream or the one named. History stays.
+
+        `drop_runs_days` also deletes the records of runs that changed nothing and are older than that.
+        """
         from deltasync.ops.collect import collect
 
-        return collect(self._backend.store, self._stream_or_own(stream), dry_run)
+        store = self._backend.store
+        stream = self._stream_or_own(stream)
+        if drop_runs_days is None:
+            return collect(store, stream, dry_run)
+
+        from deltasync.ops.drop_runs import cutoff_ms, drop_quiet_runs
+
+        before_ms = cutoff_ms(store.clock, drop_runs_days)
+        collected = collect(store, stream, dry_run)
+        return collected._replace(runs=drop_quiet_runs(store, stream, before_ms, dry_run))
 
     def dead_letters(self, *ids: str, all_streams: bool = False) -> "list[FiledLetter]":
         """List the dead letters, or those with these ids. The start of an id will do."""

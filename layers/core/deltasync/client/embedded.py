@@ -12,6 +12,7 @@ from deltasync.storage.local.store import LocalStore, open_local
 
 if TYPE_CHECKING:
     from deltasync.embedded.runner import Supervisor
+    from deltasync.sync.env import Presence
 
 _SOURCES_WORTH_FORKING = 32
 
@@ -56,6 +57,11 @@ class Embedded(Backend):
             cores=self._cores if _is_large(request) else 0,
         ) as env:
             return run_to_end(env, request, supervisor)
+
+    def presence(self) -> "Presence":
+        from deltasync.embedded.locks import FileLocks
+
+        return FileLocks(self._folder / "running")
 
     def close(self) -> None:
         self.store.close()

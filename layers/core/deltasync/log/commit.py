@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from deltasync.errors import ConditionFailed, Fenced, StoreDamaged, StoreUnavailable
 from deltasync.log.head import HEAD
 from deltasync.log.lease import RELEASE, Lease
-from deltasync.log.runs import load_run, receipt_of
+from deltasync.log.runs import Receipt, load_run, receipt_of
 from deltasync.model.result import Result
 from deltasync.storage.ports import Store, Write, known_fields, scan
 
@@ -42,10 +42,14 @@ class Commit:
         run = self.lease.run
         return self.lease.fence | {"cursor": run.base_cursor, "state": run.base_state}
 
-    def writes(self, receipt: dict[str, str | int | None], now_ms: int) -> list[Write]:
+    def writes(self, receipt: Receipt, now_ms: int) -> list[Write]:
         run = self.lease.run
         head = RELEASE | {"state": self.state}
-        writes = [run.write(receipt), *self.also]
+        writes = [
+            run.write(receipt.attributes | self._spent_attributes()),
+            *receipt.also,
+            *self.also,
+        ]
         if self.checked:
             head["checked_ms"] = now_ms
         if self.manifest:
@@ -62,6 +66,14 @@ class Commit:
             head |= {"cursor": cursor, "committed_ms": now_ms}
             writes.append(Write(commit_key(cursor), vars(record), {"cursor": None}))
         return [Write(HEAD, head, self.requirements()), *writes]
+
+    def _spent_attributes(self) -> dict[str, str | int | None]:
+        """Return the removal of what the record of a run with no change no longer needs."""
+        if self.manifest or self.state != self.lease.run.base_state:
+            return {}  # `repair` learns from its request how the sources were set up
+        if self.result.outcome == "budget_exceeded":
+            return {"repeat": None}  # it can still be resumed
+        return dict.fromkeys(("repeat", "progress", "base_state", "crash"))
 
 
 def commit_transaction(store: Store, commit: Commit) -> Result:
@@ -82,7 +94,7 @@ def commit_transaction(store: Store, commit: Commit) -> Result:
         raise Fenced(
             f"{run.run_id} cannot commit: the lease or the state is no longer the one it began with"
         ) from None
-    return Result.model_validate_json(str(receipt["receipt"]))
+    return receipt.result
 
 
 def commit_key(cursor: int) -> str:

@@ -37,6 +37,10 @@ class DeadLetters:
     def all(self) -> list[Letter]:
         return [Letter.model_validate_json(item["body"]) for item in self.items()]
 
+    def get(self, letter_id: str) -> Letter | None:
+        item = self.store.log.get(self.stream, LETTER + letter_id)
+        return Letter.model_validate_json(item["body"]) if item else None
+
     def filed(self, after: str | None = None) -> Iterator[FiledLetter]:
         """Yield the letters with their replay status, in the order of their ids."""
         return (

@@ -75,7 +75,9 @@ def end_run(
     `head` was read after the run took the lease. With `steal`, the run was seen there to be silent: the epoch rises
     by one, unless a heartbeat gets in first. A run whose lease was broken by hand gets just its receipt.
     """
-    writes = [run.write(receipt_of(store, result), epoch=run.epoch), *also]
+    receipt = receipt_of(store, result)
+    closed = run.write(receipt.attributes | {"repeat": None}, epoch=run.epoch)
+    writes = [closed, *receipt.also, *also]
     if run.epoch is not None and head.holder == run.run_id:
         update = dict(RELEASE)
         require = Lease(run).fence

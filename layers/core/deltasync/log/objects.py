@@ -28,10 +28,10 @@ class Objects:
         """Read an object's compressed bytes, and check them against its hash."""
         data = self.store.get(self.key(ref))
         if data is None:
-            raise MissingObject(f"the object {self.key(ref)} is missing: restore it from a backup")
+            raise MissingObject(f"the object {self.key(ref)} is missing: {self._fix(ref)}")
         if sha256(data).hexdigest() != digest_of(ref):
             raise StoreDamaged(
-                f"the object {self.key(ref)} does not match its hash: restore it from a backup"
+                f"the object {self.key(ref)} does not match its hash: {self._fix(ref)}"
             )
         return data
 
@@ -46,6 +46,11 @@ class Objects:
 
     def refs(self, prefix: str) -> Iterator[str]:
         return (info.key.removeprefix(self.key("")) for info in self.store.list(self.key(prefix)))
+
+    def _fix(self, ref: str) -> str:
+        if ref.startswith("state/"):
+            return f"rebuild the state with `deltasync repair --stream {self.stream}`"
+        return "restore it from a backup"
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,28 @@
 """Run records, and the write-once receipt in each that says how the run ended."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 from deltasync.clock import timestamp
-from deltasync.errors import InvalidRequest, NotFound
+from deltasync.errors import InvalidRequest, NotFound, StoreDamaged
+from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import stream_of
 from deltasync.log.head import read_head
 from deltasync.log.objects import Objects, Writer
 from deltasync.model.base import Model
 from deltasync.model.result import Result
-from deltasync.storage.ports import Store, Write, known_fields, scan
+from deltasync.storage.ports import Item, Store, Write, known_fields, scan
 
 M = TypeVar("M", bound=Model)
 RUN = "run#"
+LISTS = "lists#"
+REPAIR_WORK = "repair"  # the `work` of a run that rebuilds the state, and has no request
+INLINE_LISTS_BYTES = 200  # longer lists are kept once, for all the runs that have them
+LISTS_HASH_CHARS = 24
+_LIST_FIELDS = {"failures", "held", "notices", "discovered", "next"}
 LISTED = 100  # failures, holds, notices and discoveries in one result
 LISTED_BYTES = 48_000  # of each list, so that a receipt fits an item and a workflow's payload
 _TOKEN = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){1,2}")  # `_Offsets`; older ones lack the last
@@ -35,6 +42,7 @@ class Run:
     crash: str | None = None
     receipt: str | None = None
     report: str | None = None  # the object with all failures and holds, if the receipt is cut
+    lists: str | None = None  # names the item from which `load_run` completes the last two
 
     @property
     def stream(self) -> str:
@@ -63,19 +71,44 @@ def load_run(store: Store, run_id: str) -> Run:
     item = store.log.get(stream_of(run_id), RUN + run_id)
     if item is None:
         raise NotFound(f"there is no run {run_id} in this store")
-    return Run(**known_fields(Run, item))
+    return _run_from(store, item)
 
 
 def recent_runs(store: Store, stream: str, before: str | None = None) -> Iterator[Run]:
     """Yield runs newest first, from below the run id `before`."""
     return (
-        Run(**known_fields(Run, item))
+        _run_from(store, item)
         for _, item in scan(store, stream, RUN, after=before and RUN + before, reverse=True)
     )
 
 
-def receipt_of(store: Store, result: Result) -> dict[str, str | int | None]:
-    """Return the attributes that close a run. Long lists go to an object, and the receipt keeps their first page."""
+def _run_from(store: Store, item: Item) -> Run:
+    """Build a run from its record, with the lists that its receipt shares with other runs."""
+    run = Run(**known_fields(Run, item))
+    if run.lists is None or run.receipt is None:
+        return run
+    shared = store.log.get(run.stream, LISTS + run.lists)
+    if shared is None:
+        if store.log.get(run.stream, RUN + run.run_id) is None:
+            raise NotFound(f"the record of {run.run_id} has just been dropped")
+        raise StoreDamaged(f"the lists of {run.run_id} are missing: restore them from a backup")
+    receipt = json.loads(run.receipt) | json.loads(shared["page"])
+    return replace(run, receipt=json.dumps(receipt), report=shared.get("report"))
+
+
+class Receipt(NamedTuple):
+    """What closes a run."""
+
+    result: Result  # as it will be read back: with the first page of each list
+    attributes: dict[str, str | int | None]  # for the run's record
+    also: list[Write]  # for the same transaction
+
+
+def receipt_of(store: Store, result: Result) -> Receipt:
+    """Build a run's receipt.
+
+    Long lists are stored once for each content, so a source that keeps failing alike adds next to nothing a run.
+    """
     result = result.model_copy(
         update={
             "failure_count": len(result.failures),
@@ -86,11 +119,25 @@ def receipt_of(store: Store, result: Result) -> dict[str, str | int | None]:
         }
     )
     first = _page(result, _Offsets())
-    report = None
-    if first.next:
-        whole = result.model_dump(mode="json", include={"failures", "held", "notices"})
-        report = Writer(Objects(store.objects, result.stream), result.run_id, "note").json(whole)
-    return {"receipt": first.model_dump_json(), "report": report}
+    page = first.model_dump_json(include=_LIST_FIELDS, exclude_defaults=True)
+    if len(page) <= INLINE_LISTS_BYTES and not first.next:
+        return Receipt(first, {"receipt": first.model_dump_json(exclude_defaults=True)}, [])
+
+    whole = result.model_dump(mode="json", include={"failures", "held", "notices"})
+    name = fingerprint([page, whole])[:LISTS_HASH_CHARS]
+    report = _report_of(store, result, name, whole) if first.next else None
+    shared = Write(LISTS + name, {"page": page, "report": report, "run_id": result.run_id})
+    short = first.model_dump_json(exclude=_LIST_FIELDS, exclude_defaults=True)
+    return Receipt(first, {"receipt": short, "lists": name}, [shared])
+
+
+def _report_of(store: Store, result: Result, name: str, whole: dict[str, Any]) -> str:
+    """Return the object that has these lists whole: an earlier run's, or else a new one."""
+    objects = Objects(store.objects, result.stream)
+    earlier = (store.log.get(result.stream, LISTS + name) or {}).get("report")
+    if earlier and store.objects.get(objects.key(earlier)) is not None:
+        return str(earlier)
+    return Writer(objects, result.run_id, "note").json(whole)
 
 
 def status(store: Store, run_id: str, token: str | None = None) -> Result:

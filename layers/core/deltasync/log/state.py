@@ -13,6 +13,7 @@ from deltasync.log.table import Segment, Table
 from deltasync.storage.ports import known_fields
 
 TABLES = ("documents", "sources", "live", "index")
+NEVER_READ = ""  # the `reading` and `body` of a page that `repair` rebuilt from its rows
 
 
 class Place(NamedTuple):

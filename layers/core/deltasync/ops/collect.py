@@ -25,6 +25,7 @@ class Collected(NamedTuple):
     size_bytes: int
     items: int  # notes of checks that later notes have made useless
     finished: bool  # False if the deadline came first; the next collection goes on
+    runs: int = 0  # records of runs with no change, if they were to be dropped
 
 
 def collect(

@@ -5,7 +5,7 @@ A call that raises StoreUnavailable may or may not have taken effect.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from deltasync.clock import Clock
 
@@ -96,6 +96,7 @@ class Store:
     objects: ObjectStore
     queue: LetterQueue | None = None
     clock: Clock = field(default_factory=Clock)
+    is_local: ClassVar[bool] = False
 
     def check(self) -> None:
         """Raise StoreDamaged if the back end's own files are corrupt. A managed service has none to check."""

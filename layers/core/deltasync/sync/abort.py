@@ -7,7 +7,7 @@ from deltasync.errors import ConditionFailed, StoreUnavailable
 from deltasync.log.dead_letters import DeadLetters, put_letter
 from deltasync.log.head import Head, read_head
 from deltasync.log.lease import end_run
-from deltasync.log.runs import Run, load_run
+from deltasync.log.runs import REPAIR_WORK, Run, load_run
 from deltasync.model.dead_letters import Crash
 from deltasync.model.result import Result
 from deltasync.storage.ports import Write
@@ -71,4 +71,6 @@ def _fail(env: Env, run: Run, crash: Crash, silent_head: Head | None = None) -> 
 
 
 def _letter(env: Env, run: Run, crash: Crash) -> list[Write]:
+    if run.work == REPAIR_WORK:
+        return []  # It has no request to replay.
     return [put_letter(run_letter(env, run, "crashed", f"{crash.error}: {crash.message}", crash))]

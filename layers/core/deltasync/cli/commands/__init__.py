@@ -17,6 +17,8 @@ COMMANDS = {
     "runs": "list recent runs, or print one run's result",
     "gc": "delete what ended runs staged, and old state",
     "verify": "check a stream's hashes, cursors and state, and name what is damaged",
+    "repair": "rebuild a lost or damaged state from the log",
+    "backup": "copy an embedded store, also while it is in use",
     "forget": "remove sources from the stream",
     "dlq": "list, replay or drop dead letters: work that a run could not do",
     "schedule": "keep a source file on a schedule in a deployed stack",

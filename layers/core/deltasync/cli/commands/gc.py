@@ -14,6 +14,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="report what would go, and delete nothing"
     )
+    parser.add_argument(
+        "--drop-runs-days",
+        type=float,
+        metavar="N",
+        help="also delete the records of runs that changed nothing and are over N days old",
+    )
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each stream")
 
 
@@ -21,7 +27,9 @@ def execute(args: Namespace) -> Exit:
     with connect(args) as client:
         all_streams = [] if args.stream else client.streams()
         for stream in all_streams or [client.stream]:
-            done = client.collect_garbage(stream=stream, dry_run=args.dry_run)
+            done = client.collect_garbage(
+                stream=stream, dry_run=args.dry_run, drop_runs_days=args.drop_runs_days
+            )
             if args.json:
                 report = {
                     "stream": stream,
@@ -29,9 +37,13 @@ def execute(args: Namespace) -> Exit:
                     "objects": done.objects,
                     "sizeBytes": done.size_bytes,
                     "items": done.items,
+                    "runs": done.runs,
                 }
                 print(json.dumps(report))
             else:
                 verb = "would delete" if args.dry_run else "deleted"
-                print(f"{stream}: {verb} {done.objects:,} object(s) of {done.size_bytes:,} bytes")
+                line = f"{stream}: {verb} {done.objects:,} object(s) of {done.size_bytes:,} bytes"
+                if args.drop_runs_days is not None:
+                    line += f", and the records of {done.runs:,} run(s)"
+                print(line)
     return Exit.DONE

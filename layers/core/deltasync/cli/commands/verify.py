@@ -22,6 +22,8 @@ def execute(args: Namespace) -> Exit:
     elif verdict.damage:
         print("\n".join(map(safe_line, verdict.damage)))
         print(f"The stream {verdict.stream} is damaged in {verdict.damage_count:,} place(s).")
+        if all(fault.startswith("state:") for fault in verdict.damage):
+            print("Its log is whole, so `deltasync repair` can rebuild the state.")
     else:
         figures = f"{verdict.cursor:,} commit(s), {verdict.rows:,} row(s), {verdict.live:,} live"
         print(f"The stream {verdict.stream} is valid: {figures}.")

@@ -48,12 +48,13 @@ class Reader:
         return self.head().cursor
 
     def health(self) -> Health:
-        """Return how the stream is doing. Raises StoreDamaged if the log is corrupt, or the head leads nowhere."""
+        """Return how the stream is doing. Raises StoreDamaged if a local log is corrupt or leads nowhere."""
         self.store.check()
         head = self.head()
-        if head.cursor:
-            self.objects.stored(self.commit(head.cursor).manifest)
-        self.from_state(lambda state: state.ref and self.objects.stored(state.ref))
+        if self.store.is_local:  # A stack's health function may read no object.
+            if head.cursor:
+                self.objects.stored(self.commit(head.cursor).manifest)
+            self.from_state(lambda state: state.ref and self.objects.stored(state.ref))
         return head.health(self.store.clock.now_ms())
 
     def commit(self, cursor: int) -> CommitRecord:

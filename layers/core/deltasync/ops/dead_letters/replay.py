@@ -171,7 +171,7 @@ class _Replay:
         for letter in letters:
             try:
                 given = (
-                    reader.objects.json(letter.request_ref)
+                    reader.objects.json(letter.request_ref) | {"asOf": letter.as_of}
                     if letter.request_ref
                     else letter.request
                 )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from glob import iglob
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest, StoreDamaged
@@ -21,6 +21,7 @@ class LocalStore(Store):
 
     log: SqliteLog
     folder: Path = field(kw_only=True)
+    is_local: ClassVar[bool] = True
 
     def check(self) -> None:
         with disk_errors(self.folder):

@@ -1,11 +1,13 @@
 """Composing dead letters. Each carries the request that would do its work again."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from deltasync.clock import timestamp
 from deltasync.errors import InvalidRequest, StoreDamaged
 from deltasync.identity.ids import fingerprint
+from deltasync.log.dead_letters import DeadLetters
 from deltasync.log.objects import Objects, Writer
 from deltasync.log.runs import Run
 from deltasync.model.dead_letters import Crash, Letter
@@ -94,12 +96,23 @@ def _letter(env: Env, run: Run, request: Request | None, resume: bool, **fields:
     replay = _for_replay(request).as_given()
     if resume:
         replay["resume"] = run.run_id
-    replay["asOf"] = as_of
     fields["replayable"] = not _has_credentials(request)
-    if len(json.dumps(replay)) <= INLINE_BYTES:
-        return Letter(**fields, request=replay)
-    writer = Writer(Objects(env.store.objects, run.stream), run.run_id, "note")
-    return Letter(**fields, request_ref=writer.json(replay))
+    inline = replay | {"asOf": as_of}
+    if len(json.dumps(inline)) <= INLINE_BYTES:
+        return Letter(**fields, request=inline)
+    replay.pop("asOf", None)  # The letter has it, and it would make each run's object differ.
+    return Letter(**fields, request_ref=_stored_request(env, run, fields["id"], replay))
+
+
+def _stored_request(env: Env, run: Run, letter_id: str, request: dict[str, Any]) -> str:
+    """Return the object that holds a letter's request: that of the standing letter if it is the same, or a new one."""
+    objects = Objects(env.store.objects, run.stream)
+    standing = DeadLetters(env.store, run.stream).get(letter_id)
+    if standing and standing.request_ref:
+        with suppress(StoreDamaged):
+            if objects.json(standing.request_ref) == request:
+                return standing.request_ref
+    return Writer(objects, run.run_id, "note").json(request)
 
 
 def _for_replay(request: Request) -> Request:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from deltasync.delta.pairing import Diff, pair
+from deltasync.log.state import NEVER_READ
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.observations import PageObservation
 from deltasync.sync.page_options import options_of_owner
 from deltasync.sync.settle.completeness import SourceCompleteness
 from deltasync.sync.settle.pages.observed import ObservedPage, ObservedPages
-from deltasync.sync.settle.sources import RunSources
+from deltasync.sync.settle.sources import CheckedSource, RunSources
 from deltasync.sync.source_config import page_rules_fingerprint
 
 
@@ -94,6 +95,7 @@ def remaining_owners(
             source is not None
             and completeness[source.position].complete
             and source.position not in page.listed_by
+            and not _may_have_lost_its_alias(page, source)
         )
         if not released:
             owners.append(name)
@@ -125,6 +127,12 @@ def has_left_feed(
         return False
     was_read = completeness[source.position].discovery_complete
     return was_read and source.position not in page.listed_by
+
+
+def _may_have_lost_its_alias(page: ObservedPage, source: CheckedSource) -> bool:
+    """Tell whether a URL that failed may lead to this page. The aliases of a page that `repair` rebuilt are unknown."""
+    is_rebuilt = page.old is not None and page.old.seen["reading"] == NEVER_READ
+    return is_rebuilt and any(failure.error["transient"] for failure in source.failures)
 
 
 def _in_request_order(owners: list[str], sources: RunSources) -> list[str]:

@@ -1,0 +1,1 @@
+"""Rebuilding a lost or damaged state from the log."""
