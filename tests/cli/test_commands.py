@@ -33,6 +33,14 @@ def test_a_site_says_how_its_pages_were_found(cli, site):
     assert "Found 2 pages of docs by crawl." in done.out
 
 
+def test_confirm_secs_says_how_long_a_collapse_is_held(cli, site):
+    url = site.put("/p", page(A="Many words. " * 60))
+    cli("sync", url)
+    site.put("/p", page(A="Closed."))
+    assert [cli("sync", url).status for _ in range(2)] == [3, 3]
+    assert "1 updated" in cli("sync", url, "--confirm-secs", "0").out
+
+
 def test_flags_add_to_a_file_and_override_it(cli, site):
     listed, named = site.put("/a", page(A="One.")), site.put("/b", "<p id=x>Two.</p><p>Three.</p>")
     Path("s.yaml").write_text(f"stream: mine\nmax_cost_usd: 0.01\nsources: [{listed}]\n")

@@ -157,6 +157,16 @@ def test_pages_that_collapse_together_wait_for_force(engine, site, count):
     assert engine.sync(source, force=True).events["NEW"] == count
 
 
+def test_a_site_wide_collapse_is_not_confirmed_when_some_of_it_fails(engine, site):
+    source = listed(site, 3, article)
+    engine.sync(source)
+    listed(site, 3, SORRY.format)
+    engine.sync(source)
+    engine.clock.skipped_s += DAY_S
+    site.put("/p0", status=503)
+    assert is_held(engine.sync(source))
+
+
 def product(n, price=10):
     name = prose(n, 1)
     return f"<title>{name} | Shop</title><h1>{name}</h1><p>Buy {name} for {price + n} euros.</p>"

@@ -75,12 +75,14 @@ def collapsed_together(
     together = set()
     for group in groups:
         urls = group.source_by_url.keys() & collapses.keys()
-        affected = len(urls)
+        # Else an outage that mixes in some 503s would shrink to a few pages, which time confirms.
+        collapsed = urls | {url for url in group.source_by_url if _stays_collapsed(pages[url])}
+        affected = len(collapsed)
         if any(collapses[url].answer.kind == "start" for url in urls):
             # A crawl ends at a maintenance page, and so never meets the other copies of it.
             unreached = {url for url in group.source_by_url if not pages[url].listed_by}
-            affected = len(urls | unreached)
-        if len(urls) >= request.guards.min_identical or group.is_nearly_all(affected):
+            affected = len(collapsed | unreached)
+        if len(collapsed) >= request.guards.min_identical or group.is_nearly_all(affected):
             together |= urls
     return together
 
@@ -108,6 +110,11 @@ def with_collapse_clocks(
         else:
             entries[url] = entry
     return entries
+
+
+def _stays_collapsed(page: ObservedPage) -> bool:
+    """Tell whether an earlier run found a page collapsed, and this one could not read it."""
+    return bool(page.old and page.old.collapsed_ms) and not page.observations
 
 
 def _with_clock(entry: DocumentState, since_ms: int) -> DocumentState:
