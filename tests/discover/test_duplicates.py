@@ -148,6 +148,7 @@ def test_a_store_that_has_both_twins_loses_one_for_free(engine, site, monkeypatc
         engine.sync(crawl(site))
     run = engine.sync(crawl(site), guards={"removalShare": 0.1}, maxCostUsd="0.01")
     assert (run.events, run.holds) == ({"REMOVED": 15}, [])
+    assert {row.cause for row in run.rows} == {"reread"}
 
 
 def test_twins_that_a_user_gave_both_stay(engine, site, twins):

@@ -129,6 +129,10 @@ class _PageWriter:
         )
 
     def _cause(self, chunk: ChangedChunk) -> Cause | None:
+        page = self._decisions.by_url[chunk.url].page
+        is_unchanged_copy = page.is_duplicate and page.content == page.old_content
+        if is_unchanged_copy and chunk.partner is None:
+            return "reread"
         return "reread" if is_reread(self._decisions.by_url[chunk.url]) else None
 
 
