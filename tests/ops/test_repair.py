@@ -58,7 +58,10 @@ def test_after_a_repair_a_sync_gives_exactly_the_real_changes(site, any_engine, 
 
     site.put("/s/", page("home", "a"))
     site.put("/r.csv", "ID,FULL_NAME\n1,A\n2,C\n")
-    assert engine.sync(*sources).events == {"REMOVED": 1, "UPDATED": 1}
+    site.put("/one", page("leeks").replace("All", "More"))
+    synced = engine.sync(*sources)
+    assert synced.events == {"REMOVED": 1, "UPDATED": 2}
+    assert {row.cause for row in synced.rows} == {None}
     assert engine.sync(*sources).rows == []
 
 

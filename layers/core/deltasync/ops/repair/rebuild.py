@@ -137,7 +137,9 @@ class _Rebuilder:
             source.tables = {url: self._write(table) for url, table in own.items()}
             source.records = sum(map(len, own.values()))
             if own != old[name]:
-                source.seen.pop("file", None)
+                # No response is known to give exactly these records.
+                layout = source.seen.get("layout")
+                source.seen = RecordsSeen(layout=layout) if layout else RecordsSeen()
             if own and "layout" not in source.seen:
                 values = own.get(source.url) or next(iter(own.values()))
                 source.seen = RecordsSeen(layout=layout_of(self._records(values.values())))
