@@ -60,6 +60,7 @@ _PAGE_FLAGS = (
     _Flag("--select", "select", "CSS...", "the content of a page"),
     _Flag("--drop", "drop", "CSS...", "what to leave out of a page"),
     _Flag("--mask", "mask", "REGEX...", "text to cut out"),
+    _Flag("--keep", "keep", "main|all", "the main content (default), or every visible word"),
     _Flag("--links", "links", None, "keep the targets of HTML links"),
     _Flag(
         "--header",

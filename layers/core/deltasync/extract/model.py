@@ -1,7 +1,7 @@
 """The options and the results of reading a document."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,7 @@ class ReadOptions:
     mask: tuple[str, ...] = ()
     links: bool = False
     chunk_size_chars: int = 2000
+    keep: Literal["main", "all"] = "main"
 
 
 class Chunk(NamedTuple):

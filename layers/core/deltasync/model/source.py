@@ -24,7 +24,7 @@ _FOR_SITES = (
     "drop_params",
     "robots",
 )
-_FOR_PAGES = ("discover", "select", "drop", "mask", "links")
+_FOR_PAGES = ("discover", "select", "drop", "mask", "links", "keep")
 
 Url = Annotated[str, AfterValidator(urls.normalize)]
 
@@ -68,6 +68,9 @@ class Source(Input):
     drop: tuple[str, ...] = Field((), description="CSS selectors of what to leave out.")
     mask: tuple[str, ...] = Field((), description="Regular expressions whose matches are cut out.")
     links: bool = Field(False, description="Keep the targets of HTML links.")
+    keep: Literal["main", "all"] = Field(
+        "main", description="`all` keeps every visible word of an HTML page, boilerplate too."
+    )
     headers: dict[str, str] = Field(
         {}, description="Request headers. Values may hold ${secret:NAME}."
     )

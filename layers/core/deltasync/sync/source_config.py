@@ -70,6 +70,7 @@ def page_options(request: Request, source: Source) -> extract.ReadOptions:
         drop=source.drop,
         mask=source.mask,
         links=source.links,
+        keep=source.keep,
         chunk_size_chars=request.chunk_size_chars,
     )
 

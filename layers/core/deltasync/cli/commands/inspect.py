@@ -80,6 +80,7 @@ def execute(args: Namespace) -> Exit:
 
 def _inspect(request: "Request") -> _PageReport:
     from deltasync import extract
+    from deltasync.sync.source_config import page_options
 
     source = request.sources[0]
     try:
@@ -90,9 +91,7 @@ def _inspect(request: "Request") -> _PageReport:
     except ValueError as error:
         raise InvalidRequest(str(error)) from None
     response = _fetch(request)
-    options = extract.ReadOptions(
-        source.select, source.drop, source.mask, source.links, request.chunk_size_chars
-    )
+    options = page_options(request, source)
     found = extract.explain(
         response.body, url=response.final_url, content_type=response.content_type, options=options
     )

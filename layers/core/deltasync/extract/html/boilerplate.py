@@ -10,7 +10,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from deltasync.extract.html.class_hints import Hint, hint_of, hint_of_id
+from deltasync.extract.html.class_hints import SIDE_BLOCKS, Hint, hint_of, hint_of_id
 from deltasync.extract.html.link_density import (
     MAX_PROSE_CHARS,
     NOT_LETTERS,
@@ -21,6 +21,7 @@ from deltasync.extract.html.link_density import (
     letter_counts,
 )
 from deltasync.extract.html.parsing import contains_tag, next_element, tag_ids
+from deltasync.extract.html.short_text import READABLE_TAGS, SHORT_TEXT_RULES
 
 Attributes = Mapping[str, str | None]
 
@@ -33,7 +34,6 @@ _NEVER_IN_CONTROL = tag_ids("h1 pre")
 _NEVER_IN_SIDEBAR = tag_ids("article pre")
 _NEVER_UNPRINTED = tag_ids("h1 pre code table")
 _FLOW_TAGS = _HEADING_TAGS | {"p", "pre"}
-_READABLE_TAGS = frozenset(("p", "pre", "table", "li", "dd", "math"))
 _BY_ROLE = {
     **dict.fromkeys(
         ("navigation", "search", "menu", "menubar", "toolbar", "doc-pagelist"), Hint.NAVIGATION
@@ -52,7 +52,16 @@ _BY_TAG = {
     "header": Hint.BANNER,
     "aside": Hint.SIDEBAR,
 }
-_WEAK_HINTS = (Hint.POSSIBLE_MENU, Hint.PERMALINK)
+_WEAK_HINTS = (
+    Hint.POSSIBLE_MENU,
+    Hint.PERMALINK,
+    Hint.STAMP,
+    Hint.BUTTON,
+    Hint.HIDDEN,
+    Hint.COMMENTS,
+    *SIDE_BLOCKS,
+)
+_MENU_HINTS = (Hint.POSSIBLE_MENU, Hint.RELATED, Hint.SHARING)
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _PERMALINK_WORDS = re.compile(
     r"(?:perma(?:nent)? ?link|link to|anchor|section titled|direct link).*|link", re.I | re.S
@@ -90,22 +99,25 @@ def hint_for_landmark(node: LexborNode, attributes: Attributes) -> Hint:
     return by_tag
 
 
+def is_invisible(attributes: Attributes) -> bool:
+    """Whether the attributes hide an element from the eye, and not only from screen readers."""
+    if "hidden" in attributes and attributes["hidden"] != "until-found":
+        return True
+    return _INVISIBLE.search(attributes.get("style") or "") is not None
+
+
 def is_hidden(node: LexborNode, attributes: Attributes) -> bool:
     """Whether the element is permanently hidden.
 
     Hidden paragraphs are not: they are a closed tab or a folded answer, one click from view.
     """
-    is_marked_hidden = (
-        ("hidden" in attributes and attributes["hidden"] != "until-found")
-        or attributes.get("aria-hidden") == "true"
-        or _INVISIBLE.search(attributes.get("style") or "")
-    )
+    is_marked_hidden = is_invisible(attributes) or attributes.get("aria-hidden") == "true"
     if not is_marked_hidden or attributes.get("role") in ("tabpanel", "region"):
         return False
     if hint_of(attributes.get("class") or "") is Hint.LABEL and "aria-hidden" in attributes:
         return False  # in plain sight: screen readers get the same words from the box's own label
     descendants = islice(node.traverse(), 1, None)
-    return not any(inner.tag in _READABLE_TAGS for inner in descendants)
+    return not any(inner.tag in READABLE_TAGS for inner in descendants)
 
 
 def is_permalink(node: LexborNode, attributes: Attributes, hint: Hint | None) -> bool:
@@ -122,9 +134,19 @@ class BoilerplateRules:
     def __init__(self, root: LexborNode, in_main: bool) -> None:
         self._root = root
         self.in_main = in_main
+        # By `mem_id`, the hints of elements that were kept. Pruning judges them again.
+        self.kept_hints: dict[int, Hint] = {}
 
     def is_boilerplate(self, node: LexborNode, hint: Hint, at_top: bool) -> bool:
         """Whether to drop the element. `at_top` says that next to nothing comes before it."""
+        if self._confirms(node, hint, at_top):
+            return True
+        self.kept_hints[node.mem_id] = hint
+        return False
+
+    def _confirms(self, node: LexborNode, hint: Hint, at_top: bool) -> bool:
+        if hint in SHORT_TEXT_RULES:
+            return SHORT_TEXT_RULES[hint](node)
         if hint is Hint.LINE_NUMBERS:
             return not node.text().strip("0123456789 \t\n\xa0")
         if hint is Hint.CONTROL:
@@ -139,7 +161,7 @@ class BoilerplateRules:
             return self._is_banner(node, at_top)
         if hint is Hint.SIDEBAR:
             return self._is_sidebar(node)
-        return hint is Hint.POSSIBLE_MENU and _is_menu(node)
+        return hint in _MENU_HINTS and _is_menu(node)
 
     def _is_navigation(self, node: LexborNode) -> bool:
         if _is_declared(node):
@@ -169,7 +191,7 @@ class BoilerplateRules:
         return not is_heading and (_is_declared(node) or _is_brief(node))
 
     def _is_sidebar(self, node: LexborNode) -> bool:
-        if self._within_content(node) or _in_flow(node):
+        if self._within_content(node) or in_flow(node):
             return _is_menu(node)
         return not self._holds_title(node) and not contains_tag(node, _NEVER_IN_SIDEBAR)
 
@@ -252,7 +274,7 @@ def _is_titled_navigation(node: LexborNode) -> bool:
     return count_letters(node.text()) <= sum(count_letters(part.text()) for part in parts)
 
 
-def _in_flow(node: LexborNode) -> bool:
+def in_flow(node: LexborNode) -> bool:
     """Whether the element stands between paragraphs, as a box in a book does."""
     before = node.prev
     while before is not None and not before.is_element_node:

@@ -21,14 +21,41 @@ class Hint(Enum):
     LISTING = "code listing"
     CALLOUT = "admonition"
     TOC = "table of contents"
+    COUNTER = "counter"
     NAVIGATION = "navigation"
     FOOTER = "footer"
     BANNER = "banner"
     SIDEBAR = "sidebar"
     UNPRINTED = "marked as not for print"
     PERMALINK = "permalink mark"
+    HIDDEN = "hidden"
+    COMMENTS = "comments"
+    RELATED = "related pages"
+    PROMOTION = "promotion"
+    SHARING = "share bar"
+    OVERLAY = "overlay"
+    BYLINE = "byline"
+    CAPTION = "photo caption"
+    FORM = "form"
+    FILTERS = "filters"
+    STAMP = "ageing stamp"
+    BUTTON = "button"
     POSSIBLE_MENU = "mostly links"
 
+
+# These name a kind of block that content may be too, so they are weighed against the whole page.
+SIDE_BLOCKS = frozenset(
+    (
+        Hint.RELATED,
+        Hint.PROMOTION,
+        Hint.SHARING,
+        Hint.OVERLAY,
+        Hint.BYLINE,
+        Hint.CAPTION,
+        Hint.FILTERS,
+        Hint.FORM,
+    )
+)
 
 _WHERE = (
     r"(?:site|page|global|main|primary|secondary|top|bottom|left|right|side|doc|docs|theme"
@@ -44,7 +71,7 @@ def _only(words: str) -> str:
 
 def _among(words: str) -> str:
     """Returns a pattern for any name that has one of these words in it."""
-    return rf"(?:.*-)?(?:{words})(?:-.*)?"
+    return rf"(?:[^-]*+-)*?(?:{words})(?:-.*)?"
 
 
 _PATTERNS = {
@@ -81,15 +108,51 @@ _PATTERNS = {
     Hint.NAVIGATION: _only(
         r"nav|navi|navigation|nav-?(?:header|footer|menu|path|row)|pager|pagination|searchbox"
     ),
+    Hint.COUNTER: (
+        r"(?:.*-)?(?:(?:view|comment|reply|replies|like|share|hit|visit)s?-?count(?:er)?"
+        r"|(?:post|page|num)-?views)|views"
+    ),
     Hint.FOOTER: _only(r"footer|ft|colophon"),
     Hint.BANNER: _only(r"header|hd|masthead|banner|top-?bar|branding|titlearea|tagline|logo"),
     Hint.SIDEBAR: r"(?:[a-z]{1,3}-)?"
-    + _only(r"side-?bar|widget-area|(?:left|right)-?(?:bar|col|column)")
+    + _only(r"side-?bar|widget-area|(?:left|right)-?(?:bar|col|column|rail)")
     + r"|\w+sidebar",
     Hint.UNPRINTED: _among(r"no-?print|print-(?:none|hidden)|(?:none|hidden)-print"),
     Hint.PERMALINK: _among(
         r"header-?link|permalink|hash-link|anchor|anchorjs|anchorlink|self-link|copiable-link"
     ),
+    Hint.HIDDEN: r"hidden|hide|d-none",
+    Hint.COMMENTS: (
+        r"(?:(?:post|article|entry|blog|user|reader|fb)-?)?"
+        r"(?:comments|kommentare|commentaires|comentarios|commenti)(?:-.*)?"
+        r"|comment-?(?:list|area|section|wrap|wrapper|container)|disqus-thread"
+    ),
+    Hint.RELATED: _among(
+        r"(?:related|recommended|similar|popular|recent|latest|more|other|next|prev|previous)-?"
+        r"(?:posts?|articles?|stor(?:y|ies)|news|products|items|threads|videos|from)"
+        r"|most-?(?:read|popular|viewed)|read-?(?:next|also)|also-(?:read|like)|trending"
+        r"|recirc(?:ulation)?|up-?sells?|cross-?sells?|recently-viewed|related|similar"
+    ),
+    Hint.PROMOTION: _among(
+        r"newsletters?|subscribe|sign-?up|opt-?in|promo|cta|call-to-action|sponsored"
+        r"|ads?|advert(?:isement|ising)?s?"
+    ),
+    Hint.SHARING: _among(r"share|sharing|socials?|follow-us"),
+    Hint.OVERLAY: _among(
+        r"modal|pop-?up|flyout|off-?canvas|(?:cookie|consent)-?(?:sdk|law|manager)"
+    ),
+    Hint.BYLINE: _among(
+        r"byline|(?:post|entry|article)-?(?:meta|tags|author|categories)|about-(?:the-)?author"
+        r"|author-?(?:bio|box|info|card|profile|details|description|block|section)"
+        r"|user-?(?:extras|stats|title|banner)|post-?profile|author-?(?:stats|pane)"
+        r"|(?:message|post|user)-?signature"
+        r"|tags?-?(?:list|links|cloud)"
+    )
+    + r"|tags|author",
+    Hint.CAPTION: _among(r"caption|(?:photo|image|media)-?credits?") + "|credit",
+    Hint.FILTERS: _among(r"filters?|facets?|refinements?|sort-?by"),
+    Hint.STAMP: _among(r"time-?ago|timestamp|time|date|age|ago"),
+    Hint.BUTTON: _among(r"btn|button"),
     Hint.POSSIBLE_MENU: (
         r".*(?:\bnav|nav\b|menu|footer|header|sidebar|\brelated|pagination|toolbar"
         r"|switcher|dropdown).*"
@@ -116,15 +179,17 @@ def hint_of_id(name: str) -> Hint | None:
 @lru_cache(maxsize=8192)
 def hint_of(names: str) -> Hint | None:
     """Returns the strongest hint among the names of a class attribute or an id."""
-    hints = []
-    for name in names.split():
-        words = _hyphenated(name)
-        if len(words) > _MAX_NAME_CHARS or _STATE.search(words):
-            continue
-        match = _NAME.fullmatch(words)
-        if match and match.lastgroup:
-            hints.append(Hint[match.lastgroup])
+    hints = filter(None, map(_hint_of_name, names.split()))
     return min(hints, key=_ORDER.index, default=None)
+
+
+@lru_cache(maxsize=8192)
+def _hint_of_name(name: str) -> Hint | None:
+    words = _hyphenated(name)
+    if len(words) > _MAX_NAME_CHARS or _STATE.search(words):
+        return None
+    match = _NAME.fullmatch(words)
+    return Hint[match.lastgroup] if match and match.lastgroup else None
 
 
 def _hyphenated(name: str) -> str:

@@ -62,6 +62,16 @@ def article(walker: Walker, node: LexborNode) -> Leave | None:
     return None if node.mem_id == walker.options.skipped_id else container(walker, node)
 
 
+def figure_caption(walker: Walker, node: LexborNode) -> Leave | None:
+    leave = container(walker, node)
+    return _follow_hint(walker, node, Hint.CAPTION) if leave == walker.flush else leave
+
+
+def form(walker: Walker, node: LexborNode) -> Leave | None:
+    leave = container(walker, node)
+    return _follow_hint(walker, node, Hint.FORM) if leave == walker.flush else leave
+
+
 def heading(walker: Walker, node: LexborNode) -> Leave | None:
     if walker.flat or walker.callout_depth:
         return title(walker, node)
@@ -281,9 +291,7 @@ def _drop_if_toc_entry(walker: Walker, node: LexborNode) -> bool:
     return True
 
 
-_CONTAINER_TAGS = (
-    "p div section main dl figure figcaption details fieldset form address center hgroup hr tr body"
-)
+_CONTAINER_TAGS = "p div section main dl figure details fieldset address center hgroup hr tr body"
 _IGNORED_TAGS = (
     "script style template noscript canvas iframe video audio textarea datalist "
     "dialog title head rp rt rtc noframes noembed"
@@ -292,6 +300,8 @@ _BY_TAGS: dict[str, Handler] = {
     _CONTAINER_TAGS: container,
     "nav footer header aside": landmark,
     "article": article,
+    "form": form,
+    "figcaption": figure_caption,
     "h1 h2 h3 h4 h5 h6": heading,
     "summary caption legend": title,
     "pre xmp listing plaintext": listing,
@@ -306,6 +316,7 @@ _BY_TAGS: dict[str, Handler] = {
     "code tt kbd samp": inline.code,
     "del s strike": inline.struck,
     "sup": inline.superscript,
+    "time": inline.time,
     "br": inline.line_break,
     "img": inline.image,
     "math": inline.formula,

@@ -3,15 +3,19 @@
 Emphasis is not kept, because restyling a word does not change what a page says.
 """
 
+import re
+
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span, collapse
-from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_permalink
+from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_invisible, is_permalink
 from deltasync.extract.html.class_hints import Hint, hint_of
 from deltasync.extract.html.icons import icon_label
+from deltasync.extract.html.images import is_decorative
 from deltasync.extract.html.link_density import count_letters
 from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
 from deltasync.extract.html.prices import has_price
+from deltasync.extract.html.stamps import is_age
 from deltasync.extract.html.struck import holds_blocks, strike
 from deltasync.extract.html.symbols import symbol_of_line
 from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
@@ -20,11 +24,19 @@ from deltasync.identity.urls import resolve
 
 HIDING_ATTRIBUTES = frozenset(("style", "hidden", "aria-hidden"))
 _NOTABLE_ATTRIBUTES = HIDING_ATTRIBUTES | {"aria-label", "title", "id"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SPAN_ID = tag_id("span")
 # Code that holds blocks, or links that are wanted, cannot be taken as one span.
 _STRUCTURE = tag_ids("pre br div")
 _STRUCTURE_OR_LINK = tag_ids("pre br div a")
-_INLINE_BOILERPLATE = (Hint.CONTROL, Hint.LINE_NUMBERS)
+_INLINE_BOILERPLATE = (
+    Hint.CONTROL,
+    Hint.LINE_NUMBERS,
+    Hint.COUNTER,
+    Hint.STAMP,
+    Hint.BUTTON,
+    Hint.HIDDEN,
+)
 
 
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
@@ -151,6 +163,17 @@ def superscript(walker: Walker, node: LexborNode) -> Leave:
     return nothing
 
 
+def time(walker: Walker, node: LexborNode) -> Leave | None:
+    """Writes the date for which an ageing stamp such as `3 hours ago` stands."""
+    date = _DATE.match(node.attributes.get("datetime") or "")
+    if not (date and walker.options.rules and is_age(collapse(node.text()))):
+        return styled(walker, node)
+    if styled(walker, node):
+        walker.drop(node, Hint.STAMP.value)
+        walker.pending.append(f" {date[0]}")
+    return None
+
+
 def line_break(walker: Walker, _node: LexborNode) -> None:
     walker.pending.append(LINE_BREAK)
 
@@ -164,6 +187,9 @@ def image(walker: Walker, node: LexborNode) -> None:
     is_site_logo = "logo" in alt.lower() and not walker.out.items
     decorates_heading = walker.plain and not _stands_alone(node)
     if is_site_logo or decorates_heading:
+        return
+    if walker.options.rules and not walker.flat and is_decorative(node):
+        walker.drop(node, "decorative image")
         return
     is_emoji = not count_letters(alt)
     walker.pending.append(alt if is_emoji else f" {alt} ")
@@ -189,7 +215,7 @@ def button(walker: Walker, node: LexborNode) -> Leave | None:
     if (is_heading or opens_panel) and not is_copy_button:
         walker.pending.append(" ")
         return styled(walker, node)
-    if has_price(node.text(separator=" ")):
+    if walker.options.rules is None or has_price(node.text(separator=" ")):
         return label(walker, node)
     walker.drop(node, "button")
     return None
@@ -256,7 +282,9 @@ def _confirms_hint(walker: Walker, node: LexborNode, attributes: Attributes, hin
 
 def drop_if_hidden(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
     """Drops an element that no reader sees, and says whether it did."""
-    if walker.options.rules and is_hidden(node, attributes):
+    options = walker.options
+    is_unseen = options.drops_invisible and is_invisible(attributes)
+    if (options.rules or is_unseen) and is_hidden(node, attributes):
         walker.drop(node, "hidden")
         return True
     return False

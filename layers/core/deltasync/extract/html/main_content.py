@@ -11,9 +11,12 @@ from deltasync.extract.html import inline
 from deltasync.extract.html.blocked_pages import is_script_shell
 from deltasync.extract.html.boilerplate import BoilerplateRules, hint_for, is_title
 from deltasync.extract.html.elements import HANDLERS
+from deltasync.extract.html.noscript import reveal_noscript
 from deltasync.extract.html.parsing import ancestors, contains_tag, outermost, tag_ids
+from deltasync.extract.html.pruning import prose_bytes
 from deltasync.extract.html.walker import Walker, WalkOptions, note_dropped
-from deltasync.extract.model import DroppedElement
+from deltasync.extract.html.walks import walk_everything, walk_main, walk_selection, walk_visible
+from deltasync.extract.model import DroppedElement, ReadOptions
 
 _LANDMARKS = 'main,[role="main"]'
 _CONTENT_NAME = re.compile(
@@ -23,6 +26,9 @@ _CONTENT_NAME = re.compile(
 )
 _H1 = tag_ids("h1")
 _MAX_OUTSIDE_CHARS = 200
+_MAX_THIN_MAIN_CHARS = 600
+_MIN_OUTSIDE_PROSE_BYTES = 400
+_THIN_MAIN_RATIO = 4
 _MAX_TITLES = 2
 _DROP_RULE = "`drop`"
 
@@ -86,24 +92,56 @@ class HtmlReader:
                 else:
                     node.decompose()
 
-    def read_selection(self, selectors: tuple[str, ...]) -> HtmlContent:
+    def read(self, options: ReadOptions) -> HtmlContent:
+        """Reads what the options ask for, with `<noscript>` if the page has little else."""
+        noted = list(self._dropped or ())
+        content = self._read_once(options)
+        is_selected = bool(options.select and content.items)
+        if is_selected or not reveal_noscript(self._body, content.items):
+            return content
+        self._forget_all_but(noted)
+        content = self._read_once(options)
+        return content._replace(reason=f"{content.reason}; its text is in <noscript>")
+
+    def _read_once(self, options: ReadOptions) -> HtmlContent:
+        if options.select:
+            return self._read_selection(options.select, keep_all=options.keep == "all")
+        if options.keep == "main":
+            return self._read_main()
+        # The footer of an empty shell is no more the page than it is under `keep: main`.
+        noted = list(self._dropped or ())
+        content = self._read_main()
+        if is_script_shell(self._tree, content.items):
+            return content
+        self._forget_all_but(noted)
+        region = _Region([self._body], "`keep` is `all`", in_main=False)
+        return region.with_items(walk_visible(region.roots, self._link_base, self._dropped))
+
+    def _read_selection(self, selectors: tuple[str, ...], keep_all: bool) -> HtmlContent:
         """Reads what the selectors match."""
-        region = _Region(outermost(self._tree.css(",".join(selectors))), "`select` names it")
-        items = self._walk(region)
+        matches = self._tree.css(",".join(selectors))
+        region = _Region(outermost(matches), "`select` names it")
+        walk = walk_visible if keep_all else walk_selection
+        items = walk(matches, self._link_base, self._dropped)
         if not items:
             return self._read_with_boilerplate(region)
         self._note_outside(region)
         return region.with_items(items)
 
-    def read_main(self) -> HtmlContent:
+    def _read_main(self) -> HtmlContent:
         """Reads the element that is marked or named as the main content, or else the body."""
         region = self._find_by_landmark() or self._find_by_name()
+        noted = list(self._dropped or ())
         if region:
             items = self._walk(region)
-            if items:
+            if items and self._is_thin(region, items):
+                self._forget_all_but(noted)
+                reason = "the main landmark holds little of the page's text"
+                region = _Region([self._body], reason, in_main=False)
+            elif items:
                 self._note_outside(region)
                 return region.with_items(self._title_above(region) + items)
-            if not _is_index(region) and not is_script_shell(self._tree, []):
+            elif not _is_index(region) and not is_script_shell(self._tree, []):
                 region = None  # an empty landmark, such as the target of a skip link
         if region is None:
             reason = "no element is marked as the main content"
@@ -116,6 +154,19 @@ class HtmlReader:
             return region.with_items([])
         return self._read_with_boilerplate(region)
 
+    def _is_thin(self, region: _Region, items: Items) -> bool:
+        """Whether the region has little text, while the rest of the body has much more prose."""
+        length = _text_length(items)
+        if length > _MAX_THIN_MAIN_CHARS or not region.in_main:
+            return False
+        outside = prose_bytes(self.read_body()) - prose_bytes(items)
+        return outside > max(_MIN_OUTSIDE_PROSE_BYTES, _THIN_MAIN_RATIO * length)
+
+    def _forget_all_but(self, noted: list[DroppedElement]) -> None:
+        """Takes a reading that is not used out of the explanation."""
+        if self._dropped is not None:
+            self._dropped[:] = noted
+
     def read_body(self) -> Items:
         """Reads the whole body, and leaves no trace in the explanation."""
         return self._walk(_Region([self._body], in_main=False), explain=False)
@@ -126,16 +177,13 @@ class HtmlReader:
             by_user = [entry for entry in self._dropped if entry.rule.startswith(_DROP_RULE)]
             self._dropped[:] = by_user
         reason = f"{region.reason}; all of it looks like boilerplate, so all is kept"
-        return HtmlContent(region.roots, reason, self._walk(region, keep_all=True))
+        items = walk_everything(region.roots, self._link_base, self._dropped)
+        return HtmlContent(region.roots, reason, items)
 
-    def _walk(self, region: _Region, keep_all: bool = False, explain: bool = True) -> Items:
+    def _walk(self, region: _Region, explain: bool = True) -> Items:
+        """Reads the region without its boilerplate."""
         dropped = self._dropped if explain else None
-        options = WalkOptions(HANDLERS, inline.styled, None, self._link_base, dropped)
-        walker = Walker(options)
-        for root in region.roots:
-            options.rules = None if keep_all else BoilerplateRules(root, region.in_main)
-            walker.read(root)
-        return walker.out.items
+        return walk_main(region.roots, region.in_main, self._link_base, dropped)
 
     def _find_by_landmark(self) -> _Region | None:
         visible = [node for node in self._body.css(_LANDMARKS) if "hidden" not in node.attributes]

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from deltasync.errors import SourceError
 from deltasync.extract.blocks import ParsedBlocks
 from deltasync.extract.html.blocked_pages import blocked_reason, is_script_shell
+from deltasync.extract.html.emails import reveal_addresses
 from deltasync.extract.html.main_content import HtmlReader
 from deltasync.extract.html.parsing import describe, parse, tag_id
 from deltasync.extract.html.struck import mark_struck_text
@@ -27,6 +28,7 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     options = raw.options
     source = raw.utf8_markup()
     tree = parse(source)
+    reveal_addresses(tree, source)
     head = list(tree.head.iter()) if tree.head else []
     parsed = ParsedBlocks(
         items=[],
@@ -45,12 +47,14 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     reader = HtmlReader(tree, tree.body, link_base, dropped)
     reader.drop(options.drop)
     mark_struck_text(tree, source)
-    content = reader.read_selection(options.select) if options.select else reader.read_main()
+    content = reader.read(options)
     parsed.items = content.items
 
     # A small selection beside a login box is not a blocked page, so judge the whole page.
     is_small_selection = bool(options.select) and len(parsed.items) < _MAX_BLOCKED_PAGE_ITEMS
-    page_items = reader.read_body() if is_small_selection else parsed.items
+    # Nor does a footer that `keep` asks for make a blocked page a real one.
+    needs_body = is_small_selection or options.keep == "all"
+    page_items = reader.read_body() if needs_body else parsed.items
     parsed.gate = blocked_reason(tree, parsed.title, page_items)
     parsed.is_link_only = not parsed.items and tree.css_first(_META_REFRESH) is not None
     if not parsed.gate:

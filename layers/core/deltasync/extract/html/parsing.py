@@ -103,6 +103,12 @@ def previous_element(node: LexborNode) -> LexborNode | None:
     return before
 
 
+def has_text_beside(node: LexborNode) -> bool:
+    """Whether bare text touches the element, as it does in a sentence."""
+    neighbours = (node.prev, node.next)
+    return any(other is not None and (other.text_content or "").strip() for other in neighbours)
+
+
 def child_elements(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
 

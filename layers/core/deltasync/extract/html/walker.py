@@ -5,14 +5,15 @@ reach Python.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import Block, MarkdownBuilder, collapse
 from deltasync.extract.html.boilerplate import BoilerplateRules
-from deltasync.extract.html.parsing import TEXT_ID, describe
+from deltasync.extract.html.parsing import TEXT_ID, ancestors, describe, tag_ids
 from deltasync.extract.limits import MAX_HTML_DEPTH, too_deep
 from deltasync.extract.model import DroppedElement
 
@@ -26,10 +27,22 @@ LINE_BREAK = "\0"
 _LOOKS_LIKE_MARKUP = re.compile(r"^(?=#{1,6} |```|~~~)", re.MULTILINE)
 # These keep their own layout even as the root of a walk. Any other root is a plain container.
 _STRUCTURED_ROOTS = ("pre", "table", "ul", "ol", "img", "h1", "h2", "h3", "h4", "h5", "h6")
+# The elements that pruning may drop. Paragraphs and list items go only with what holds them.
+_SPANNED = tag_ids(
+    "div section article main aside header footer nav form ul ol dl figure figcaption table"
+)
 _SAMPLE_CHARS = 120
 _MAX_INSPECTED_DEPTH = 40
 _MAX_TOP_BLOCKS = 2
 _SHORT_BLOCK_CHARS = 60
+
+
+class ElementSpan(NamedTuple):
+    """An element, and the slice of the walk's items that it gave."""
+
+    node: LexborNode
+    start: int
+    end: int
 
 
 @dataclass
@@ -42,7 +55,26 @@ class WalkOptions:
     link_base: str | None = None  # None leaves link targets out
     dropped: list[DroppedElement] | None = None  # None records no explanation
     skipped_id: int = 0  # the `mem_id` of an element to step over
+    drops_invisible: bool = False  # even with no rules
     panel_labels: dict[int, str] = field(default_factory=dict)  # by `mem_id`
+
+    def exempt_from_rules(self, nodes: Sequence[LexborNode]) -> None:
+        """Keeps the rules from dropping these elements, or any element around them."""
+        exempt_ids = {outer.mem_id for node in nodes for outer in (node, *ancestors(node))}
+
+        def exempting(handler: Handler) -> Handler:
+            def handle(walker: Walker, node: LexborNode) -> Leave | None:
+                rules = self.rules
+                if node.mem_id in exempt_ids:
+                    self.rules = None
+                leave = handler(walker, node)
+                self.rules = rules
+                return leave
+
+            return handle
+
+        self.handlers = {tag: exempting(handler) for tag, handler in self.handlers.items()}
+        self.default = exempting(self.default)
 
 
 class Walker:
@@ -54,6 +86,7 @@ class Walker:
         self._default = options.default
         self.out = MarkdownBuilder()
         self.pending: list[str] = []  # the text of the paragraph so far
+        self.spans: list[ElementSpan] = []  # each after those inside it
         self.numbers: list[int | None] = []  # of the next item in each open list
         self.callout_depth = 0  # headings inside a callout open no section
         self.toc_depth = 0
@@ -81,6 +114,8 @@ class Walker:
         if depth > MAX_HTML_DEPTH:
             raise too_deep(MAX_HTML_DEPTH)
         pending = self.pending
+        items = self.out.items
+        spanned = _SPANNED if depth < _MAX_INSPECTED_DEPTH else ()
         node = parent.first_child
         while node is not None:
             text = node.text_content
@@ -90,10 +125,15 @@ class Walker:
             else:
                 self._depth = depth
                 leave = self._handlers.get(node.tag_id, self._default)(self, node)
-                if leave:
+                if leave is nothing:
                     self.walk(node, depth + 1)
-                    if leave is not nothing:
-                        leave()
+                elif leave:
+                    start = len(items)
+                    self.walk(node, depth + 1)
+                    leave()
+                    # A table of contents may take an item back, which would shift a span in it.
+                    if node.tag_id in spanned and len(items) > start and not self.toc_depth:
+                        self.spans.append(ElementSpan(node, start, len(items)))
             node = node.next
 
     def flush(self) -> None:
@@ -167,7 +207,8 @@ class Walker:
 
 def note_dropped(dropped: list[DroppedElement], node: LexborNode, rule: str) -> None:
     """Adds the element to `dropped`, unless it has no text."""
-    sample = collapse(node.text(separator=" "))[:_SAMPLE_CHARS]
+    text = node.attributes.get("alt") if node.tag == "img" else node.text(separator=" ")
+    sample = collapse(text or "")[:_SAMPLE_CHARS]
     if sample:
         dropped.append(DroppedElement(describe(node), rule, sample))
 

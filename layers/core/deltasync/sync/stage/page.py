@@ -179,7 +179,7 @@ class PageChecker:
         """Extract a page, and stage the chunks that the state lacks."""
         options = self._options(task, old)
         page = self._extract(response, options, want_links=task.kind in CRAWLED)
-        _refuse_gate(page.gate, response, old)
+        _refuse_gate(page.gate, response, old, has_text=bool(page.chunks))
         observation = _observation(task, response.url, "read")
         observation.seen = _seen(
             response, page_rules_fingerprint(options), body, page.gate, page.links
@@ -306,12 +306,14 @@ def _seen(
     return seen
 
 
-def _refuse_gate(gate: str | None, response: Fetched, old: DocumentState | None) -> None:
+def _refuse_gate(
+    gate: str | None, response: Fetched, old: DocumentState | None, has_text: bool = True
+) -> None:
     """A sign-in page is content only for whoever asks for it by its own URL, and has never had anything else there."""
     if gate is None:
         return
     was_always_this = old is None or old.seen.get("gate") == gate
-    if gate == "sign_in" and was_always_this and not response.redirected:
+    if gate == "sign_in" and has_text and was_always_this and not response.redirected:
         return
     raise SourceError(
         gate, f"{_GATES[gate]} stands in place of the page: send credentials in `headers`"
