@@ -261,7 +261,8 @@ class Client:
 
         before_ms = cutoff_ms(store.clock, drop_runs_days)
         collected = collect(store, stream, dry_run)
-        return collected._replace(runs=drop_quiet_runs(store, stream, before_ms, dry_run))
+        dropped = drop_quiet_runs(store, stream, before_ms, dry_run)
+        return collected._replace(items=collected.items + dropped)
 
     def dead_letters(self, *ids: str, all_streams: bool = False) -> "list[FiledLetter]":
         """List the dead letters, or those with these ids. The start of an id will do."""

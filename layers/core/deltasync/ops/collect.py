@@ -23,9 +23,8 @@ KEYS_PER_CALL = 1000
 class Collected(NamedTuple):
     objects: int
     size_bytes: int
-    items: int  # notes of checks that later notes have made useless
+    items: int  # notes of checks that later notes have made useless, and records of dropped runs
     finished: bool  # False if the deadline came first; the next collection goes on
-    runs: int = 0  # records of runs with no change, if they were to be dropped
 
 
 def collect(

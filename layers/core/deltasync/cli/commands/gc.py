@@ -37,13 +37,12 @@ def execute(args: Namespace) -> Exit:
                     "objects": done.objects,
                     "sizeBytes": done.size_bytes,
                     "items": done.items,
-                    "runs": done.runs,
                 }
                 print(json.dumps(report))
             else:
                 verb = "would delete" if args.dry_run else "deleted"
                 line = f"{stream}: {verb} {done.objects:,} object(s) of {done.size_bytes:,} bytes"
                 if args.drop_runs_days is not None:
-                    line += f", and the records of {done.runs:,} run(s)"
+                    line += f", and {done.items:,} record(s) of runs and checks"
                 print(line)
     return Exit.DONE
