@@ -236,7 +236,8 @@ def _is_part_of_text(node: LexborNode) -> bool:
     """Whether the element is a list or a section of a longer text, however much of it it holds."""
     if node.tag in ("ul", "ol", "dl", "table") or node.parent is None:
         return True
-    if node.parent.tag in ("li", "dd"):
+    is_in_section = bool(node.parent.id) and _starts_with_heading(node.parent)
+    if is_in_section or node.parent.tag in ("li", "dd"):
         return True
     is_titled = _starts_with_heading(node)
     for sibling in child_elements(node.parent):
