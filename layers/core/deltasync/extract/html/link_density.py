@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
+from deltasync.extract.html.parsing import contains_tag, outermost, tag_id, tag_ids
 
 _A = tag_id("a")
 _NEVER_IN_BAR = tag_ids("h1 h2 pre")
@@ -33,13 +33,22 @@ def is_link(node: LexborNode) -> bool:
 
 def letter_counts(node: LexborNode) -> LetterCounts:
     """Counts the readable letters inside links, and those outside."""
-    linked = _count_letters_in(node, "a[href]")
-    ignored = _count_letters_in(node, "script,style,select,button")
-    return LetterCounts(linked, max(0, count_letters(node.text()) - linked - ignored))
+    # A script inside a link must be taken off once only, or prose beside it would count as none.
+    parts = node.css("a[href]")
+    others = node.css("script,style,select,button")
+    if others:
+        parts = outermost(parts + others)
+    links = [part for part in parts if part.tag_id == _A]
+    unlinked = count_letters(node.text()) - _count_letters_in(parts)
+    linked = _count_letters_in(links)
+    if others:
+        for link in links:
+            linked -= _count_letters_in(link.css("script,style"))
+    return LetterCounts(linked, unlinked)
 
 
-def _count_letters_in(node: LexborNode, selector: str) -> int:
-    return count_letters("".join([match.text() for match in node.css(selector)]))
+def _count_letters_in(nodes: list[LexborNode]) -> int:
+    return count_letters("".join([node.text() for node in nodes]))
 
 
 def is_link_bar(node: LexborNode) -> bool:
