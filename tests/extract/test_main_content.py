@@ -70,7 +70,7 @@ def test_boilerplate_goes_and_is_explained_unless_all_is_kept(block, rule):
         f"<article>{PROSE}{LINKS}</article>",
         f"<div><h2>Use</h2>{PROSE}</div><div><h2>See also</h2>{LINKS}</div>",
         f"<div id=use><div><h2>Use</h2></div><div>{PROSE}</div></div><div><h2>By</h2>{LINKS}</div>",
-        f"<h1>Tea</h1><div class=l-sidebar-fixed><p>Marker</p>{PROSE}<a href=/a><script>{PROSE * 2}</script></a></div><p>End",
+        f"<p>Tea<div class=l-sidebar-fixed>Marker{PROSE}<a href=/a><script>{PROSE * 2}</script></a></div>",
         f"<h1>Index</h1><div><p>{SENTENCES}</p></div><div>{LINKS}</div>",
         f"{ARTICLE}<figure><img src=a.svg><figcaption>Marker</figcaption></figure>",
         f"{ARTICLE}<div><a href=a.png><img src=a.png alt=Marker></a></div>",

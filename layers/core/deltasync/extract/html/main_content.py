@@ -27,6 +27,7 @@ _CONTENT_NAME = re.compile(
 _H1 = tag_ids("h1")
 _MAX_OUTSIDE_CHARS = 200
 _MAX_THIN_MAIN_CHARS = 600
+_MAX_BARE_MAIN_CHARS = 150
 _MIN_OUTSIDE_PROSE_BYTES = 400
 _THIN_MAIN_RATIO = 4
 _MAX_TITLES = 2
@@ -159,8 +160,13 @@ class HtmlReader:
         length = _text_length(items)
         if length > _MAX_THIN_MAIN_CHARS or not region.in_main:
             return False
-        outside = prose_bytes(self.read_body()) - prose_bytes(items)
-        return outside > max(_MIN_OUTSIDE_PROSE_BYTES, _THIN_MAIN_RATIO * length)
+        least = max(_MIN_OUTSIDE_PROSE_BYTES, _THIN_MAIN_RATIO * length)
+        if length > _MAX_BARE_MAIN_CHARS:
+            # This spares the short pages of a manual a second walk.
+            paragraphs = "".join([node.text() for node in self._tree.tags("p")])
+            if len(paragraphs.encode()) <= least:
+                return False
+        return prose_bytes(self.read_body()) - prose_bytes(items) > least
 
     def _forget_all_but(self, noted: list[DroppedElement]) -> None:
         """Takes a reading that is not used out of the explanation."""

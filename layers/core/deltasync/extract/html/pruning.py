@@ -51,9 +51,12 @@ def prune(walker: Walker, hints: Mapping[int, Hint]) -> Items:
 
     `hints` has, by `mem_id`, what the elements that the walk kept claim to be.
     """
+    if not walker.spans:
+        return walker.out.items
     page = _Page(walker, hints)
-    page.drop_comments()
-    page.drop_named_blocks()
+    if hints:
+        page.drop_comments()
+        page.drop_named_blocks()
     page.drop_blocks_beside_article()
     return page.kept_items()
 
@@ -80,6 +83,8 @@ class _Page:
         self._prose_before = [0, *accumulate(self._weights)]
 
     def kept_items(self) -> Items:
+        if not self._has_dropped:
+            return self._items
         pairs = zip(self._items, self._is_dropped, strict=True)
         return [item for item, is_dropped in pairs if not is_dropped]
 

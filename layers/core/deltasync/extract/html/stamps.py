@@ -88,8 +88,10 @@ def drop_stamps(
 
 def _has_sign(block: Block) -> bool:
     """Whether the block may hold a stamp. Code and tables never do."""
-    is_plain = not block.head and "`" not in block.text
-    return is_plain and _SIGN.search(block.text.lower()) is not None
+    text = block.text
+    if block.head or "`" in text or text[-1] == ":":
+        return False
+    return _SIGN.search(text.lower()) is not None
 
 
 def _is_listed_value(block: Block, before: list[Block | Heading]) -> bool:
