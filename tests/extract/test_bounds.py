@@ -127,7 +127,8 @@ def test_threads_agree():
 
 
 def test_importing_loads_no_parser():
-    code = "import sys, deltasync.extract; print({'markdown_it', 'pypdf', 'regex', 'selectolax'} & set(sys.modules))"
+    parsers = {"markdown_it", "pypdfium2", "docutils", "mammoth", "yaml", "regex", "selectolax"}
+    code = f"import sys, deltasync.extract; print({parsers} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -53,24 +53,22 @@ def _read(raw: RawDocument) -> Explanation:
         raise
     except Exception as error:
         # Parsers raise all kinds of errors on damaged input, and one bad page must not end a run.
-        cause = clean_label(f"{type(error).__name__}: {error}"[:200], None)
-        raise SourceError(
-            "unreadable", f"the document could not be read ({cause}): is it damaged?"
-        ) from error
+        raise limits.damaged(f"{type(error).__name__}: {error}") from error
     return Explanation(document, parsed.main, parsed.reason, parsed.dropped)
 
 
 def _parse(raw: RawDocument) -> tuple[PageFormat, ParsedBlocks]:
     """Returns the document's format, and what that format's reader found."""
     choice = choose_format(raw)
-    if len(raw.body) > choice.format.max_bytes:
-        raise limits.too_large(choice.format.max_bytes, "bytes")
-    try:
-        return choice.format, choice.format.read(raw)
-    except ValueError:
-        if choice.fallback is None:
-            raise
-    return choice.fallback, choice.fallback.read(raw)
+    while True:
+        if len(raw.body) > choice.format.max_bytes:
+            raise limits.too_large(choice.format.max_bytes, "bytes")
+        try:
+            return choice.format, choice.format.read(raw)
+        except ValueError:
+            if choice.fallback is None:
+                raise
+            choice = choice.fallback
 
 
 def _build_document(raw: RawDocument, page_format: PageFormat, parsed: ParsedBlocks) -> Document:

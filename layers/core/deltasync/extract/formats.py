@@ -5,13 +5,20 @@ add an entry to `FORMATS`. Detection, the size limit, the message about unsuppor
 and the links that a crawl follows all come from the entry.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
 
 from deltasync.extract.blocks import ParsedBlocks
-from deltasync.extract.limits import MAX_PDF_BYTES, MAX_TEXT_BYTES
+from deltasync.extract.limits import (
+    MAX_NOTEBOOK_BYTES,
+    MAX_PDF_BYTES,
+    MAX_RST_BYTES,
+    MAX_TEXT_BYTES,
+    MAX_WORD_BYTES,
+)
 from deltasync.extract.raw_document import RawDocument
 
 
@@ -33,13 +40,18 @@ class PageFormat:
     # A format that is not text is chosen only for a file that has its magic bytes.
     is_text: bool = True
     magic: bytes = b""
-    # Set where other formats start the same way, as all ZIP files do. The media type or
-    # the extension must then name the format too.
+    # Set where other formats start the same way, as all ZIP files do. The media type, the
+    # extension or the signature must then name the format too.
     magic_is_shared: bool = False
+    # Found anywhere in a body, it tells this format from the ZIP, JSON or text that carries it.
+    signature: re.Pattern[bytes] | None = None
 
     def has_media_type(self, media_type: str) -> bool:
         _, plus, suffix = media_type.rpartition("+")
         return media_type in self.media_types or plus + suffix in self.media_types
+
+    def has_signature(self, body: bytes) -> bool:
+        return self.signature is not None and self.signature.search(body) is not None
 
     @cached_property
     def read(self) -> Callable[[RawDocument], ParsedBlocks]:
@@ -59,15 +71,22 @@ MARKDOWN = PageFormat(
     name="markdown",
     display_name="Markdown",
     reader="deltasync.extract.markdown:read_markdown",
-    media_types=("text/markdown", "text/x-markdown", "text/mdx"),
-    extensions=("md", "markdown", "mdx", "mdown", "mkd"),
+    media_types=("text/markdown", "text/x-markdown"),
+    extensions=("md", "markdown", "mdown", "mkd"),
 )
 TEXT = PageFormat(
     name="text",
     display_name="plain text",
     reader="deltasync.extract.text:read_text",
-    media_types=("text/plain", "application/yaml", "application/x-yaml", "application/toml"),
-    extensions=("txt", "text", "rst", "adoc", "log"),
+    media_types=(
+        "text/plain",
+        "application/yaml",
+        "application/x-yaml",
+        "+yaml",
+        "application/vnd.oai.openapi",
+        "application/toml",
+    ),
+    extensions=("txt", "text", "adoc", "log", "yaml", "yml"),
 )
 PDF = PageFormat(
     name="pdf",
@@ -86,8 +105,64 @@ JSON = PageFormat(
     media_types=("application/json", "text/json", "+json"),
     extensions=("json",),
 )
+MDX = PageFormat(
+    name="mdx",
+    display_name="MDX",
+    reader="deltasync.extract.mdx:read_mdx",
+    media_types=("text/mdx", "text/x-mdx"),
+    extensions=("mdx",),
+)
+RST = PageFormat(
+    name="rst",
+    display_name="reStructuredText",
+    reader="deltasync.extract.rst.writing:read_rst",
+    media_types=("text/x-rst", "text/prs.fallenstein.rst"),
+    extensions=("rst", "rst.txt"),
+    max_bytes=MAX_RST_BYTES,
+)
+WORD = PageFormat(
+    name="word",
+    display_name="Word (.docx)",
+    reader="deltasync.extract.word:read_word",
+    media_types=("application/vnd.openxmlformats-officedocument.wordprocessingml.document",),
+    extensions=("docx",),
+    max_bytes=MAX_WORD_BYTES,
+    is_text=False,
+    magic=b"PK\x03\x04",
+    magic_is_shared=True,
+    signature=re.compile(rb"word/document\d?\.xml"),  # a ZIP does not compress its names
+)
+NOTEBOOK = PageFormat(
+    name="notebook",
+    display_name="Jupyter notebooks",
+    reader="deltasync.extract.notebook:read_notebook",
+    media_types=("application/x-ipynb+json",),
+    extensions=("ipynb",),
+    max_bytes=MAX_NOTEBOOK_BYTES,
+    signature=re.compile(rb'"nbformat"\s*:\s*\d'),
+)
+OPENAPI = PageFormat(
+    name="openapi",
+    display_name="OpenAPI",
+    reader="deltasync.extract.openapi.sections:read_openapi",
+    media_types=(),
+    extensions=(),
+    signature=re.compile(rb"""(?:openapi|swagger)["']?\s*:\s*["']?[23]\b"""),
+)
 
-FORMATS: tuple[PageFormat, ...] = (HTML, MARKDOWN, TEXT, PDF, JSON)
+# Where two match a name or a type, the earlier is chosen.
+FORMATS: tuple[PageFormat, ...] = (
+    HTML,
+    MARKDOWN,
+    MDX,
+    RST,
+    TEXT,
+    PDF,
+    WORD,
+    NOTEBOOK,
+    OPENAPI,
+    JSON,
+)
 
 
 def by_media_type(media_type: str) -> PageFormat | None:
@@ -102,8 +177,7 @@ def by_extension(url: str) -> PageFormat | None:
     """Returns the format that the URL's file extension names, if any."""
     address = url.partition("#")[0].partition("?")[0]
     file_name = address.rpartition("/")[2].lower()
-    _, dot, extension = file_name.rpartition(".")
     for page_format in FORMATS:
-        if dot and extension in page_format.extensions:
+        if any(file_name.endswith(f".{extension}") for extension in page_format.extensions):
             return page_format
     return None

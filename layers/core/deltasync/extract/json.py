@@ -22,10 +22,15 @@ def read_json(raw: RawDocument) -> ParsedBlocks:
     text = raw.text()
     if not text.strip():
         return ParsedBlocks([])
-    _check_depth(text)
     max_chars = raw.options.chunk_size_chars // 2
-    lines = _lines(loads(text), path="", depth=0, cut_priority=0, max_chars=max_chars)
+    lines = _lines(load_json(text), path="", depth=0, cut_priority=0, max_chars=max_chars)
     return ParsedBlocks(list(lines))
+
+
+def load_json(text: str) -> Any:
+    """Parses JSON within the limit on depth. Raises ValueError for text that is not JSON."""
+    _check_depth(text)
+    return loads(text)
 
 
 def _check_depth(text: str) -> None:

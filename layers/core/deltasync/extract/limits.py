@@ -5,6 +5,15 @@ from deltasync.errors import SourceError
 MAX_TEXT_BYTES = 20 * 2**20
 MAX_PDF_BYTES = 64 * 2**20
 MAX_PDF_PAGES = 5000
+MAX_WORD_BYTES = 64 * 2**20
+MAX_WORD_PARTS = 10_000
+MAX_NOTEBOOK_BYTES = 64 * 2**20
+MAX_RST_BYTES = 2 * 2**20
+MAX_OPENAPI_VALUES = 2_000_000
+MAX_REFERENCE_DEPTH = 4
+MAX_PARSE_CPU_S = 30
+MAX_PARSE_WALL_S = 240  # a small Lambda function has a fraction of a core
+MAX_PARSER_MEMORY_BYTES = 2**30
 MAX_TAGS = 1_000_000
 MAX_LINES = 500_000
 MAX_LINE_CHARS = 1_000_000
@@ -30,6 +39,17 @@ def too_deep(limit: int) -> SourceError:
         f"the document nests more than {limit} levels deep: "
         "fix its markup, or leave it out with `exclude`",
     )
+
+
+def too_slow() -> SourceError:
+    return SourceError("too_slow", f"the document takes too long to read: {_FIX}")
+
+
+def damaged(cause: str) -> SourceError:
+    """Returns the error for a parser's failure. `cause` may quote the document."""
+    printable = "".join(char if char.isprintable() else " " for char in cause[:200])
+    summary = " ".join(printable.split())
+    return SourceError("unreadable", f"the document could not be read ({summary}): is it damaged?")
 
 
 def check_lines(text: str) -> None:

@@ -40,7 +40,12 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", options).enable("table")
 
 
-_BLOCKS = _parser().disable(["inline", "text_join"])
+def block_parser() -> MarkdownIt:
+    """Returns a parser that leaves inline source as it is."""
+    return _parser().disable(["inline", "text_join"])
+
+
+_BLOCKS = block_parser()
 _INLINES = _parser()
 # markdown-it builds its rule lists on first use, without a lock. Build them before threads race.
 _BLOCKS.parse("- a")
@@ -51,8 +56,8 @@ def read_markdown(raw: RawDocument) -> ParsedBlocks:
     """Reads a Markdown file into headings and blocks."""
     text = raw.text()
     check_lines(text)
-    title, body = _split_front_matter(text)
-    reader = _MarkdownReader(raw.want_links)
+    title, body = split_front_matter(text)
+    reader = MarkdownReader(raw.want_links)
     reader.read(body, depth=0)
     if not reader.out.items:
         # A site builds a page from front matter alone, so that is no failure.
@@ -62,7 +67,7 @@ def read_markdown(raw: RawDocument) -> ParsedBlocks:
     return ParsedBlocks(reader.out.items, title, reader.targets)
 
 
-def _split_front_matter(text: str) -> tuple[str, str]:
+def split_front_matter(text: str) -> tuple[str, str]:
     """Returns the title that the front matter states, and the text after the front matter."""
     front_matter = _FRONT_MATTER.match(text)
     if not front_matter:
@@ -72,10 +77,11 @@ def _split_front_matter(text: str) -> tuple[str, str]:
     return title, text[front_matter.end() :]
 
 
-class _MarkdownReader:
+class MarkdownReader:
     """Writes markdown-it's tokens to a builder, and collects the link targets."""
 
-    def __init__(self, want_links: bool) -> None:
+    def __init__(self, want_links: bool, parser: MarkdownIt = _BLOCKS) -> None:
+        self._parser = parser
         self.out = MarkdownBuilder()
         self.targets: list[str] = []
         self._want_links = want_links
@@ -85,7 +91,7 @@ class _MarkdownReader:
 
     def read(self, text: str, depth: int) -> None:
         """Reads Markdown source that stands inside `depth` containers."""
-        tokens = iter(_BLOCKS.parse(text, self._env))
+        tokens = iter(self._parser.parse(text, self._env))
         in_container = False
         for token in tokens:
             if token.level + depth >= MAX_MARKDOWN_DEPTH:

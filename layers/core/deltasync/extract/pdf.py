@@ -1,25 +1,19 @@
 """Reads a PDF's text, in the sections of its outline where it has one."""
 
-import io
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-from pypdf import PdfReader
-from pypdf.errors import DependencyError, FileNotDecryptedError
+from typing import NamedTuple
 
 from deltasync.errors import SourceError
 from deltasync.extract.blocks import Heading, MarkdownBuilder, ParsedBlocks, collapse, unwrap
-from deltasync.extract.limits import MAX_PDF_PAGES, MAX_TEXT_BYTES, too_large
+from deltasync.extract.isolation import run_isolated
 from deltasync.extract.raw_document import RawDocument
 
-# pypdf warns of every flaw that it works around. Without a handler, Python would print
-# the warnings to standard error.
-logging.getLogger("pypdf").addHandler(logging.NullHandler())
-
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_LINE_END_HYPHEN = "\ufffe"  # PDFium's stand-in for a hyphen and the line break after it
+# What PDFium gives for a glyph that the font does not map to Unicode.
+_CONTROL_CHARS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 _DIGITS = re.compile(r"\d+")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _NUMBERING = re.compile(r"(?:chapter|section|appendix|part)?[a-z]?\d*")
@@ -31,6 +25,7 @@ _SENTENCE_ENDS = (".", ":", "?", "!", "。")
 _EDGE_LINES = 2  # at the top and at the bottom of a page, where headers and footers stand
 _MAX_LEVEL = 6
 _MAX_HEADING_LINES = 3
+_MAX_PARAGRAPH_LINES = 100  # a longer run of even lines is a listing
 _MAX_HEADER_CHARS = 200
 _MAX_PAGE_NUMBER_DIGITS = 4
 
@@ -44,30 +39,28 @@ class _HeaderKey(NamedTuple):
 
 def read_pdf(raw: RawDocument) -> ParsedBlocks:
     """Reads a PDF into paragraphs, under the headings of its outline."""
-    try:
-        pdf = PdfReader(io.BytesIO(raw.body))
-        pages = _without_headers_and_footers(_page_lines(pdf))
-    except (FileNotDecryptedError, DependencyError):
-        raise SourceError(
-            "unreadable", "the PDF is encrypted: publish a copy without a password"
-        ) from None
-    if not any(pages):
+    pdf = run_isolated("deltasync.extract.pdfium:parse_pdf", raw.body)
+    pages = _without_headers_and_footers([_lines(text) for text in pdf["texts"]])
+    if not any(pages) and not any(pdf["fields"]):
         raise SourceError(
             "empty", "the PDF has no text: if it is a scan, publish a copy with a text layer"
         )
     headings: defaultdict[int, list[Heading]] = defaultdict(list)
-    for page_index, heading in _outline(pdf, pdf.outline, level=1):
+    for page_index, level, title in pdf["outline"]:
+        heading = Heading(min(level, _MAX_LEVEL), title, f"page={page_index + 1}")
         headings[page_index].append(heading)
     out = MarkdownBuilder()
-    _write_sections(out, pages, headings)
-    title = str(pdf.metadata.title or "") if pdf.metadata else ""
-    return ParsedBlocks(out.items, title)
+    _write_sections(out, pages, headings, pdf["fields"])
+    return ParsedBlocks(out.items, pdf["title"])
 
 
 def _write_sections(
-    out: MarkdownBuilder, pages: list[list[str]], headings: dict[int, list[Heading]]
+    out: MarkdownBuilder,
+    pages: list[list[str]],
+    headings: dict[int, list[Heading]],
+    fields: list[list[str]],
 ) -> None:
-    """Writes the pages as one text. `headings` holds those of each page, by its index."""
+    """Writes the pages as one text. `headings` and `fields` hold each page's, by its index."""
     words: set[str] = set()
     for page in pages:
         words.update(_WORD.findall("\n".join(page).lower()))
@@ -80,22 +73,19 @@ def _write_sections(
                 _write_paragraphs(out, lines, words)
                 out.heading(item.level, item.text, item.anchor)
                 lines = []
+        if fields[page_index]:
+            _write_paragraphs(out, lines, words)
+            lines = []
+            for field in fields[page_index]:
+                out.paragraph(collapse(field))
     _write_paragraphs(out, lines, words)
 
 
-def _page_lines(pdf: PdfReader) -> list[list[str]]:
-    """Returns the lines of each page, without the blank ones."""
-    if len(pdf.pages) > MAX_PDF_PAGES:
-        raise too_large(MAX_PDF_PAGES, "pages")
-    pages = []
-    total = 0
-    for page in pdf.pages:
-        text = page.extract_text().translate(_LIGATURES).replace("\0", "")
-        total += len(text)
-        if total > MAX_TEXT_BYTES:
-            raise too_large(MAX_TEXT_BYTES, "characters")
-        pages.append([line for line in map(collapse, text.splitlines()) if line])
-    return pages
+def _lines(page_text: str) -> list[str]:
+    """Returns the lines of a page, without the blank ones."""
+    text = page_text.translate(_LIGATURES).replace(_LINE_END_HYPHEN, "-\n")
+    lines = _CONTROL_CHARS.sub("", text).splitlines()
+    return [line for line in map(collapse, lines) if line]
 
 
 def _without_headers_and_footers(pages: list[list[str]]) -> list[list[str]]:
@@ -139,17 +129,6 @@ def _header_keys(line: str, page_index: int) -> list[_HeaderKey]:
             rest = line[: number.start()] + line[number.end() :]
             keys.append(_HeaderKey(rest, int(digits) - page_index))
     return keys
-
-
-def _outline(pdf: PdfReader, entries: list[Any], level: int) -> Iterator[tuple[int, Heading]]:
-    """Yields the page index and the heading of each outline entry."""
-    for entry in entries:
-        if isinstance(entry, list):
-            yield from _outline(pdf, entry, min(level + 1, _MAX_LEVEL))
-        elif entry.title:
-            page_index = pdf.get_destination_page_number(entry)
-            if page_index is not None:
-                yield page_index, Heading(level, str(entry.title), f"page={page_index + 1}")
 
 
 def _with_headings(lines: list[str], headings: list[Heading]) -> Iterator[str | Heading]:
@@ -196,7 +175,8 @@ def _write_paragraphs(out: MarkdownBuilder, lines: list[str], words: set[str]) -
         is_last = end == len(lines)
         if stops_short or is_last or _BULLET.match(lines[end]):
             text = _join_broken_words("\n".join(lines[start:end]), words)
-            out.paragraph(unwrap(text))
+            is_listing = end - start > _MAX_PARAGRAPH_LINES
+            out.paragraph(text if is_listing else unwrap(text))
             start = end
 
 

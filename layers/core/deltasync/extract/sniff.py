@@ -9,7 +9,17 @@ from typing import NamedTuple
 from deltasync.decoding import decode, has_bom
 from deltasync.errors import SourceError
 from deltasync.extract import formats
-from deltasync.extract.formats import HTML, JSON, MARKDOWN, TEXT, PageFormat
+from deltasync.extract.formats import (
+    HTML,
+    JSON,
+    MARKDOWN,
+    MDX,
+    NOTEBOOK,
+    OPENAPI,
+    RST,
+    TEXT,
+    PageFormat,
+)
 from deltasync.extract.raw_document import RawDocument
 
 _VAGUE_TYPES = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
@@ -44,7 +54,7 @@ class FormatChoice(NamedTuple):
     """The format to read. A mere guess has a `fallback`, for when its reader raises ValueError."""
 
     format: PageFormat
-    fallback: PageFormat | None = None
+    fallback: "FormatChoice | None" = None
 
 
 def choose_format(raw: RawDocument) -> FormatChoice:
@@ -55,7 +65,23 @@ def choose_format(raw: RawDocument) -> FormatChoice:
     start = decode(raw.body[:_SNIFF_BYTES], raw.content_type)
     if _is_binary(raw.body, start):
         raise _unsupported(f"binary data ({raw.media_type or 'no content type'})")
-    return _choose_text_format(raw, start)
+    return _refine(raw, _choose_text_format(raw, start))
+
+
+def _refine(raw: RawDocument, choice: FormatChoice) -> FormatChoice:
+    """Prefers a more specific format, where the name or the content shows one."""
+    by_extension = formats.by_extension(raw.url)
+    is_generic = choice.format in (JSON, MARKDOWN, TEXT)
+    if is_generic and by_extension in (MDX, RST, NOTEBOOK):
+        return FormatChoice(by_extension)
+    if not is_generic or by_extension is MARKDOWN:
+        return choice
+    # Signatures are sought in UTF-8, which a file with a byte order mark may not be.
+    body = raw.text().encode(errors="replace") if has_bom(raw.body) else raw.body
+    for page_format in (NOTEBOOK, OPENAPI):
+        if page_format.has_signature(body):
+            choice = FormatChoice(page_format, fallback=choice)
+    return choice
 
 
 def _has_magic(raw: RawDocument, page_format: PageFormat) -> bool:
@@ -65,9 +91,10 @@ def _has_magic(raw: RawDocument, page_format: PageFormat) -> bool:
     head = raw.body[:_MAGIC_SEARCH_BYTES]
     if page_format.has_media_type(raw.media_type):
         return page_format.magic in head
-    if page_format.magic_is_shared and formats.by_extension(raw.url) is not page_format:
+    if not head.lstrip(_BOM_AND_SPACE).startswith(page_format.magic):
         return False
-    return head.lstrip(_BOM_AND_SPACE).startswith(page_format.magic)
+    is_named = formats.by_extension(raw.url) is page_format
+    return not page_format.magic_is_shared or is_named or page_format.has_signature(raw.body)
 
 
 def _is_binary(body: bytes, start: str) -> bool:
@@ -97,10 +124,12 @@ def _choose_text_format(raw: RawDocument, start: str) -> FormatChoice:
     # "Plain text" says little, as a type or as an extension, so other evidence comes first.
     if by_type and by_type is not TEXT:
         return FormatChoice(by_type)
-    is_named_as_prose = by_extension not in (None, HTML, JSON)
+    is_named_as_prose = by_extension not in (None, HTML, JSON, NOTEBOOK)
     if _HTML_PAGE.match(start) and not is_named_as_prose:
         return FormatChoice(HTML)
-    if not by_type and not _may_be_prose(media_type):
+    # Servers map these extensions to unrelated types, such as a game's models for `.mdx`.
+    is_often_mistyped = by_extension in (MDX, RST, NOTEBOOK)
+    if not (by_type or is_often_mistyped or _may_be_prose(media_type)):
         raise _unsupported(media_type)
     if by_extension and by_extension is not TEXT:
         return FormatChoice(by_extension)
@@ -120,7 +149,7 @@ def _guess_from_content(start: str, is_unlabelled: bool) -> FormatChoice:
     if is_unlabelled and start.lstrip().startswith("<?xml"):
         raise _unsupported("XML")
     if start.lstrip().startswith(("{", "[")):
-        return FormatChoice(JSON, fallback=TEXT)
+        return FormatChoice(JSON, fallback=FormatChoice(TEXT))
     if _MARKDOWN_START.match(start) and _MARKDOWN_SIGN.search(start):
         return FormatChoice(MARKDOWN)
     return FormatChoice(TEXT)

@@ -1,0 +1,1 @@
+"""Reads reStructuredText: docutils parses it, and its tree is written out as Markdown blocks."""
