@@ -57,8 +57,10 @@ class HopClient:
         response = None
         token = current_exchange.set(Exchange(request, deadline))
         try:
-            # Unlike `Client.build_request`, this adds no headers to ours.
-            outgoing = httpx.Request("GET", request.url, headers=request.headers)
+            # Unlike `Client.build_request`, this adds no header to ours but the body's length.
+            outgoing = httpx.Request(
+                request.method, request.url, headers=request.headers, content=request.body
+            )
             response = self._client.send(outgoing, stream=True)
             with closing(response):
                 headers = response.extensions[_HEADERS_EXTENSION]

@@ -15,7 +15,7 @@ from deltasync.fetch.deadlines import BatchDeadline, ResponseDeadline
 from deltasync.fetch.guard import hostname
 from deltasync.fetch.hop import HopRequest, RawResponse
 from deltasync.fetch.hosts import Host
-from deltasync.fetch.port import KIB, Fetched, FetchRequest, FetchSettings
+from deltasync.fetch.port import KIB, BodyFields, Fetched, FetchRequest, FetchSettings
 from deltasync.fetch.redirects import RedirectChain
 from deltasync.identity.urls import host_of, normalize, origin_of
 
@@ -150,8 +150,7 @@ class HttpFetcher:
                 continue
             if response.status not in responses.REDIRECTS:
                 return responses.to_fetched(chain, response, body, self._clock.now())
-            permanent = response.status in responses.PERMANENT_REDIRECTS
-            chain.follow(response.headers["location"], permanent)
+            chain.follow(response.headers["location"], response.status)
         message = f"the URL redirects more than {self._limits.redirects} times"
         raise SourceError("too_many_redirects", message)
 
@@ -183,7 +182,7 @@ class HttpFetcher:
             error = responses.failure(response, chain.conditional)
             if error:
                 self._apply_retry_after(response, error, attempt, host)
-            if error or response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            if error or response.status >= HTTPStatus.MULTIPLE_CHOICES or hop.method == "HEAD":
                 _drain(response)
             else:
                 max_bytes = chain.request.max_bytes
@@ -213,7 +212,8 @@ class HttpFetcher:
 
 def _request_key(request: FetchRequest) -> str:
     """Return the short name under which a request's tries are counted."""
-    identity = ascii((request.url, sorted(request.params.items())))
+    paging = request.body.paging if isinstance(request.body, BodyFields) else None
+    identity = ascii((request.url, sorted(request.params.items()), paging))
     return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 

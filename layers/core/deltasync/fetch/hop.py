@@ -11,11 +11,13 @@ _LIST_HEADERS = ("link", "content-encoding")
 
 @dataclass(frozen=True, repr=False)  # No repr, because the fields hold secrets in the clear.
 class HopRequest:
-    """A GET request as it is sent, with its secrets filled in."""
+    """A request as it is sent, with its secrets filled in."""
 
     url: str
     headers: list[tuple[bytes, bytes]]
     carries_secret: bool
+    method: str = "GET"
+    body: bytes | None = None
 
     @property
     def uses_tls(self) -> bool:

@@ -11,6 +11,8 @@ from deltasync.fetch.secrets import Secrets
 if TYPE_CHECKING:
     import httpx
 
+    from deltasync.model.auth import OAuth
+
 KIB = 1024
 MIB = 1024 * KIB
 
@@ -29,6 +31,15 @@ class Validators(NamedTuple):
     last_modified: str | None = None
 
 
+@dataclass(frozen=True, repr=False)
+class BodyFields:
+    """A source's own request body. Like its headers, it goes only to the source's origin."""
+
+    fields: dict[str, Any]  # JSON, whose strings may hold secret references
+    is_form: bool = False
+    paging: Mapping[str, Any] = field(default_factory=dict)  # set as they are, by dotted path
+
+
 @dataclass(frozen=True)
 class FetchRequest:
     """One document to fetch.
@@ -44,6 +55,14 @@ class FetchRequest:
     validators: Callable[[str], Validators | None] | None = None
     robots: bool = False  # whether to obey robots.txt
     max_bytes: int = 32 * MIB
+    method: str = "GET"
+    body: bytes | BodyFields | None = field(default=None, repr=False)  # bytes go as they are
+    content_type: str | None = None  # of `body`
+    # Requests that name the same session share their cookies. With none, cookies last for this fetch.
+    session: str | None = None
+    auth: "OAuth | None" = field(default=None, repr=False)  # its token goes only to `origin`
+    # The headers or the body hold a secret's value, so no redirect is followed.
+    confidential: bool = False
 
 
 @dataclass
@@ -62,6 +81,8 @@ class Fetched:
     content_type: str | None = None
     validators: Validators = field(default_factory=Validators)
     link_header: str | None = None
+    # The response's headers by their lower-case names, without cookies.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     body: bytes = field(default=b"", repr=False)
     redirected: bool = False
     # One of the redirects was a page with a `<meta refresh>`.

@@ -2,6 +2,7 @@
 
 import re
 import string
+from http import HTTPStatus
 from urllib.parse import quote, urlencode
 
 from ada_url import join_url
@@ -10,7 +11,8 @@ from deltasync import __version__
 from deltasync.errors import SourceError
 from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.meta_refresh import refresh_target
-from deltasync.fetch.port import FetchRequest
+from deltasync.fetch.port import BodyFields, FetchRequest
+from deltasync.fetch.request_body import encode_fields
 from deltasync.fetch.scrub import Scrubber, without_params
 from deltasync.fetch.secrets import REFERENCE, Secrets
 from deltasync.identity.urls import host_of, normalize, origin_of
@@ -25,6 +27,7 @@ _DEFAULT_HEADERS = {
 _RESERVED_HEADER = re.compile(
     r"host|connection|upgrade|te|expect|range|content-length|(transfer|accept)-encoding|if-.*"
 )
+_PERMANENT = (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.PERMANENT_REDIRECT)
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
@@ -42,6 +45,8 @@ class RedirectChain:
         except ValueError as error:
             raise SourceError("bad_url", str(error)) from None
         self._carries_secret = False
+        self._method = request.method
+        self._has_body = request.body is not None
         self.url = self._target  # the current hop's URL, as it may be shown
         self.identity = self._target  # the document's URL so far
         self.scrubber = Scrubber()
@@ -54,7 +59,8 @@ class RedirectChain:
 
     def next_hop(self) -> HopRequest:
         """Build the request for the current URL."""
-        self._carries_secret = False
+        self._carries_secret = self.request.confidential
+        body = self._body()
         headers = self._headers()
         url = self._url_with_params()
         condition = self._conditional_header()
@@ -64,10 +70,12 @@ class RedirectChain:
         self.conditional = condition is not None
         is_date = condition is not None and condition[0] == b"If-Modified-Since"
         self.presented_date = condition[1].decode("latin-1") if condition and is_date else None
-        return HopRequest(url, encoded, self._carries_secret)
+        return HopRequest(url, encoded, self._carries_secret, self._method, body)
 
-    def follow(self, location: str, permanent: bool) -> None:
+    def follow(self, location: str, status: int) -> None:
         """Move on to a redirect's target. Raises SourceError if that cannot be fetched."""
+        if self.request.confidential:
+            raise SourceError("bad_redirect", "the server redirected, and a secret does not follow")
         try:
             escaped = quote(location, safe=string.punctuation + " ", encoding="latin-1")
             # The target keeps its tracking parameters: a server that insists on them would redirect for ever.
@@ -83,9 +91,10 @@ class RedirectChain:
             raise SourceError("bad_redirect", message) from None
         self._target = target if self._sends_credentials else join_url(self.url, shown)
         self.redirects += 1
+        self._redirect_method(status)
         # A URL that had a secret taken out could not be fetched again, so it cannot name the document.
         held_secret = shown != bare
-        if held_secret or not permanent:
+        if held_secret or status not in _PERMANENT:
             self.permanent = False
         if self.permanent:
             self.identity = self.url
@@ -102,12 +111,40 @@ class RedirectChain:
         names = self._param_names
         if without_params(target, names) == without_params(self._target, names):
             return False
-        self.follow(target, permanent=False)
+        self.follow(target, HTTPStatus.SEE_OTHER)
         self.refreshed = True
         return True
 
+    def _redirect_method(self, status: int) -> None:
+        """Go on with a GET and no body where browsers do."""
+        if status == HTTPStatus.MOVED_PERMANENTLY and self._sends_fields:
+            # Without its query, an API may well answer with another list.
+            message = f"the URL has moved to {self.url}, and a 301 drops the body: use that URL"
+            raise SourceError("bad_redirect", message)
+        drops_post = status in (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.FOUND)
+        names_answer = status == HTTPStatus.SEE_OTHER and self._method != "HEAD"
+        if names_answer or (drops_post and self._method == "POST"):
+            self._method = "GET"
+            self._has_body = False
+
+    @property
+    def _sends_fields(self) -> bool:
+        return self._has_body and isinstance(self.request.body, BodyFields)
+
+    def _body(self) -> bytes | None:
+        body = self.request.body if self._has_body else None
+        if not isinstance(body, BodyFields):
+            return body
+        if not self._sends_credentials:
+            message = f"the server led to {self.url}, but `body` goes only to the source's origin"
+            raise SourceError("bad_redirect", message)
+        return encode_fields(body, self._fill_in_secrets)
+
     def _headers(self) -> dict[str, str]:
         defaults = {"Host": host_of(self._target), **_DEFAULT_HEADERS}
+        if self._has_body and self.request.content_type:
+            _check_header("Content-Type", self.request.content_type)
+            defaults["Content-Type"] = self.request.content_type
         if not (self._sends_credentials and self.request.headers):
             return defaults
         own = self._source_headers()
@@ -121,9 +158,7 @@ class RedirectChain:
             if _RESERVED_HEADER.fullmatch(name.lower()):
                 continue
             value = self._fill_in_secrets(template).strip()
-            if not _HEADER_NAME.fullmatch(name) or _UNSENDABLE.search(value):
-                message = f"header {name!r} holds a character that HTTP does not allow"
-                raise SourceError("bad_header", message)
+            _check_header(name, value)
             headers[name] = value
         return headers
 
@@ -155,6 +190,8 @@ class RedirectChain:
         # A temporary redirect may point elsewhere now, where an old validator can match by chance.
         if not self.request.validators or not self.permanent or not self.sends_validators:
             return None
+        if self.request.method != "GET":
+            return None
         known = self.request.validators(self.identity)
         if known is None:
             return None
@@ -164,6 +201,12 @@ class RedirectChain:
         if not value or _UNSENDABLE.search(value):
             return None
         return name, value.encode("latin-1", "replace")
+
+
+def _check_header(name: str, value: str) -> None:
+    if not _HEADER_NAME.fullmatch(name) or _UNSENDABLE.search(value):
+        message = f"header {name!r} holds a character that HTTP does not allow"
+        raise SourceError("bad_header", message)
 
 
 def _is_at_origin(url: str, origin: str | None) -> bool:

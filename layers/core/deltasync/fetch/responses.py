@@ -12,7 +12,6 @@ from deltasync.fetch.redirects import RedirectChain
 from deltasync.fetch.scrub import Scrubber
 
 REDIRECTS = {301, 302, 303, 307, 308}
-PERMANENT_REDIRECTS = {301, 308}
 
 # A date has whole seconds, so a second edit just after the response could leave Last-Modified as it was.
 _MIN_LAST_MODIFIED_AGE_S = 2
@@ -71,7 +70,8 @@ def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: 
     scrubber = chain.scrubber
     headers = response.headers
     # Behind a temporary redirect, validators describe another URL than the one they would be kept under.
-    validators = _validators(headers, scrubber, now_s) if chain.permanent else Validators()
+    has_validators = chain.permanent and chain.request.method == "GET"
+    validators = _validators(headers, scrubber, now_s) if has_validators else Validators()
     outcome = _OUTCOMES.get(response.status, "content")
     doubtful = outcome == "content" and may_be_cut(headers, body)
     if doubtful:
@@ -85,6 +85,9 @@ def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: 
         content_type=scrubber.text(headers.get("content-type", "")) or None,
         validators=validators,
         link_header=scrubber.text(headers.get("link", "")) or None,
+        headers={
+            name: scrubber.text(value) for name, value in headers.items() if name != "set-cookie"
+        },
         body=scrubber.body(body),
         redirected=chain.redirects > 0,
         refreshed=chain.refreshed,

@@ -32,7 +32,9 @@ class GuardedTransport(httpx.BaseTransport):
         url = httpcore.URL(
             scheme="http", host=hop.hostname, port=hop.port, target=request.url.raw_path
         )
-        outgoing = httpcore.Request(request.method, url, headers=request.headers.raw)
+        outgoing = httpcore.Request(
+            request.method, url, headers=request.headers.raw, content=hop.body
+        )
         response = self._pool_for(hop).handle_request(outgoing)
         body = _PooledBody(response, on_close=self._close_idle_if_closed)
         return httpx.Response(response.status, headers=response.headers, stream=body)
