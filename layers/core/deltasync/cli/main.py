@@ -14,6 +14,7 @@ from deltasync import __version__
 from deltasync.cli.commands import COMMANDS
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import Parser, add_place
+from deltasync.cli.request_flags import fill_in_bare_render
 from deltasync.cli.terminal import tell
 from deltasync.errors import DeltaSyncError, InvalidRequest, Terminated
 
@@ -70,7 +71,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     command.configure(parser)
     if getattr(command, "USES_STORE", True):
         add_place(parser)
-    return int(command.execute(parser.parse_intermixed_args(rest, args)))
+    return int(command.execute(parser.parse_intermixed_args(fill_in_bare_render(rest), args)))
 
 
 def _top_level_parser() -> Parser:

@@ -2,6 +2,7 @@
 
 import os
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from deltasync.errors import InvalidRequest
@@ -14,6 +15,7 @@ class _Flag(NamedTuple):
     help: str
 
 
+_RENDER_VALUES = ("auto", "true", "false")
 _RUN_FLAGS = (
     _Flag(
         "--max-cost-usd",
@@ -61,6 +63,7 @@ _PAGE_FLAGS = (
     _Flag("--drop", "drop", "CSS...", "what to leave out of a page"),
     _Flag("--mask", "mask", "REGEX...", "text to cut out"),
     _Flag("--keep", "keep", "main|all", "the main content (default), or every visible word"),
+    _Flag("--render", "render", "[auto]", "run scripts in Chromium; auto: only where needed"),
     _Flag("--links", "links", None, "keep the targets of HTML links"),
     _Flag(
         "--header",
@@ -115,6 +118,14 @@ def add_page_flags(parser: ArgumentParser) -> None:
             flag for flag in _PAGE_FLAGS + _SIZE_FLAGS if flag.field not in ("name", "refetchSecs")
         ),
     )
+
+
+def fill_in_bare_render(words: list[str]) -> list[str]:
+    """Give `--render` its value where it has none. Left to argparse, it would take a URL for one."""
+    return [
+        "--render=true" if word == "--render" and following.lower() not in _RENDER_VALUES else word
+        for word, following in zip_longest(words, words[1:], fillvalue="")
+    ]
 
 
 def page_request_from(args: Namespace) -> dict[str, Any]:

@@ -4,9 +4,17 @@ import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote_plus
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
-from deltasync.identity import urls
+from deltasync.identity import routes, urls
 from deltasync.model.base import MAX_NUMBER, Input
 from deltasync.model.credentials import names_a_credential
 from deltasync.model.records import Paginate, Records
@@ -24,13 +32,14 @@ _FOR_SITES = (
     "drop_params",
     "robots",
 )
-_FOR_PAGES = ("discover", "select", "drop", "mask", "links", "keep")
+_FOR_PAGES = ("discover", "select", "drop", "mask", "links", "keep", "render")
 
 Url = Annotated[str, AfterValidator(urls.normalize)]
+RoutedUrl = Annotated[str, AfterValidator(routes.normalize_with_route)]
 
 
 class Source(Input):
-    url: Url
+    url: RoutedUrl
     name: (
         Annotated[
             str,
@@ -71,6 +80,9 @@ class Source(Input):
     keep: Literal["main", "all"] = Field(
         "main", description="`all` keeps every visible word of an HTML page, boilerplate too."
     )
+    render: bool | Literal["auto"] = Field(
+        False, description="Read pages as a browser builds them; `auto`: only those that need it."
+    )
     headers: dict[str, str] = Field(
         {}, description="Request headers. Values may hold ${secret:NAME}."
     )
@@ -102,7 +114,8 @@ class Source(Input):
         data = {"url": data} if isinstance(data, str) else data
         if not isinstance(data, dict) or SECRET_MARK not in str(data.get("url")):
             return data
-        address, _, query = str(data["url"]).partition("#")[0].partition("?")
+        url = str(data["url"])
+        address, _, query = routes.without_route(url).partition("?")
         if SECRET_MARK in address:
             raise ValueError(
                 "a secret reference can stand only in a header or in a query parameter's value"
@@ -111,7 +124,15 @@ class Source(Input):
         params = data.get("params", {})
         if isinstance(params, dict):
             params = secret_params | params
-        return data | {"url": f"{address}?{public_query}", "params": params}
+        return data | {"url": f"{address}?{public_query}{routes.route_of(url)}", "params": params}
+
+    @field_validator("render", mode="wrap")
+    @classmethod
+    def _check_render(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value.lower() if isinstance(value, str) else value)
+        except ValidationError:
+            raise ValueError("must be true, false or auto") from None
 
     @field_validator("drop_params")
     @classmethod
@@ -132,6 +153,12 @@ class Source(Input):
             if not _HEADER_VALUE.fullmatch(value):
                 raise ValueError(f"the value of {name} must be printable ASCII on one line")
         return headers
+
+    @model_validator(mode="after")
+    def _keep_route_only_to_render(self) -> Self:
+        if not self.render:
+            object.__setattr__(self, "url", routes.without_route(self.url))  # The model is frozen.
+        return self
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
