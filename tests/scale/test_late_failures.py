@@ -43,9 +43,15 @@ def repeat(stack, site):
     )
 
 
-def test_a_batch_that_dies_leaves_only_its_own_pages_undone(stack, site, urls):
+def test_the_pages_of_a_batch_that_dies_are_tried_apart(stack, site, urls):
     stack.around("Stage", works, WAVES - 1)
     stack.around("Stage", dies, TRIES)
+    assert stack.sync(urls)["counts"] == {"NEW": PAGES}
+
+
+def test_a_batch_whose_parts_die_too_leaves_only_its_own_pages_undone(stack, site, urls):
+    stack.around("Stage", works, WAVES - 1)
+    stack.around("Stage", dies, TRIES * (1 + len(LAST_WAVE)))
     assert stack.sync(urls)["counts"] == {"NEW": PAGES - 2}
     assert repeat(stack, site) == (2, LAST_WAVE)
 
