@@ -118,7 +118,8 @@ def receipt_of(store: Store, result: Result) -> Receipt:
             "discovered": _first_page(result.discovered),
         }
     )
-    first = _page(result, _Offsets())
+    # Through JSON, so that the caller gets what later readers will, down to the digits of the cost.
+    first = Result.model_validate_json(_page(result, _Offsets()).model_dump_json())
     page = first.model_dump_json(include=_LIST_FIELDS, exclude_defaults=True)
     if len(page) <= INLINE_LISTS_BYTES and not first.next:
         return Receipt(first, {"receipt": first.model_dump_json(exclude_defaults=True)}, [])
