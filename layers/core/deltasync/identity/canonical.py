@@ -1,24 +1,40 @@
-"""Canonical JSON, as in RFC 8785 with one exception.
+"""Canonical JSON, as in RFC 8785 except for numbers that a double would round.
 
-An integer that is written without a fraction or an exponent keeps all its digits.
+An integer that is written without a fraction or an exponent keeps all its digits, and so does a long decimal.
 """
 
 import json
 import math
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NoReturn
 
 import orjson
 
 _INT64 = range(-(2**63), 2**63)
+_SAFE_DIGITS = 15  # A double tells all numbers of this length apart,
+_DOUBLE_DIGITS = 17  # and programs print one with up to this many digits.
 
 
 def loads(text: bytes | str) -> Any:
-    """Parses JSON without losing digits of integers. Raises ValueError."""
+    """Parses JSON without losing digits of numbers. Raises ValueError."""
     try:
-        return json.loads(text, parse_constant=_refuse_constant)
+        return json.loads(text, parse_float=parse_decimal, parse_constant=_refuse_constant)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
+
+
+def parse_decimal(literal: str) -> float | Decimal:
+    """Returns a JSON number as a double, or as a Decimal if the double would lose digits of it."""
+    double = float(literal)
+    if len(literal) <= _SAFE_DIGITS or double == 0 or not math.isfinite(double):
+        return double
+    if repr(double) == literal:
+        return double
+    exact = Decimal(literal).normalize(Context(prec=len(literal)))
+    shortest = Decimal(repr(double))
+    # As in 0.10000000000000001, which is how some programs print 0.1.
+    is_padded_double = _count_digits(shortest) < _count_digits(exact) == _DOUBLE_DIGITS
+    return double if exact == shortest or is_padded_double else exact
 
 
 def dumps(value: Any) -> str:
@@ -53,6 +69,8 @@ def _prepare(value: Any) -> Any:
         return [item if type(item) is str else _prepare(item) for item in value]
     if isinstance(value, float):
         return orjson.Fragment(_spell(value))
+    if isinstance(value, Decimal):
+        return orjson.Fragment(format(value, "f" if -6 <= value.adjusted() < 21 else "e"))
     if type(value) is int and value not in _INT64:
         return orjson.Fragment(str(value))
     return value
@@ -70,6 +88,10 @@ def _spell(number: float) -> str:
         return without_exponent.removesuffix(".0")
     digits, _, exponent = shortest.partition("e")
     return f"{digits}e{int(exponent):+d}"
+
+
+def _count_digits(number: Decimal) -> int:
+    return len(number.as_tuple().digits)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -36,6 +36,11 @@ class Records(Input):
     ignore: tuple[Name, ...] = Field((), description="These fields never count as content.")
     unordered: tuple[Name, ...] = Field((), description="Arrays whose order means nothing.")
     status: tuple[Name, ...] = Field((), description="Fields whose change is a STATUS_CHANGE.")
+    label: tuple[Name, ...] = Field((), description="Fields that name a record for people.")
+    exact: bool = Field(
+        False,
+        description="Whether white space, Unicode normal form and empty XML elements count as changes.",
+    )
     columns: tuple[Name, ...] = Field((), description="The column names of a file with no header.")
     member: Name | None = Field(None, description="The file inside a ZIP, in any letter case.")
     mode: Literal["snapshot", "window"] = Field(

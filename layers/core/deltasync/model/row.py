@@ -20,7 +20,7 @@ def _absent(value: object) -> bool:
     return value is None
 
 
-class FieldChange(Model):
+class ValueChange(Model):
     path: str
     before: Any
     after: Any
@@ -28,6 +28,26 @@ class FieldChange(Model):
         None,
         exclude_if=_absent,
         description="Where both sides show null: the side on which the field is not there.",
+    )
+
+
+class ItemChange(Model):
+    """An item of an array that came, went or changed."""
+
+    kind: Literal["added", "removed", "changed"]
+    index: int = Field(description="Its place in the new array, or in the old if it was removed.")
+    before: Any = Field(description="Null if it was added.")
+    after: Any = Field(description="Null if it was removed.")
+    changes: list[ValueChange] | None = Field(
+        None, exclude_if=_absent, description="What changed in it, with paths from the item."
+    )
+
+
+class FieldChange(ValueChange):
+    items: list[ItemChange] | None = Field(
+        None,
+        exclude_if=_absent,
+        description="For an array: the items that differ. Empty if only their order does.",
     )
 
 
@@ -56,6 +76,9 @@ class Row(Model):
     headings: list[str] = Field(default_factory=list)
     anchor: str | None = None
     text: str | None = Field(None, description="Null on a deleted row.")
+    label: str | None = Field(
+        None, exclude_if=_absent, description="The values of a record's `label` fields, for people."
+    )
     record: dict[str, Any] | None = Field(None, exclude_if=_absent)
     changes: list[FieldChange] | None = Field(None, exclude_if=_absent)
 

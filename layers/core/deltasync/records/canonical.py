@@ -1,5 +1,6 @@
 """A record as canonical JSON, with a fast path for flat records."""
 
+import json
 from typing import Any
 
 import orjson
@@ -8,6 +9,21 @@ from deltasync.identity import canonical
 from deltasync.records.record import MAX_DEPTH, Record
 
 _PLAIN_TYPES = frozenset((str, int, bool, type(None)))
+_DECODER = json.JSONDecoder(parse_float=canonical.parse_decimal)
+
+
+def parse_record(text: str) -> Record:
+    """Return the record that a text holds, with all the digits of its numbers."""
+    record: Record = _DECODER.decode(text)
+    return record
+
+
+def staged_text(record: Record) -> str:
+    """Return JSON from which `parse_record` gives the record back. Raises ValueError if there is none."""
+    try:
+        return json.dumps(record)  # not orjson, which cannot carry every integer
+    except TypeError:  # a long decimal
+        return canonical.dumps(record)
 
 
 def canonical_text(record: Record) -> str:

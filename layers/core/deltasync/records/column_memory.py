@@ -1,6 +1,7 @@
 """What a source's files have looked like, so that one saved another way gives the same records."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,12 @@ from deltasync.model.records import Records
 
 MAX_NAMES = 20_000
 _GAPS = re.compile(r"[\s_\ufeff]+")
-_OPTIONS_WITH_PATHS = ("key", "watch", "ignore", "unordered", "status", "lists")
+_OPTIONS_WITH_PATHS = ("key", "watch", "ignore", "unordered", "status", "lists", "label")
 
 
 def fold(name: str) -> str:
-    """Return a column's name without letter case, spaces and underscores, which do not count."""
-    return _GAPS.sub("", name).casefold()
+    """Return a column's name without what does not count: letter case, spaces, underscores and Unicode form."""
+    return unicodedata.normalize("NFC", _GAPS.sub("", name).casefold())
 
 
 @dataclass
@@ -29,6 +30,8 @@ class ColumnMemory:
     lists: list[str] = field(default_factory=list)
     # Whether this is the first sync.
     learning: bool = False
+    # Whether the records are XML, in which an empty element says no more than a missing one.
+    is_xml: bool = False
 
     def name_columns(self, header: Sequence[str], options: Records) -> list[str]:
         """Spell a header as it was before; else as the options do; else as it stands."""

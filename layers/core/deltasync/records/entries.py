@@ -1,14 +1,14 @@
 """Records in canonical form, each under its key."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from deltasync.errors import SourceError
+from deltasync.identity import canonical
 from deltasync.model.records import GROUP_FIELD, Records
-from deltasync.records.canonical import canonical_text
+from deltasync.records.canonical import canonical_text, parse_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.errors import malformed
 from deltasync.records.keys import key_of
@@ -76,9 +76,9 @@ def _entry_per_key(ungrouped: Iterable[Entry], options: Records) -> Iterator[Ent
     for key, members in groups.items():
         members.sort()
         place = f"the group {key}"
-        key_fields = dict(zip(options.key, json.loads(key), strict=True))
-        watched = [json.loads(member.watched_text) for member in members]
-        whole = [json.loads(member.whole_text or member.watched_text) for member in members]
+        key_fields = dict(zip(options.key, canonical.loads(key), strict=True))
+        watched = [parse_record(member.watched_text) for member in members]
+        whole = [parse_record(member.whole_text or member.watched_text) for member in members]
         try:
             text = canonical_text(key_fields | {GROUP_FIELD: watched})
         except ValueError as error:

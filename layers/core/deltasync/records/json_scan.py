@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn, TextIO
 
 from deltasync.errors import SourceError
+from deltasync.identity.canonical import parse_decimal
 from deltasync.records.errors import excerpt, malformed, too_long, truncated
 from deltasync.records.record import MAX_RECORD_CHARS
 
@@ -22,7 +23,9 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON value")
 
 
-_raw_decode = json.JSONDecoder(parse_constant=_refuse_constant, strict=False).raw_decode
+_raw_decode = json.JSONDecoder(
+    parse_float=parse_decimal, parse_constant=_refuse_constant, strict=False
+).raw_decode
 
 
 class JsonScanner:

@@ -38,6 +38,7 @@ def is_xml(content: RecordContent) -> bool:
 
 def read_xml(content: RecordContent) -> Iterator[LocatedRecord]:
     """Yield the elements at the source's `path`, and fill in the envelope on the way."""
+    content.memory.is_xml = True
     if content.memory.learning:
         # A first pass learns which elements repeat: the last record can decide the first's shape.
         for _ in _XmlReader(content).records():

@@ -79,15 +79,18 @@ class RecordSetObservation:
     seen: RecordsSeen
     total: int = 0
     fresh: int = 0  # how many records are new or changed,
-    candidates: list[str] = field(default_factory=list)  # and the packs that hold them
+    candidates: list[str] = field(default_factory=list)  # and the packs with those and the moves
     absent_count: int = 0  # how many of the state's records the source no longer has,
     absent: list[str] = field(default_factory=list)  # and the packs that name them
-    rereads: int = 0  # how many of the fresh records differ only by the rules or options,
+    rereads: int = 0  # how many of the fresh records differ only by the rules, options or schema,
     absent_rereads: int = 0  # and how many of the absent ones
+    moves: int = 0  # how many records are as they were under a former URL
+    held: int = 0  # how many records are left as they were, since they lost a watched field,
+    lost_fields: list[str] = field(default_factory=list)  # and those fields
 
 
 class RecordChange(NamedTuple):
-    """One line of a pack of records. An absent record has only `path` and `old`."""
+    """One line of a pack of records. An absent record has no digest and no text."""
 
     path: str
     old: LiveRecord | None
@@ -95,7 +98,14 @@ class RecordChange(NamedTuple):
     text: str | None = None
     record: str | None = None  # the whole record, where `text` has only part of it
     cause: Cause | None = None
-    before: str | None = None  # the old record's text by the present options, if those are new
+    before: str | None = None  # the old record's text, by the present options and schema
+    old_url: str | None = None  # where the old record was read, if the source has left that URL
+    old_record: str | None = None  # the whole old record, if its row has been read already
+
+    @property
+    def is_move(self) -> bool:
+        """Whether only the record's URL changes."""
+        return self.old is not None and self.old.digest == self.digest
 
 
 class TaskFailure(TypedDict):

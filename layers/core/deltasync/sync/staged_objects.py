@@ -53,6 +53,13 @@ class StagedObjects:
                 path, old, *new = orjson.loads(line)
                 yield RecordChange(path, LiveRecord.parse(old) if old else None, *new)
 
+    def put_record_changes(self, changes: Iterable[RecordChange]) -> list[str]:
+        """Stage changes, and return the names of their packs."""
+        writer = self.pack_writer()
+        for change in changes:
+            writer.add([change.path, change.old and change.old.stored(), *change[2:]])
+        return pack_names(writer)
+
     def take_over(self, other: "StagedObjects", but: str) -> None:
         """Copy every object of another run, but for one."""
         for name in other._names():

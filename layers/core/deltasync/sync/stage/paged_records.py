@@ -3,7 +3,6 @@
 Only the records are staged, never the envelope around them.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 
@@ -13,7 +12,9 @@ from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest
 from deltasync.model.records import Records
 from deltasync.model.source import Source
+from deltasync.records.canonical import parse_record, staged_text
 from deltasync.records.column_memory import ColumnMemory
+from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import ApiPage, Pager, Position, check_total
 from deltasync.records.record import LocatedRecord, Record
@@ -79,7 +80,7 @@ class StagedPages:
     def __iter__(self) -> Iterator[LocatedRecord]:
         for name in self.packs():
             for place, text in map(orjson.loads, self._staged.pack(name)):
-                yield place, json.loads(text)
+                yield place, parse_record(text)
 
     def _fetch(self, fetcher: Fetcher, url: str) -> Fetched:
         # It is never conditional: a 304 does not name the next page, and says nothing of it.
@@ -133,7 +134,10 @@ class StagedPages:
         count = 0
         digest = sha256()
         for place, record in file:
-            text = json.dumps(record)  # not orjson, which cannot carry every integer
+            try:
+                text = staged_text(record)
+            except ValueError as error:
+                raise malformed(f"{place} cannot be kept: {error}") from None
             self._writer.add([f"page {number}, {place}", text])
             digest.update(text.encode())
             count += 1
