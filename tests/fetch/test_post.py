@@ -18,7 +18,7 @@ def secret(web):
 
 
 def test_bytes_are_sent_as_they_are(local, site):
-    site.routes["/echo"] = lambda r: (200, {}, r.headers["Content-Type"].encode() + r.body)
+    site.pages["/echo"] = lambda r: (200, {}, r.headers["Content-Type"].encode() + r.body)
     request = FetchRequest(
         site.url("/echo"), method="POST", body=b" ${secret:KEY}", content_type="text/plain"
     )
