@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from http.cookiejar import CookieJar
 
 import httpcore
 import httpx
@@ -15,26 +14,23 @@ from deltasync.fetch.hop import HopRequest, RawResponse, decode_headers
 from deltasync.fetch.port import FetchSettings
 from deltasync.fetch.transport import BorrowedTransport, GuardedTransport
 
-_HEADERS_EXTENSION = "deltasync.headers"
-
-
-def _is_outside_a_fetch(record: logging.LogRecord) -> bool:
-    return current_exchange.get(None) is None
-
 
 def _has_no_secret_in_flight(record: logging.LogRecord) -> bool:
     exchange = current_exchange.get(None)
     return exchange is None or not exchange.request.carries_secret
 
 
-# httpx logs every URL, with any secret in its query. httpcore logs response headers, where a server
-# may echo one. Requests that the rest of the program makes are logged as usual.
-logging.getLogger("httpx").addFilter(_is_outside_a_fetch)
+# httpcore logs response headers, where a server may echo a secret. Requests that the rest of the
+# program makes are logged as usual.
 logging.getLogger("httpcore.http11").addFilter(_has_no_secret_in_flight)
 
 
 class HopClient:
-    """An httpx client that follows no redirect, keeps no cookie and takes no proxy or netrc."""
+    """Hands requests straight to an httpx transport.
+
+    `httpx.Client` would add only what a hop must not have: cookies, a log line with the URL's secrets,
+    and a check of `Location` that refuses URLs which browsers accept.
+    """
 
     def __init__(self, settings: FetchSettings) -> None:
         self._transport: httpx.BaseTransport
@@ -42,14 +38,7 @@ class HopClient:
             self._transport = GuardedTransport(settings)
         else:
             self._transport = BorrowedTransport(settings.transport, settings)
-        self._client = httpx.Client(
-            transport=self._transport,
-            timeout=httpx.Timeout(settings.limits.silence_s, connect=settings.limits.connect_s),
-            trust_env=False,
-            follow_redirects=False,
-            cookies=_NoCookies(),
-            event_hooks={"response": [_set_headers_aside]},
-        )
+        self._timeout = httpx.Timeout(settings.limits.silence_s, connect=settings.limits.connect_s)
 
     @contextmanager
     def send(self, request: HopRequest, deadline: ResponseDeadline) -> Iterator[RawResponse]:
@@ -57,13 +46,16 @@ class HopClient:
         response = None
         token = current_exchange.set(Exchange(request, deadline))
         try:
-            # Unlike `Client.build_request`, this adds no header to ours but the body's length.
             outgoing = httpx.Request(
-                request.method, request.url, headers=request.headers, content=request.body
+                request.method,
+                request.url,
+                headers=request.headers,
+                content=request.body,
+                extensions={"timeout": self._timeout.as_dict()},
             )
-            response = self._client.send(outgoing, stream=True)
+            response = self._transport.handle_request(outgoing)
             with closing(response):
-                headers = response.extensions[_HEADERS_EXTENSION]
+                headers = decode_headers(response.headers.raw)
                 yield RawResponse(response.status_code, headers, _raw_chunks(response, deadline))
         except (httpx.InvalidURL, httpx.HTTPError, httpcore.ProtocolError, OSError) as error:
             # The library's message is left out: it can quote the server, which can quote a secret.
@@ -73,22 +65,7 @@ class HopClient:
 
     def close(self) -> None:
         """Close the connections, and interrupt the requests that are in flight."""
-        # The client stays open. Closed, it would raise RuntimeError in a thread that is about to send.
         self._transport.close()
-
-
-class _NoCookies(CookieJar):
-    def extract_cookies(self, response: object, request: object) -> None:
-        """Ignore the cookies that a response sets."""
-
-
-def _set_headers_aside(response: httpx.Response) -> None:
-    """Keep the headers for the fetcher, and hide `Location` from httpx.
-
-    httpx parses that header even when it follows no redirect, and refuses URLs that browsers accept.
-    """
-    response.extensions[_HEADERS_EXTENSION] = decode_headers(response.headers.raw)
-    response.headers.pop("location", None)
 
 
 def _raw_chunks(response: httpx.Response, deadline: ResponseDeadline) -> Iterator[bytes]:
