@@ -22,6 +22,8 @@ from deltasync.errors import DeltaSyncError, InvalidRequest, Terminated
 def run() -> NoReturn:
     """Run `main` with the settings that belong to a whole process, and exit."""
     gc.set_threshold(100_000)  # imports and parsing make many objects and few cycles
+    # httpx loads its own command line, with rich and click, wherever those are installed. This skips it.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     signal.signal(signal.SIGTERM, _terminate)
     if hasattr(os, "register_at_fork"):  # a worker holds no lease, and should just end
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))

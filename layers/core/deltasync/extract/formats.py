@@ -178,6 +178,7 @@ def by_extension(url: str) -> PageFormat | None:
     address = url.partition("#")[0].partition("?")[0]
     file_name = address.rpartition("/")[2].lower()
     for page_format in FORMATS:
-        if any(file_name.endswith(f".{extension}") for extension in page_format.extensions):
-            return page_format
+        for extension in page_format.extensions:
+            if file_name.endswith(f".{extension}"):
+                return page_format
     return None

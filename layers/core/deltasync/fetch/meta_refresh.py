@@ -15,7 +15,8 @@ _SHORT_WAIT_S = 5
 _LONG_WAIT_S = 60
 _MAX_STUB_CHARS = 1000
 
-_HAS_REFRESH = re.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""", re.IGNORECASE)
+# Every page is searched, in lower case, which is far quicker than ignoring case.
+_HAS_REFRESH = re.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""")
 _CONTENT = re.compile(
     r"""\s*(?P<wait>\d{1,9}|(?=\.))[\d.]*(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?"""
     r"""(?:"(?P<double>[^"]*)|'(?P<single>[^']*)|(?P<bare>.*))""",
@@ -27,7 +28,7 @@ _INERT_ELEMENTS = ("noscript", "template", "textarea", "noframes", "xmp", "scrip
 def refresh_target(body: bytes, content_type: str | None, url: str) -> str | None:
     """Return the URL to which a page redirects by a refresh. None if it has none, or only reloads itself."""
     start = body[:_SEARCH_BYTES]
-    if "html" not in (content_type or "html").lower() or not _HAS_REFRESH.search(start):
+    if "html" not in (content_type or "html").lower() or not _HAS_REFRESH.search(start.lower()):
         return None
     text = decode(start, content_type, markup=True)
     if not text.lstrip().startswith("<"):

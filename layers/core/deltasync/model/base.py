@@ -71,9 +71,12 @@ class Input(Model):
     @classmethod
     def _refuse_unknown(cls, data: Any) -> Any:
         if isinstance(data, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            fields = cls.model_fields
             for name in data:
-                if name not in known and name not in cls.model_fields:
+                if name in fields:
+                    continue
+                known = [field.alias or own_name for own_name, field in fields.items()]
+                if name not in known:
                     raise ValueError(f"unknown field {name!r}: {_suggest(str(name), known)}")
         return data
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import unquote
 
 from deltasync.identity.ids import content_hash
@@ -10,7 +11,7 @@ from deltasync.identity.urls import origin_of
 LIKENESS_CHARS = 24
 MAX_TEMPLATE_CHARS = 10_000  # no error page is longer, and masking takes time
 
-_TOKEN = re.compile(r"[A-Za-z\d][A-Za-z\d_+=-]*")
+_TOKEN = re.compile(r"([A-Za-z\d][A-Za-z\d_+=-]*)")
 _SIGN_OF_AN_ID = re.compile(r"\d|^[a-fA-F]{6,}$|[a-z][A-Z]|[A-Za-z]{20}")
 _MASKED_RUN = re.compile(r"#(?:\W*#)+")
 _TITLE_SEPARATOR = re.compile(r" [-|:\u00b7\u2013\u2014] ")
@@ -39,9 +40,11 @@ def template(texts: Sequence[str], url: str, title: str, headings: Sequence[str]
         if name.strip("/") and name in text:
             before = "" if name.startswith("/") else "(?<![A-Za-z0-9])"
             text = re.sub(f"{before}{re.escape(name)}(?![A-Za-z0-9])", "#", text)
-    text = _TOKEN.sub(_mask_id, text)
-    return content_hash(_MASKED_RUN.sub("#", text))[:LIKENESS_CHARS]
+    parts = _TOKEN.split(text)  # every second one is a token
+    parts[1::2] = map(_mask_id, parts[1::2])
+    return content_hash(_MASKED_RUN.sub("#", "".join(parts)))[:LIKENESS_CHARS]
 
 
-def _mask_id(token: re.Match[str]) -> str:
-    return "#" if _SIGN_OF_AN_ID.search(token[0]) else token[0]
+@lru_cache(maxsize=4096)  # a site's pages share most of their words
+def _mask_id(token: str) -> str:
+    return "#" if _SIGN_OF_AN_ID.search(token) else token
