@@ -50,7 +50,7 @@ def test_a_location_in_raw_utf8(web):
         *((status, f"http_{status}") for status in (206, 302, 304, 400, 401, 403, 451, 501)),
         ((202, {"x-amzn-waf-action": "challenge"}), "challenge"),
         ((503, {"cf-mitigated": "challenge"}), "challenge"),
-        ((200, {"Content-Encoding": "br"}, b"?"), "bad_encoding"),
+        ((200, {"Content-Encoding": "compress"}, b"?"), "bad_encoding"),
     ],
 )
 def test_permanent_failures_are_tried_once(web, answer, reason):
@@ -84,7 +84,7 @@ def test_a_fresh_last_modified_is_not_trusted(web, second, trusted):
 
 def test_request_headers(web):
     response = web.get(web.put(A, (302, {"Location": B, "Set-Cookie": "id=1"})))
-    assert response.outcome == "gone" and "Cookie" not in web.requests[1].headers
+    assert response.outcome == "gone" and web.requests[1].headers["Cookie"] == "id=1"
     assert web.requests[0].headers["User-Agent"].startswith("deltasync/")
     web.get(B, headers={"user-agent": "mine", "Host": "b.test", "Range": "bytes=0-1"})
     sent = web.requests[-1].headers

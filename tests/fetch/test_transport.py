@@ -214,4 +214,4 @@ def test_plain_http_takes_nothing_from_the_environment(site, local, tmp_path, mo
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
     local().get(FetchRequest(site.url("/in")))
-    assert list(sent[0]) == ["Host", "User-Agent", "Accept", "Accept-Encoding"]
+    assert list(sent[0]) == ["Host", "User-Agent", "Accept", "Accept-Encoding", "Cookie"]

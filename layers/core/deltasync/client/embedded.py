@@ -48,7 +48,8 @@ class Embedded(Backend):
 
         policy = AddressPolicy.from_env(os.environ)
         if self._allow_named_hosts:
-            policy = policy.with_named(source.url for source in request.sources)
+            named = [url for source in request.sources for url in source.requested_urls]
+            policy = policy.with_named(named)
         with local_env(
             self._folder,
             policy=policy,

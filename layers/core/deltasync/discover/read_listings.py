@@ -1,14 +1,14 @@
 """Reading a listing and those nested in it, each once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from deltasync.discover.formats import MAX_LISTING_BYTES, Listing, read_listing
 from deltasync.discover.scope import Reach, Scope
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched, Fetcher, FetchRequest
+from deltasync.fetch.port import Fetched, Fetcher
+from deltasync.fetch.source_request import source_request
 from deltasync.identity.sessions import clean_links
-from deltasync.identity.urls import origin_of
 from deltasync.model.source import Source
 
 MAX_LISTINGS = 5000
@@ -46,13 +46,7 @@ class ListingReader:
 
     def get(self, url: str) -> Fetched:
         """Fetch a URL that may be a listing."""
-        request = FetchRequest(
-            url,
-            headers=self._source.headers,
-            params=self._source.params,
-            origin=origin_of(self._source.url),
-            max_bytes=MAX_LISTING_BYTES,
-        )
+        request = replace(source_request(self._source, url), max_bytes=MAX_LISTING_BYTES)
         return self._fetcher.get(request)
 
     def finish(self, progress: ListingProgress) -> ListingProgress:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from deltasync.embedded.orphaned_runs import close_orphaned_runs
 from deltasync.errors import DeltaSyncError, Fenced, StoreUnavailable
+from deltasync.fetch.sessions import Sessions
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import read_head
 from deltasync.log.runs import load_run, status
@@ -69,6 +70,7 @@ class _Runner:
             on_progress=self._set_progress,
             on_page=self._page_done,
             cancellation=supervisor.cancellation,
+            sessions=Sessions(),
         )
 
     def run(self, request: Request) -> Result:

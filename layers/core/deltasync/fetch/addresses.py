@@ -4,9 +4,10 @@ import socket
 from ipaddress import ip_address
 
 from deltasync.errors import SourceError
-from deltasync.fetch.guard import Address, AddressPolicy, is_public, literal_address
+from deltasync.fetch.guard import Address, AddressPolicy, hostname, is_public, literal_address
 from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.port import Resolver
+from deltasync.fetch.proxy import Proxy
 
 
 def allowed_addresses(
@@ -16,7 +17,9 @@ def allowed_addresses(
 
     The caller must dial these very addresses, or a second DNS answer could swap them.
     """
-    found = _resolve(request, resolver or _system_resolver)
+    found = _resolve(request.hostname, request.port, resolver)
+    if not found:
+        raise _not_found(request.hostname)
     allowed = policy.allowed(request.hostname, found)
     if not request.exposes_secret:
         return allowed
@@ -26,23 +29,44 @@ def allowed_addresses(
     return private
 
 
+def proxy_addresses(
+    request: HopRequest, proxy: Proxy, policy: AddressPolicy, resolver: Resolver | None
+) -> list[Address]:
+    """Check the request's host as far as that can be done here, and return the proxy's addresses.
+
+    The proxy may pick any address of the host, so each must be allowed. A name that is unknown here
+    is left to the proxy, which on many networks is alone in resolving outside names.
+    """
+    found = _resolve(request.hostname, request.port, resolver)
+    for address in found:
+        policy.allowed(request.hostname, [address])
+    addresses = _resolve(hostname(proxy.host), proxy.port, resolver)
+    if not addresses:
+        raise _not_found(f"the proxy {proxy.host}")
+    stays_private = bool(found) and not any(map(is_public, found + addresses))
+    if request.exposes_secret and not stays_private:
+        raise insecure_secret(request)
+    return addresses
+
+
 def insecure_secret(request: HopRequest) -> SourceError:
     message = f"a secret is not sent to {request.hostname} over plain http: use an https:// URL"
     return SourceError("secret_insecure", message)
 
 
-def _resolve(request: HopRequest, resolver: Resolver) -> list[Address]:
-    name = request.hostname
+def _not_found(name: str) -> SourceError:
+    message = f"{name} was not found in the DNS: check its spelling, and the network"
+    return SourceError("dns", message, transient=True)
+
+
+def _resolve(name: str, port: int, resolver: Resolver | None) -> list[Address]:
     literal = literal_address(name)
     if literal:
         return [literal]
     try:
-        found = [ip_address(text) for text in resolver(name, request.port)]
+        found = [ip_address(text) for text in (resolver or _system_resolver)(name, port)]
     except (OSError, ValueError):
-        found = []
-    if not found:
-        message = f"{name} was not found in the DNS: check its spelling, and the network"
-        raise SourceError("dns", message, transient=True)
+        return []
     return list(dict.fromkeys(found))
 
 

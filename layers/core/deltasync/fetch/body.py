@@ -1,18 +1,15 @@
 """Reading a response's body within a limit, however it was compressed."""
 
 import io
-import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 from deltasync.errors import SourceError
+from deltasync.fetch.codings import DECODERS
 from deltasync.fetch.hop import RawResponse
 from deltasync.fetch.port import KIB, MIB
 
-_STEP_BYTES = 256 * KIB
-_GZIP_MAGIC = b"\x1f\x8b"
-_INFLATABLE = {"gzip", "x-gzip", "deflate"}
 # Any other word (`none`, `utf-8`) is a server's mistake, and browsers too read such a body as it is.
-_UNREADABLE = {"br", "zstd", "compress", "x-compress", "dcb", "dcz"}
+_UNREADABLE = {"compress", "x-compress", "dcb", "dcz"}
 _MAX_CODINGS = 2
 _MAX_LENGTH_DIGITS = 20
 
@@ -28,7 +25,7 @@ def may_be_cut(headers: dict[str, str], body: bytes) -> bool:
     """Tell whether nothing but the end of the connection says that a body is whole."""
     has_length = declared_bytes(headers) is not None
     is_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
-    is_compressed = headers.get("content-encoding", "").lower() in _INFLATABLE
+    is_compressed = headers.get("content-encoding", "").lower() in DECODERS
     if has_length or is_chunked or is_compressed:
         return False
     return not body[-KIB:].rstrip().lower().endswith(b"</html>")
@@ -59,45 +56,14 @@ def _too_large(max_bytes: int) -> SourceError:
 def _decompress(response: RawResponse, max_bytes: int) -> Iterator[bytes]:
     header = response.headers.get("content-encoding", "")
     codings = [word.strip() for word in header.lower().split(",")]
-    layers = sum(coding in _INFLATABLE for coding in codings)
-    if layers > _MAX_CODINGS or _UNREADABLE.intersection(codings):
+    decoders = [DECODERS[coding] for coding in reversed(codings) if coding in DECODERS]
+    if len(decoders) > _MAX_CODINGS or _UNREADABLE.intersection(codings):
         message = "the server used a Content-Encoding that was not asked for"
         raise SourceError("bad_encoding", message)
     chunks = response.chunks
-    for _ in range(layers):
-        chunks = _inflate(_limit_input(chunks, max_bytes))
+    for decode in decoders:
+        chunks = decode(_limit_input(chunks, max_bytes))
     return chunks
-
-
-def _inflate(source: Iterator[bytes]) -> Iterator[bytes]:
-    """Inflate one layer of compression, which in gzip may have several members."""
-    data = _read_magic(b"", source)
-    try:
-        while data:
-            rest = yield from _inflate_member(data, source)
-            data = _read_magic(rest, source)
-            if not data.startswith(_GZIP_MAGIC):
-                break  # Anything but another member is padding.
-    except zlib.error:
-        message = "the compressed response is damaged"
-        raise SourceError("bad_encoding", message, transient=True) from None
-
-
-def _inflate_member(data: bytes, source: Iterator[bytes]) -> Generator[bytes, None, bytes]:
-    """Inflate the stream that starts with `data`, and return the input that is left after its end."""
-    inflater = zlib.decompressobj(_window_bits(data))
-    while not inflater.eof:
-        # A step at a time, so that a bomb is stopped before it is in memory.
-        piece = inflater.decompress(data, _STEP_BYTES)
-        yield piece
-        data = inflater.unconsumed_tail
-        needs_input = not (piece or data or inflater.eof)
-        if needs_input:
-            data = next(source, b"")
-            if not data:
-                message = "the compressed response ended early"
-                raise SourceError("truncated", message, transient=True)
-    return inflater.unused_data
 
 
 def _limit_input(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
@@ -108,22 +74,3 @@ def _limit_input(chunks: Iterator[bytes], max_bytes: int) -> Iterator[bytes]:
         if total_bytes > max_bytes + MIB:
             raise _too_large(max_bytes)
         yield chunk
-
-
-def _read_magic(data: bytes, source: Iterator[bytes]) -> bytes:
-    """Extend `data` to the two bytes that tell the formats apart, unless the input ends first."""
-    while len(data) < len(_GZIP_MAGIC):
-        more = next(source, b"")
-        if not more:
-            break
-        data += more
-    return data
-
-
-def _window_bits(start: bytes) -> int:
-    """Return zlib's setting for this stream. Servers send `deflate` with and without its header."""
-    has_gzip_header = start.startswith(_GZIP_MAGIC)
-    has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    if has_gzip_header or has_zlib_header:
-        return zlib.MAX_WBITS | 32
-    return -zlib.MAX_WBITS

@@ -10,19 +10,18 @@ import httpx
 from deltasync.errors import SourceError
 from deltasync.fetch.deadlines import ResponseDeadline
 from deltasync.fetch.dialer import Exchange, current_exchange
-from deltasync.fetch.hop import HopRequest, RawResponse, decode_headers
+from deltasync.fetch.hop import HopRequest, RawResponse, decode_headers, set_cookies
 from deltasync.fetch.port import FetchSettings
 from deltasync.fetch.transport import BorrowedTransport, GuardedTransport
 
 
-def _has_no_secret_in_flight(record: logging.LogRecord) -> bool:
-    exchange = current_exchange.get(None)
-    return exchange is None or not exchange.request.carries_secret
+def _is_outside_a_fetch(record: logging.LogRecord) -> bool:
+    return current_exchange.get(None) is None
 
 
-# httpcore logs response headers, where a server may echo a secret. Requests that the rest of the
-# program makes are logged as usual.
-logging.getLogger("httpcore.http11").addFilter(_has_no_secret_in_flight)
+# httpcore logs response headers, with their cookies and any secret that a server echoes. Requests
+# that the rest of the program makes are logged as usual.
+logging.getLogger("httpcore.http11").addFilter(_is_outside_a_fetch)
 
 
 class HopClient:
@@ -56,7 +55,9 @@ class HopClient:
             response = self._transport.handle_request(outgoing)
             with closing(response):
                 headers = decode_headers(response.headers.raw)
-                yield RawResponse(response.status_code, headers, _raw_chunks(response, deadline))
+                cookies = set_cookies(response.headers.raw)
+                chunks = _raw_chunks(response, deadline)
+                yield RawResponse(response.status_code, headers, chunks, cookies)
         except (httpx.InvalidURL, httpx.HTTPError, httpcore.ProtocolError, OSError) as error:
             # The library's message is left out: it can quote the server, which can quote a secret.
             raise _failure(error, request, in_body=response is not None) from None

@@ -18,12 +18,14 @@ from itertools import chain, zip_longest
 import httpcore
 
 from deltasync.errors import SourceError
-from deltasync.fetch.addresses import allowed_addresses
+from deltasync.fetch.addresses import allowed_addresses, proxy_addresses
 from deltasync.fetch.deadlines import ResponseDeadline
 from deltasync.fetch.guard import Address
 from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.port import FetchSettings
+from deltasync.fetch.proxy import Proxy
 from deltasync.fetch.tls import tls_context
+from deltasync.fetch.tunnel import open_tunnel
 
 _MAX_ADDRESSES = 4
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
@@ -62,14 +64,18 @@ class Dialer(httpcore.NetworkBackend):
         """Connect to the first allowed address that works, with TLS if the request is for https."""
         exchange = current_exchange.get()
         settings = self._settings
-        allowed = allowed_addresses(exchange.request, settings.policy, settings.resolver)
+        proxy = settings.policy.proxy_for(exchange.request.hostname)
+        if proxy:
+            allowed = proxy_addresses(exchange.request, proxy, settings.policy, settings.resolver)
+        else:
+            allowed = allowed_addresses(exchange.request, settings.policy, settings.resolver)
         addresses = _alternate_families(allowed)[:_MAX_ADDRESSES]
         timeout_s = settings.limits.connect_s / len(addresses)
         for address in addresses:
             try:
-                return self._open(address, exchange, timeout_s)
+                return self._open(address, proxy, exchange, timeout_s)
             except OSError as error:
-                failure = _dial_failure(exchange.request, error)
+                failure = _dial_failure(exchange.request, proxy, error)
         raise failure
 
     def interrupt_all(self) -> None:
@@ -78,14 +84,18 @@ class Dialer(httpcore.NetworkBackend):
             for stream in self._open_streams:
                 stream.interrupt()
 
-    def _open(self, address: Address, exchange: Exchange, timeout_s: float) -> "_BoundedStream":
+    def _open(
+        self, address: Address, proxy: Proxy | None, exchange: Exchange, timeout_s: float
+    ) -> "_BoundedStream":
         limits = self._settings.limits
         context = tls_context() if exchange.request.uses_tls else None
         stream = _BoundedStream(address, exchange, limits.silence_s, on_close=self._forget)
         with self._lock:
             self._open_streams.add(stream)
         try:
-            stream.connect(timeout_s)
+            stream.connect(proxy.port if proxy else exchange.request.port, timeout_s)
+            if context and proxy:
+                open_tunnel(stream, exchange.request, proxy, self._settings.secrets)
             if context:
                 stream.handshake(context, limits.connect_s)
         except BaseException:
@@ -118,10 +128,10 @@ class _BoundedStream(httpcore.NetworkStream):
         self._may_be_stale = False  # reused, and silent so far in this exchange
         self._socket = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
 
-    def connect(self, timeout_s: float) -> None:
+    def connect(self, port: int, timeout_s: float) -> None:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._wait_at_most(timeout_s)
-        self._socket.connect((str(self._address), self._exchange.request.port))
+        self._socket.connect((str(self._address), port))
 
     def handshake(self, context: ssl.SSLContext, timeout_s: float) -> None:
         name = self._exchange.request.hostname
@@ -217,7 +227,7 @@ def _alternate_families(addresses: list[Address]) -> list[Address]:
     return [address for address in by_turns if address is not None]
 
 
-def _dial_failure(request: HopRequest, error: OSError) -> SourceError:
+def _dial_failure(request: HopRequest, proxy: Proxy | None, error: OSError) -> SourceError:
     name = request.hostname
     if isinstance(error, ssl.SSLCertVerificationError):
         cause = error.verify_message.rstrip(".")
@@ -227,7 +237,10 @@ def _dial_failure(request: HopRequest, error: OSError) -> SourceError:
         cause = error.reason or "cut short"
         return SourceError("tls", f"the TLS handshake with {name} failed ({cause})", transient=True)
     cause = error.strerror or "timed out"
+    if proxy:
+        message = f"could not reach {name} through the proxy {proxy.host}:{proxy.port} ({cause})"
+        return SourceError("proxy", message, transient=True)
     message = f"could not connect to {name} on port {request.port} ({cause})"
     if any(variable.lower() in _PROXY_VARIABLES for variable in os.environ):
-        message += "; the environment's proxy is not used, since it would bypass the address guard"
+        message += "; the environment's proxy is not used unless DELTASYNC_PROXY names it"
     return SourceError("connect", message, transient=True)

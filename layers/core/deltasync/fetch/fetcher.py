@@ -50,7 +50,10 @@ class HttpFetcher:
 
     def get(self, request: FetchRequest) -> Fetched:
         """Fetch a document. Raises SourceError if that fails, and OutOfTime if another batch should try."""
-        return self._fetch(request, truncate=False)
+        if request.auth and RedirectChain(request, self._settings).sends_credentials:
+            grant = self._settings.sessions.grant(request.auth)
+            return grant.fetch(request, self._fetch, self._settings)
+        return self._fetch(request)
 
     def sitemaps(self, origin: str) -> list[str]:
         """Return the sitemaps that robots.txt names. An unreadable file raises, as in `get`."""
@@ -87,14 +90,15 @@ class HttpFetcher:
                 self._robots[origin] = robots.RobotsRules(origin, host.robots[origin])
             return self._robots[origin]
 
-    def _fetch(self, request: FetchRequest, *, truncate: bool) -> Fetched:
+    def _fetch(
+        self, request: FetchRequest, token: str | None = None, *, truncate: bool = False
+    ) -> Fetched:
         """Try a URL until it succeeds or fails permanently.
 
         This is not `retry()`: the count goes on from earlier batches, its limit depends on the failure,
         and the waits end at the batch's deadline or when it is cancelled.
         """
-        secrets = self._settings.secrets
-        chain = RedirectChain(request, secrets)
+        chain = RedirectChain(request, self._settings, token)
         # Tries are counted across batches, or a URL whose tries outlast each would be handed back for ever.
         spent = self._host(chain.url).spent_attempts
         first_number = spent.pop(_request_key(request), 0) if spent else 0
@@ -106,7 +110,8 @@ class HttpFetcher:
                     return self._follow_redirects(attempt)
                 except SourceError as error:
                     self._back_off_or_raise(error, attempt)
-                attempt = _Attempt(attempt.number + 1, RedirectChain(request, secrets), truncate)
+                chain = RedirectChain(request, self._settings, token)
+                attempt = _Attempt(attempt.number + 1, chain, truncate)
         except OutOfTime:
             was_sent = attempt.host is not None
             used = attempt.number + 1 if was_sent else attempt.number
@@ -179,6 +184,7 @@ class HttpFetcher:
         chain = attempt.chain
         body = b""
         with self._client.send(hop, ResponseDeadline(self._deadline, self._limits)) as response:
+            chain.remember_cookies(response.set_cookies)
             error = responses.failure(response, chain.conditional)
             if error:
                 self._apply_retry_after(response, error, attempt, host)

@@ -8,6 +8,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from typing import Self
 
 from deltasync.errors import InvalidRequest, SourceError
+from deltasync.fetch.proxy import Proxy
+from deltasync.fetch.user_agent import parse_contact
 from deltasync.identity.urls import host_of, normalize
 
 Address = IPv4Address | IPv6Address
@@ -121,10 +123,13 @@ def host_matches(name: str, entries: Iterable[str], address: Address | None = No
 
 @dataclass(frozen=True)
 class AddressPolicy:
-    """The operator's rules for where requests may go."""
+    """The operator's rules for requests: where they may go, by which way, and in whose name."""
 
     allow_private: tuple[str, ...] = ()  # private hosts or ranges that may be fetched
     only_hosts: tuple[str, ...] = ()  # unless it is empty, all that may be fetched
+    proxy: Proxy | None = None
+    no_proxy: tuple[str, ...] = ()  # hosts that are reached without it
+    contact: str = ""  # for the User-Agent
 
     def __post_init__(self) -> None:
         parse_hosts(",".join(self.allow_private), "allow_private")
@@ -135,7 +140,17 @@ class AddressPolicy:
         def read(setting: str) -> tuple[str, ...]:
             return parse_hosts(environ.get(setting, ""), setting)
 
-        return cls(read("DELTASYNC_ALLOW_PRIVATE"), read("DELTASYNC_ONLY_HOSTS"))
+        return cls(
+            allow_private=read("DELTASYNC_ALLOW_PRIVATE"),
+            only_hosts=read("DELTASYNC_ONLY_HOSTS"),
+            proxy=Proxy.parse(environ.get("DELTASYNC_PROXY", ""), "DELTASYNC_PROXY"),
+            no_proxy=read("DELTASYNC_NO_PROXY"),
+            contact=parse_contact(environ.get("DELTASYNC_CONTACT", ""), "DELTASYNC_CONTACT"),
+        )
+
+    def proxy_for(self, name: str) -> Proxy | None:
+        """Return the proxy through which a host is reached, if there is one."""
+        return self.proxy if self.proxy and not host_matches(name, self.no_proxy) else None
 
     def with_named(self, urls: Iterable[str]) -> Self:
         """Return a policy that also allows the hosts of these URLs, which a user at the keyboard chose."""

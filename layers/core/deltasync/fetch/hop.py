@@ -44,12 +44,14 @@ class RawResponse:
     status: int
     headers: dict[str, str]
     chunks: Iterator[bytes]  # the body, still compressed
+    set_cookies: list[str]
 
 
 def decode_headers(raw_headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     """Return headers with lower-case names and Latin-1 values.
 
     Repeats of a header that holds a list are joined. Of any other header, the last one counts.
+    Cookies are left out.
     """
     headers: dict[str, str] = {}
     for raw_name, raw_value in raw_headers:
@@ -58,4 +60,10 @@ def decode_headers(raw_headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]
         if name in headers and name in _LIST_HEADERS:
             value = f"{headers[name]}, {value}"
         headers[name] = value
+    headers.pop("set-cookie", None)
     return headers
+
+
+def set_cookies(raw_headers: Iterable[tuple[bytes, bytes]]) -> list[str]:
+    """Return the value of each Set-Cookie header."""
+    return [value.decode("latin-1") for name, value in raw_headers if name.lower() == b"set-cookie"]

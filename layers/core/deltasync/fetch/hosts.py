@@ -18,6 +18,7 @@ _STRIKES = {
     "dns": 34,
     "connect": 34,
     "tls": 34,
+    "proxy": 34,
     "timeout": 5,
     "too_slow": 5,
     "disconnected": 5,

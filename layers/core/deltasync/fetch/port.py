@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from deltasync.clock import Clock
 from deltasync.fetch.guard import AddressPolicy
 from deltasync.fetch.secrets import Secrets
+from deltasync.fetch.sessions import Sessions
 
 if TYPE_CHECKING:
     import httpx
@@ -143,4 +144,5 @@ class FetchSettings:
     hosts: Mapping[str, Any] = field(default_factory=dict)  # from the last batch's `export_hosts`
     transport: "httpx.BaseTransport | None" = None  # in place of the network
     resolver: Resolver | None = None  # in place of the system's DNS
+    sessions: Sessions = field(default_factory=Sessions)  # by default, those of this batch alone
     limits: FetchLimits = field(default_factory=FetchLimits)

@@ -7,22 +7,18 @@ from urllib.parse import quote, urlencode
 
 from ada_url import join_url
 
-from deltasync import __version__
 from deltasync.errors import SourceError
+from deltasync.fetch.cookies import merged
 from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.meta_refresh import refresh_target
-from deltasync.fetch.port import BodyFields, FetchRequest
+from deltasync.fetch.port import BodyFields, FetchRequest, FetchSettings
 from deltasync.fetch.request_body import encode_fields
 from deltasync.fetch.scrub import Scrubber, without_params
-from deltasync.fetch.secrets import REFERENCE, Secrets
+from deltasync.fetch.secrets import REFERENCE
+from deltasync.fetch.user_agent import user_agent
 from deltasync.identity.urls import host_of, normalize, origin_of
 
-PRODUCT = "deltasync"
-_DEFAULT_HEADERS = {
-    "User-Agent": f"{PRODUCT}/{__version__} (Delta-Sync Sentinel)",
-    "Accept": "*/*",
-    "Accept-Encoding": "gzip",
-}
+_DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, br, zstd"}
 # A source cannot set these: they would redirect a secret, break the framing, or pass off a part as the whole.
 _RESERVED_HEADER = re.compile(
     r"host|connection|upgrade|te|expect|range|content-length|(transfer|accept)-encoding|if-.*"
@@ -35,13 +31,18 @@ _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 class RedirectChain:
     """The state of one try at a URL, from hop to hop."""
 
-    def __init__(self, request: FetchRequest, secrets: Secrets) -> None:
+    def __init__(
+        self, request: FetchRequest, settings: FetchSettings, token: str | None = None
+    ) -> None:
         self.request = request
-        self._secrets = secrets
+        self._secrets = settings.secrets
+        self._user_agent = user_agent(settings.policy.contact)
+        self._cookies = settings.sessions.cookies(request.session)
+        self._token = token
         self._param_names = frozenset(request.params)
         try:
             self._target = normalize(request.url)  # the current hop's URL, as it is sent
-            self._sends_credentials = _is_at_origin(self._target, request.origin)
+            self.sends_credentials = _is_at_origin(self._target, request.origin)
         except ValueError as error:
             raise SourceError("bad_url", str(error)) from None
         self._carries_secret = False
@@ -65,12 +66,18 @@ class RedirectChain:
         url = self._url_with_params()
         condition = self._conditional_header()
         encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        encoded = self._with_cookies(encoded)
         if condition:
             encoded.append(condition)
         self.conditional = condition is not None
         is_date = condition is not None and condition[0] == b"If-Modified-Since"
         self.presented_date = condition[1].decode("latin-1") if condition and is_date else None
         return HopRequest(url, encoded, self._carries_secret, self._method, body)
+
+    def remember_cookies(self, set_cookie_headers: list[str]) -> None:
+        """Keep the current hop's cookies, but none that echoes a secret, which could then go elsewhere."""
+        harmless = [header for header in set_cookie_headers if self.scrubber.text(header) == header]
+        self._cookies.remember(self._target, harmless)
 
     def follow(self, location: str, status: int) -> None:
         """Move on to a redirect's target. Raises SourceError if that cannot be fetched."""
@@ -81,15 +88,15 @@ class RedirectChain:
             # The target keeps its tracking parameters: a server that insists on them would redirect for ever.
             target = join_url(self._target, escaped).partition("#")[0]
             # Once another origin has had a say in the chain, credentials stay behind, even if it leads back.
-            if self._sends_credentials:
-                self._sends_credentials = origin_of(normalize(target)) == origin_of(self._target)
-            bare = without_params(target, self._param_names) if self._sends_credentials else target
+            if self.sends_credentials:
+                self.sends_credentials = origin_of(normalize(target)) == origin_of(self._target)
+            bare = without_params(target, self._param_names) if self.sends_credentials else target
             shown = self.scrubber.url(bare)
             self.url = normalize(shown)
         except ValueError as error:
             message = f"the server redirected to a URL that is refused: {error}"
             raise SourceError("bad_redirect", message) from None
-        self._target = target if self._sends_credentials else join_url(self.url, shown)
+        self._target = target if self.sends_credentials else join_url(self.url, shown)
         self.redirects += 1
         self._redirect_method(status)
         # A URL that had a secret taken out could not be fetched again, so it cannot name the document.
@@ -135,22 +142,38 @@ class RedirectChain:
         body = self.request.body if self._has_body else None
         if not isinstance(body, BodyFields):
             return body
-        if not self._sends_credentials:
+        if not self.sends_credentials:
             message = f"the server led to {self.url}, but `body` goes only to the source's origin"
             raise SourceError("bad_redirect", message)
         return encode_fields(body, self._fill_in_secrets)
 
     def _headers(self) -> dict[str, str]:
-        defaults = {"Host": host_of(self._target), **_DEFAULT_HEADERS}
+        defaults = {
+            "Host": host_of(self._target),
+            "User-Agent": self._user_agent,
+            **_DEFAULT_HEADERS,
+        }
         if self._has_body and self.request.content_type:
             _check_header("Content-Type", self.request.content_type)
             defaults["Content-Type"] = self.request.content_type
-        if not (self._sends_credentials and self.request.headers):
+        if not self.sends_credentials:
             return defaults
+        if self._token:
+            defaults["Authorization"] = f"Bearer {self._token}"
+            self.scrubber.learn(self._token)
+            self._carries_secret = True
         own = self._source_headers()
         replaced = {name.lower() for name in own}
         remaining = {name: text for name, text in defaults.items() if name.lower() not in replaced}
         return remaining | own
+
+    def _with_cookies(self, headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+        remembered = self._cookies.header(self._target)
+        if not remembered:
+            return headers
+        own = b"; ".join(value for name, value in headers if name.lower() == b"cookie")
+        others = [(name, value) for name, value in headers if name.lower() != b"cookie"]
+        return [*others, (b"Cookie", merged(own, remembered.encode("latin-1")))]
 
     def _source_headers(self) -> dict[str, str]:
         headers = {}
@@ -164,7 +187,7 @@ class RedirectChain:
 
     def _url_with_params(self) -> str:
         templates = self.request.params
-        if not (self._sends_credentials and templates):
+        if not (self.sends_credentials and templates):
             return self._target
         url = without_params(self._target, self._param_names)
         params = {name: self._fill_in_secrets(template) for name, template in templates.items()}

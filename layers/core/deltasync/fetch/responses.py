@@ -22,7 +22,7 @@ _TRANSIENT_CLIENT_ERRORS = {408, 425, 429}
 _PERMANENT_SERVER_ERRORS = {501, 505}
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 _FIXES = {
-    401: ": check the credentials in the source's `headers`",
+    401: ": check the credentials in the source's `headers` or `auth`",
     403: ": the site may want credentials in `headers`, or may not admit robots",
     429: ": lower `requestsPerSecond`",
 }
@@ -85,9 +85,7 @@ def to_fetched(chain: RedirectChain, response: RawResponse, body: bytes, now_s: 
         content_type=scrubber.text(headers.get("content-type", "")) or None,
         validators=validators,
         link_header=scrubber.text(headers.get("link", "")) or None,
-        headers={
-            name: scrubber.text(value) for name, value in headers.items() if name != "set-cookie"
-        },
+        headers={name: scrubber.text(value) for name, value in headers.items()},
         body=scrubber.body(body),
         redirected=chain.redirects > 0,
         refreshed=chain.refreshed,

@@ -6,7 +6,7 @@ from typing import TypedDict
 from deltasync.decoding import decode
 from deltasync.errors import SourceError
 from deltasync.fetch.port import KIB, Fetched
-from deltasync.fetch.redirects import PRODUCT
+from deltasync.fetch.user_agent import PRODUCT
 from deltasync.identity.urls import resolve
 
 MAX_BYTES = 500 * KIB

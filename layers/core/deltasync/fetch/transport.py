@@ -1,6 +1,7 @@
 """The httpx transports that put the address guard in front of every request."""
 
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 
 import httpcore
 import httpx
@@ -10,6 +11,8 @@ from deltasync.fetch.dialer import Dialer, current_exchange
 from deltasync.fetch.guard import literal_address
 from deltasync.fetch.hop import HopRequest
 from deltasync.fetch.port import FetchSettings
+from deltasync.fetch.tunnel import proxy_headers, proxy_refusal
+from deltasync.identity.urls import origin_of
 
 _MAX_IDLE_CONNECTIONS = 64
 
@@ -18,6 +21,7 @@ class GuardedTransport(httpx.BaseTransport):
     """Sends requests over pooled HTTP/1.1 connections, made only to addresses that the policy allows."""
 
     def __init__(self, settings: FetchSettings) -> None:
+        self._settings = settings
         self._dialer = Dialer(settings)
         self._https_pool = self._new_pool()
         self._http_pool = self._new_pool()
@@ -27,16 +31,24 @@ class GuardedTransport(httpx.BaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         hop = current_exchange.get().request
+        target = request.url.raw_path
+        headers = request.headers.raw
+        # For https, the dialer's tunnel hides the proxy. A plain request is itself addressed to it.
+        proxy = None if hop.uses_tls else self._settings.policy.proxy_for(hop.hostname)
+        if proxy:
+            target = origin_of(hop.url).encode() + target
+            # A source has no say in how the proxy is used.
+            headers = [pair for pair in headers if not pair[0].lower().startswith(b"proxy-")]
+            headers += proxy_headers(proxy, self._settings.secrets)
         # The pool is told `http` even for https, because the dialer does the handshake. That way a failed
         # handshake moves on to the host's next address, and no certificates load until one is needed.
-        url = httpcore.URL(
-            scheme="http", host=hop.hostname, port=hop.port, target=request.url.raw_path
-        )
-        outgoing = httpcore.Request(
-            request.method, url, headers=request.headers.raw, content=hop.body
-        )
+        url = httpcore.URL(scheme="http", host=hop.hostname, port=hop.port, target=target)
+        outgoing = httpcore.Request(request.method, url, headers=headers, content=hop.body)
         response = self._pool_for(hop).handle_request(outgoing)
         body = _PooledBody(response, on_close=self._close_idle_if_closed)
+        if proxy and response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            body.close()
+            raise proxy_refusal(response.status, hop.hostname)
         return httpx.Response(response.status, headers=response.headers, stream=body)
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from deltasync.mcp_server.answers import Answer, of_result
 from deltasync.model.base import Input, Money
 from deltasync.model.request import Request
 from deltasync.model.result import Result
-from deltasync.model.source import SECRET_MARK, Source
+from deltasync.model.source import Source
 
 
 class Bounds(Input):
@@ -92,7 +92,7 @@ class SyncTools:
             )
         if not all(source.robots for source in sources) and "ignore-robots" not in bounds.allow:
             raise Refused("The operator does not allow ignoring robots.txt: leave `robots` out.")
-        if any(map(_refers_to_secret, sources)):
+        if any(source.refers_to_secret for source in sources):
             raise Refused(
                 "Secret references cannot be used here: ask the user to sync this source themselves."
             )
@@ -161,8 +161,3 @@ class SyncTools:
 
 def _cost_usd(result: Result) -> Decimal:
     return Decimal(0) if result.dry_run else result.cost_usd
-
-
-def _refers_to_secret(source: Source) -> bool:
-    values = [*source.headers.values(), *source.params.values()]
-    return any(SECRET_MARK in value for value in values)

@@ -1,8 +1,8 @@
 """How a source signs in."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, field_validator
 
 from deltasync.identity import urls
 from deltasync.model.base import Input
@@ -12,7 +12,7 @@ class OAuth(Input):
     """The client credentials grant of OAuth 2.0."""
 
     type: Literal["oauth2"]
-    token_url: Annotated[str, AfterValidator(urls.normalize)]
+    token_url: str
     client_id: str = Field(min_length=1, description="It may hold ${secret:NAME}.")
     client_secret: str = Field(
         min_length=1,
@@ -21,3 +21,11 @@ class OAuth(Input):
     )
     scope: str | None = Field(None, description="The scopes to ask for, separated by spaces.")
     audience: str | None = Field(None, description="The API's name, if the provider wants one.")
+
+    @field_validator("token_url")
+    @classmethod
+    def _check_token_url(cls, text: str) -> str:
+        url = urls.normalize(text)
+        if not url.startswith(("http://", "https://")):
+            raise ValueError("must be an http or https URL")
+        return url

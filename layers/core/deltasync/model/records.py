@@ -17,8 +17,8 @@ _DELIMITED_OPTIONS = ("columns", "delimiter", "short_rows")
 _REQUIRED_BY_TYPE = {"url": ("next",), "token": ("next", "param")}
 _ALLOWED_BY_TYPE = {
     "link": (),
-    "url": ("next",),
-    "token": ("next", "param"),
+    "url": ("next", "header"),
+    "token": ("next", "header", "param"),
     "offset": ("param", "start", "size"),
     "page": ("param", "start", "size"),
 }
@@ -174,7 +174,15 @@ class Paginate(Input):
     type: Literal["link", "url", "token", "offset", "page"]
     next: Name | None = Field(None, description="The dotted path of the next page's URL or token.")
     param: Name | None = Field(
-        None, description="The query parameter that takes the token, offset or page number."
+        None, description="The parameter that takes the token, offset or page number."
+    )
+    place: Literal["query", "body"] = Field(
+        "query",
+        alias="in",
+        description="Where `param` is sent. In a JSON body it is a dotted path.",
+    )
+    header: Name | None = Field(
+        None, description="The response header with the next URL or token, in place of `next`."
     )
     start: int | None = Field(
         None, ge=0, le=10**15, description="The first offset (0) or page number (1)."
@@ -192,15 +200,20 @@ class Paginate(Input):
 
     @model_validator(mode="after")
     def _check_type(self) -> Self:
-        for name in ("next", "param", "start", "size"):
+        for name in ("next", "header", "param", "start", "size"):
             given = getattr(self, name) is not None
-            if not given and name in _REQUIRED_BY_TYPE.get(self.type, ()):
+            is_replaced = name == "next" and self.header is not None
+            if not given and not is_replaced and name in _REQUIRED_BY_TYPE.get(self.type, ()):
                 description = str(type(self).model_fields[name].description)
                 raise ValueError(f"the type {self.type!r} needs `{name}`. {description}")
             if given and name not in _ALLOWED_BY_TYPE[self.type]:
                 raise ValueError(
                     f"the type {self.type!r} has no use for `{name}`: take it out, or change `type`"
                 )
+        if self.next and self.header:
+            raise ValueError("`next` and `header` both name the next page: keep one")
+        if self.place == "body" and "param" not in _ALLOWED_BY_TYPE[self.type]:
+            raise ValueError(f"the type {self.type!r} sends no parameter: take `in` out")
         if self.more and self.last:
             raise ValueError("`more` and `last` are two ways to say the same: keep one")
         return self

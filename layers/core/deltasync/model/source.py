@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from deltasync.identity import routes, urls
+from deltasync.model.auth import OAuth
 from deltasync.model.base import MAX_NUMBER, Input
+from deltasync.model.body import FORM, Body, content_type, expand_body
 from deltasync.model.credentials import names_a_credential
 from deltasync.model.records import Paginate, Records
 
@@ -89,6 +91,12 @@ class Source(Input):
     params: dict[str, str] = Field(
         {}, description="Query parameters that are sent, and are no part of any id."
     )
+    method: Literal["GET", "POST"] = Field("GET", description="With a `body`, the default is POST.")
+    body: Body | None = Field(
+        None,
+        description="For records: a JSON object, or a form as text. Values may hold ${secret:NAME}.",
+    )
+    auth: OAuth | None = None
     records: Records | None = None
     paginate: Paginate | None = None
 
@@ -96,14 +104,40 @@ class Source(Input):
     def label(self) -> str:
         return self.name or self.url
 
+    @property
+    def sends_form(self) -> bool:
+        return content_type(self.headers) == FORM
+
+    @property
+    def sends_plain_requests(self) -> bool:
+        """Whether a request is a GET that says no more than its URL."""
+        return self.method == "GET" and not (self.headers or self.params or self.auth)
+
+    @property
+    def refers_to_secret(self) -> bool:
+        sent = self.model_dump_json(include={"headers", "params", "body", "auth"})
+        return SECRET_MARK in sent
+
+    @property
+    def has_literal_credentials(self) -> bool:
+        return not self.sends_plain_requests and self.without_credentials() != self
+
+    @property
+    def requested_urls(self) -> list[str]:
+        """The URLs that the source itself names for fetching."""
+        return [self.url, self.auth.token_url] if self.auth else [self.url]
+
     def without_credentials(self) -> Self:
         """Return this source as it may be stored: without any literal credential. Secret references stay."""
-        if not self.headers and not self.params:
+        if self.sends_plain_requests:
             return self
+        auth_is_literal = self.auth and SECRET_MARK not in self.auth.client_secret
         return self.model_copy(
             update={
                 "headers": _without_literal_credentials(self.headers),
                 "params": _without_literal_credentials(self.params),
+                "body": _without_literal_credentials(self.body),
+                "auth": None if auth_is_literal else self.auth,
             }
         )
 
@@ -133,6 +167,17 @@ class Source(Input):
             return validate(value.lower() if isinstance(value, str) else value)
         except ValidationError:
             raise ValueError("must be true, false or auto") from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_body(cls, data: Any) -> Any:
+        has_body = isinstance(data, dict) and data.get("body") is not None
+        return expand_body(data) if has_body else data
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _upper_case_method(cls, method: Any) -> Any:
+        return method.upper() if isinstance(method, str) else method
 
     @field_validator("drop_params")
     @classmethod
@@ -174,6 +219,20 @@ class Source(Input):
             raise ValueError(f'`{site_option}` needs `discover`, such as "discover": "auto"')
         return self
 
+    @model_validator(mode="after")
+    def _check_request(self) -> Self:
+        pages_in_body = self.paginate and self.paginate.place == "body"
+        if self.method == "GET" and (self.body is not None or pages_in_body):
+            raise ValueError('a GET has no body: set "method": "POST"')
+        if self.method == "POST" and not self.records:
+            raise ValueError("`method` and `body` need `records`: pages are fetched with GET")
+        media_type = content_type(self.headers) or "json"
+        if self.body is not None and not self.sends_form and "json" not in media_type:
+            raise ValueError(f"`body` is sent as JSON or as {FORM}: change the Content-Type")
+        if self.auth and "authorization" in map(str.lower, self.headers):
+            raise ValueError("`auth` sets the Authorization header: take it out of `headers`")
+        return self
+
     def _first_set(self, names: tuple[str, ...]) -> str | None:
         """Return the JSON name of the first of these fields that is not at its default."""
         fields = type(self).model_fields
@@ -183,12 +242,23 @@ class Source(Input):
         return None
 
 
-def _without_literal_credentials(values: dict[str, str]) -> dict[str, str]:
+def _without_literal_credentials(values: Any) -> Any:
+    """Return headers, parameters or a body without their literal credentials, at any depth."""
+    if isinstance(values, list):
+        return [_without_literal_credentials(value) for value in values]
+    if not isinstance(values, dict):
+        return values
     return {
-        name: value
+        name: _without_literal_credentials(value)
         for name, value in values.items()
-        if SECRET_MARK in value or not names_a_credential(name)
+        if not _is_literal_credential(name, value)
     }
+
+
+def _is_literal_credential(name: str, value: Any) -> bool:
+    if isinstance(value, list):
+        return any(_is_literal_credential(name, item) for item in value)
+    return isinstance(value, str) and SECRET_MARK not in value and names_a_credential(name)
 
 
 def _split_off_secrets(query: str) -> tuple[str, dict[str, str]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from deltasync.fetch.guard import AddressPolicy
 from deltasync.fetch.secrets import EnvSecrets, Secrets
+from deltasync.fetch.sessions import Sessions
 from deltasync.storage.ports import ObjectStore, Store
 
 if TYPE_CHECKING:
@@ -86,4 +87,5 @@ class Env:
     on_progress: Callable[[Progress], None] = lambda progress: None
     on_page: Callable[[], None] = lambda: None
     cancellation: Cancellation = field(default_factory=Cancellation)
+    sessions: Sessions | None = None  # for the batches of one run; by default each has its own
     transport: "httpx.BaseTransport | None" = None  # carries requests in place of the network

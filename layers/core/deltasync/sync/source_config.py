@@ -52,10 +52,13 @@ def request_fingerprint(source: Source) -> str | None:
     Literal credentials are left out, so rotating one changes nothing.
     """
     public = source.without_credentials()
-    if not public.headers and not public.params:
+    if public.sends_plain_requests:
         return None
     headers = sorted((name.lower(), value) for name, value in public.headers.items())
-    return fingerprint([headers, sorted(public.params.items())])[:PAGE_RULES_CHARS]
+    asked: list[Any] = [headers, sorted(public.params.items())]
+    if public.auth:
+        asked.append(public.auth.as_given())
+    return fingerprint(asked)[:PAGE_RULES_CHARS]
 
 
 def record_rules_fingerprint(source: Source) -> str:

@@ -112,11 +112,12 @@ def _fetch(request: "Request") -> "Fetched":
     from deltasync.clock import Clock
     from deltasync.fetch.fetchers import FetcherRouter
     from deltasync.fetch.guard import AddressPolicy
-    from deltasync.fetch.port import FetchRequest, FetchSettings
+    from deltasync.fetch.port import FetchSettings
     from deltasync.fetch.secrets import EnvSecrets
+    from deltasync.fetch.source_request import source_request
 
     source = request.sources[0]
-    policy = AddressPolicy.from_env(os.environ).with_named([source.url])
+    policy = AddressPolicy.from_env(os.environ).with_named(source.requested_urls)
     settings = FetchSettings(
         policy=policy,
         secrets=EnvSecrets(os.environ),
@@ -124,7 +125,7 @@ def _fetch(request: "Request") -> "Fetched":
         requests_per_second=request.requests_per_second,
     )
     with FetcherRouter(settings) as fetcher:
-        response = fetcher.get(FetchRequest(source.url, source.headers, source.params))
+        response = fetcher.get(source_request(source, source.url))
     if response.outcome != "content":
         raise SourceError(
             response.reason, f"the server has no page at {response.final_url}: check the URL"

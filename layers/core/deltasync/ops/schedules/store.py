@@ -61,7 +61,7 @@ def check_request(request: Request) -> None:
                 f"{name}: a schedule repeats a plain sync, so leave this field out"
             )
     for position, source in enumerate(request.sources):
-        if (source.headers or source.params) and source.without_credentials() != source:
+        if source.has_literal_credentials:
             raise InvalidRequest(
                 f"sources[{position}]: a schedule is stored, so it cannot hold a literal credential: "
                 "write ${secret:NAME} in its place"

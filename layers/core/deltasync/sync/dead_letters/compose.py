@@ -127,8 +127,4 @@ def _for_replay(request: Request) -> Request:
 
 
 def _has_credentials(request: Request) -> bool:
-    return any(
-        source.without_credentials() != source
-        for source in request.sources
-        if source.headers or source.params
-    )
+    return any(source.has_literal_credentials for source in request.sources)

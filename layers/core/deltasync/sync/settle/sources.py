@@ -47,7 +47,7 @@ class CheckedSource:
 
     @property
     def sends_plain_requests(self) -> bool:
-        return not self.source.headers and not self.source.params
+        return self.source.sends_plain_requests
 
     @property
     def observed_anything(self) -> bool:

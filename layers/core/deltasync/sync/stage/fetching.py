@@ -2,6 +2,7 @@
 
 from deltasync.fetch.fetchers import FetcherRouter
 from deltasync.fetch.port import FetchSettings
+from deltasync.fetch.sessions import Sessions
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch
 
@@ -15,6 +16,7 @@ def fetcher_for(leased: LeasedRun, batch: Batch, deadline_s: float | None) -> Fe
         requests_per_second=leased.settings.requests_per_second,
         deadline_s=deadline_s,
         hosts=batch.hosts or {},
+        sessions=leased.env.sessions or Sessions(),
         transport=leased.env.transport,
     )
     return FetcherRouter(settings)

@@ -8,8 +8,8 @@ from deltasync.discover.scope import Scope, refuse_diversion
 from deltasync.errors import SourceError
 from deltasync.extract import ReadOptions
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest, Validators
+from deltasync.fetch.source_request import source_request
 from deltasync.identity.sessions import clean_url
-from deltasync.identity.urls import origin_of
 from deltasync.log.state import DocumentState, PageSeen
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch, Task
@@ -89,11 +89,8 @@ class PageChecker:
             seen = self._validated(task, self._page_url(task, url))
             return Validators(seen.get("etag"), seen.get("last_modified")) if seen else None
 
-        return FetchRequest(
-            url=task.url,
-            headers=source.headers,
-            params=source.params,
-            origin=origin_of(source.url),
+        return replace(
+            source_request(source, task.url),
             validators=validators,
             robots=source.robots and task.kind in DISCOVERED,
         )

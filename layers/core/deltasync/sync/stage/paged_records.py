@@ -4,19 +4,21 @@ Only the records are staged, never the envelope around them.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 
 import orjson
 
 from deltasync.errors import SourceError
-from deltasync.fetch.port import Fetched, Fetcher, FetchRequest
+from deltasync.fetch.port import Fetched, Fetcher
+from deltasync.fetch.source_request import source_request
 from deltasync.model.records import Records
 from deltasync.model.source import Source
 from deltasync.records.canonical import parse_record, staged_text
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
-from deltasync.records.paging import ApiPage, Pager, Position, check_total
+from deltasync.records.paging import ApiPage, PageAddress, Pager, Position, check_total
 from deltasync.records.record import LocatedRecord, Record
 from deltasync.sync.staged_objects import StagedObjects, pack_names
 
@@ -67,7 +69,7 @@ class StagedPages:
             check()
             number = position.pages + 1
             try:
-                response = self._fetch(fetcher, position.url)
+                response = self._fetch(fetcher, PageAddress(position.url, position.in_body))
                 if number == 1 and first_of_page_zero is not None:
                     self._check_counts_from_one(response, first_of_page_zero)
                 self._take_response(response, number)
@@ -82,24 +84,18 @@ class StagedPages:
             for place, text in map(orjson.loads, self._staged.pack(name)):
                 yield place, parse_record(text)
 
-    def _fetch(self, fetcher: Fetcher, url: str) -> Fetched:
+    def _fetch(self, fetcher: Fetcher, page: PageAddress) -> Fetched:
         # It is never conditional: a 304 does not name the next page, and says nothing of it.
-        request = FetchRequest(
-            url,
-            headers=self._source.headers,
-            params=self.pager.params(),
-            origin=self._source.url,
-            max_bytes=MAX_FILE_BYTES,
-        )
-        return fetcher.get(request)
+        request = source_request(self._source, page.url, self.pager.body_fields(page))
+        return fetcher.get(replace(request, params=self.pager.params(), max_bytes=MAX_FILE_BYTES))
 
     def _first_record_of_page_zero(self, fetcher: Fetcher) -> Record | None:
         """Look at page 0 of a list that is only assumed to count from 1."""
-        url = self.pager.page_zero_url()
-        if not url:
+        page = self.pager.page_zero()
+        if not page:
             return None
         try:
-            return self._first_record(self._fetch(fetcher, url))
+            return self._first_record(self._fetch(fetcher, page))
         except SourceError:
             return None
 
@@ -144,6 +140,7 @@ class StagedPages:
         return ApiPage(
             url=response.final_url,
             link_header=response.link_header,
+            headers=response.headers,
             record_count=count,
             digest=digest.hexdigest(),
             envelope={path: file.envelope_value(path) for path in self.pager.envelope_paths},

@@ -1,11 +1,12 @@
 """Reading one record source, and staging how it differs from the state."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 
 from deltasync.errors import OutOfTime, SourceError
-from deltasync.fetch.port import Fetcher, FetchRequest, Validators
+from deltasync.fetch.port import Fetcher, Validators
+from deltasync.fetch.source_request import source_request
 from deltasync.identity.ids import content_hash
 from deltasync.log.state import RecordFileSeen, RecordLayout, RecordsSeen
 from deltasync.records.column_memory import ColumnMemory
@@ -76,10 +77,8 @@ class _RecordStager:
     def read_file(self) -> RecordSetObservation:
         """Read a source that has all of its records in one response."""
         response = self._fetcher.get(
-            FetchRequest(
-                url=self.source.url,
-                headers=self.source.headers,
-                params=self.source.params,
+            replace(
+                source_request(self.source, self.source.url),
                 validators=self._validators,
                 max_bytes=MAX_FILE_BYTES,
             )
