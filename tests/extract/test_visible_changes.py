@@ -51,3 +51,21 @@ def test_what_a_reader_sees_is_in_the_text(page, text):
 )
 def test_controls_and_decoration_are_not(part):
     assert text_of(f"<p>{part}Tea") == "Tea"
+
+
+@pytest.mark.parametrize(
+    ("control", "words"),
+    [
+        ("<button>Order</button>", " Order"),
+        ("<input type=Submit value=Order>", " Order"),
+        ("<input type=reset value=Clear>", " Clear"),
+        ("<select><option>Cup<option selected>Pot</select>", " • Cup • Pot"),
+        ("<button hidden>Order</button>", ""),
+        ("<input type=submit value=Order style='display:none'>", ""),
+        ("<select hidden><option>Cup</select>", ""),
+        ("<input type=hidden value=token>", ""),
+    ],
+)
+def test_keep_all_has_the_words_of_visible_controls(control, words):
+    assert text_of(f"<p>Tea{control}") == "Tea"
+    assert text_of(f"<p>Tea{control}", keep="all") == f"Tea{words}"

@@ -8,13 +8,11 @@ import re
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.blocks import code_span, collapse
-from deltasync.extract.html.boilerplate import Attributes, is_hidden, is_invisible, is_permalink
+from deltasync.extract.html.boilerplate import is_permalink
 from deltasync.extract.html.class_hints import Hint, hint_of
-from deltasync.extract.html.icons import icon_label
-from deltasync.extract.html.images import is_decorative
-from deltasync.extract.html.link_density import count_letters
+from deltasync.extract.html.dropping import HIDING_ATTRIBUTES, drop_if_boilerplate
 from deltasync.extract.html.parsing import contains_tag, tag_id, tag_ids
-from deltasync.extract.html.prices import has_price
+from deltasync.extract.html.pictures import write_icon
 from deltasync.extract.html.stamps import is_age
 from deltasync.extract.html.struck import holds_blocks, strike
 from deltasync.extract.html.symbols import symbol_of_line
@@ -22,21 +20,12 @@ from deltasync.extract.html.walker import LINE_BREAK, Leave, Walker, nothing
 from deltasync.identity.sessions import clean_url
 from deltasync.identity.urls import resolve
 
-HIDING_ATTRIBUTES = frozenset(("style", "hidden", "aria-hidden"))
 _NOTABLE_ATTRIBUTES = HIDING_ATTRIBUTES | {"aria-label", "title", "id"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SPAN_ID = tag_id("span")
 # Code that holds blocks, or links that are wanted, cannot be taken as one span.
 _STRUCTURE = tag_ids("pre br div")
 _STRUCTURE_OR_LINK = tag_ids("pre br div a")
-_INLINE_BOILERPLATE = (
-    Hint.CONTROL,
-    Hint.LINE_NUMBERS,
-    Hint.COUNTER,
-    Hint.STAMP,
-    Hint.BUTTON,
-    Hint.HIDDEN,
-)
 
 
 def styled(walker: Walker, node: LexborNode) -> Leave | None:
@@ -48,7 +37,7 @@ def styled(walker: Walker, node: LexborNode) -> Leave | None:
     )
     if not is_notable:
         return nothing
-    if _drop_if_boilerplate(walker, node, attributes):
+    if drop_if_boilerplate(walker, node, attributes):
         return None
     if ("aria-label" in attributes or "title" in attributes) and write_icon(
         walker, node, attributes
@@ -65,21 +54,6 @@ def may_open_section(walker: Walker) -> bool:
     return not (walker.flat or walker.callout_depth or walker.toc_depth)
 
 
-def drawing(walker: Walker, node: LexborNode) -> None:
-    """Writes the label of an <svg> that is an icon. Other drawings are left out."""
-    attributes = node.attributes
-    if not is_hidden(node, attributes):
-        write_icon(walker, node, attributes)
-
-
-def write_icon(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
-    """Writes the label of an element that is an icon, and says whether it did."""
-    text = icon_label(node, attributes) if walker.may_inspect and not walker.plain else ""
-    if text:
-        walker.pending.append(f" {text} ")
-    return bool(text)
-
-
 def link(walker: Walker, node: LexborNode) -> Leave | None:
     """Enters a link. Its target is written too, if the options ask for links."""
     if node.first_child is None:
@@ -92,7 +66,7 @@ def link(walker: Walker, node: LexborNode) -> Leave | None:
         return None
     has_hint = hint_of(classes)
     is_suspect = has_hint or not HIDING_ATTRIBUTES.isdisjoint(attributes)
-    if is_suspect and _drop_if_boilerplate(walker, node, attributes):
+    if is_suspect and drop_if_boilerplate(walker, node, attributes):
         return None
     href = attributes.get("href")
     if not href:
@@ -178,23 +152,6 @@ def line_break(walker: Walker, _node: LexborNode) -> None:
     walker.pending.append(LINE_BREAK)
 
 
-def image(walker: Walker, node: LexborNode) -> None:
-    """Writes an image's alternative text."""
-    attributes = node.attributes
-    alt = collapse(attributes.get("alt") or "")
-    if not alt or attributes.get("aria-hidden") == "true":
-        return
-    is_site_logo = "logo" in alt.lower() and not walker.out.items
-    decorates_heading = walker.plain and not _stands_alone(node)
-    if is_site_logo or decorates_heading:
-        return
-    if walker.options.rules and not walker.flat and is_decorative(node):
-        walker.drop(node, "decorative image")
-        return
-    is_emoji = not count_letters(alt)
-    walker.pending.append(alt if is_emoji else f" {alt} ")
-
-
 def formula(walker: Walker, node: LexborNode) -> Leave | None:
     """Writes a formula's TeX source, where the page has it."""
     tex = node.css_first('annotation[encoding="application/x-tex"]')
@@ -203,91 +160,6 @@ def formula(walker: Walker, node: LexborNode) -> Leave | None:
         return nothing
     walker.pending.append(f"${source.strip()}$")
     return None
-
-
-def button(walker: Walker, node: LexborNode) -> Leave | None:
-    """Drops a button, unless it states a price or is the title of a folded answer or a tab."""
-    attributes = node.attributes
-    parent = node.parent
-    is_heading = walker.plain and parent is not None and not parent.text(deep=False).strip()
-    opens_panel = attributes.get("role") == "tab" or "aria-controls" in attributes
-    is_copy_button = "copy" in f"{attributes.get('class')} {node.id}".lower()
-    if (is_heading or opens_panel) and not is_copy_button:
-        walker.pending.append(" ")
-        return styled(walker, node)
-    if walker.options.rules is None or has_price(node.text(separator=" ")):
-        return label(walker, node)
-    walker.drop(node, "button")
-    return None
-
-
-def label(walker: Walker, node: LexborNode) -> Leave | None:
-    """Enters a form field's label, with a space on each side."""
-    walker.pending.append(" ")
-    if styled(walker, node) is None:
-        return None
-    return lambda: walker.pending.append(" ")
-
-
-def choices(walker: Walker, node: LexborNode) -> None:
-    """Writes the options of a <select> if any states a price. Which is chosen is left out."""
-    options = [collapse(option.text()) for option in node.css("option")]
-    if any(map(has_price, options)):
-        walker.pending += [f" • {option} " for option in options if option]
-
-
-def form_input(walker: Walker, node: LexborNode) -> None:
-    """Writes the box of a task list, or a button that states a price. Other inputs are left out."""
-    attributes = node.attributes
-    if attributes.get("type") == "checkbox" and "disabled" in attributes:
-        walker.pending.append("[x] " if "checked" in attributes else "[ ] ")
-    elif attributes.get("type") in ("submit", "button"):
-        caption = attributes.get("value") or ""
-        if has_price(caption):
-            walker.pending.append(f" {caption} ")
-
-
-def ignore(_walker: Walker, _node: LexborNode) -> None:
-    """Steps over scripts, styles, ruby readings and form fields."""
-
-
-def _stands_alone(image: LexborNode) -> bool:
-    """Whether the image has no text beside it, as when it is the whole of a heading."""
-    holder = image.parent
-    if holder is not None and holder.tag == "a":
-        holder = holder.parent
-    return holder is not None and not holder.text().strip()
-
-
-def _drop_if_boilerplate(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
-    """Drops a permalink mark, a control or a hidden element, and says whether it did."""
-    classes = attributes.get("class")
-    hint = hint_of(classes) if classes else None
-    if hint and _confirms_hint(walker, node, attributes, hint):
-        walker.drop(node, hint.value)
-        return True
-    if HIDING_ATTRIBUTES.isdisjoint(attributes):
-        return False
-    return drop_if_hidden(walker, node, attributes)
-
-
-def _confirms_hint(walker: Walker, node: LexborNode, attributes: Attributes, hint: Hint) -> bool:
-    if hint is Hint.PERMALINK:
-        return is_permalink(node, attributes, hint)
-    rules = walker.options.rules
-    if rules is None or hint not in _INLINE_BOILERPLATE:
-        return False
-    return rules.is_boilerplate(node, hint, at_top=False)
-
-
-def drop_if_hidden(walker: Walker, node: LexborNode, attributes: Attributes) -> bool:
-    """Drops an element that no reader sees, and says whether it did."""
-    options = walker.options
-    is_unseen = options.drops_invisible and is_invisible(attributes)
-    if (options.rules or is_unseen) and is_hidden(node, attributes):
-        walker.drop(node, "hidden")
-        return True
-    return False
 
 
 def _link_target(href: str, base: str) -> str | None:

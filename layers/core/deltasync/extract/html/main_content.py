@@ -10,7 +10,7 @@ from deltasync.extract.blocks import Block, Heading
 from deltasync.extract.html import inline
 from deltasync.extract.html.blocked_pages import is_script_shell
 from deltasync.extract.html.boilerplate import BoilerplateRules, hint_for, is_title
-from deltasync.extract.html.elements import HANDLERS
+from deltasync.extract.html.handlers import HANDLERS
 from deltasync.extract.html.noscript import reveal_noscript
 from deltasync.extract.html.parsing import ancestors, contains_tag, outermost, tag_ids
 from deltasync.extract.html.pruning import prose_bytes

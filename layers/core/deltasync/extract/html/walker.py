@@ -55,7 +55,7 @@ class WalkOptions:
     link_base: str | None = None  # None leaves link targets out
     dropped: list[DroppedElement] | None = None  # None records no explanation
     skipped_id: int = 0  # the `mem_id` of an element to step over
-    drops_invisible: bool = False  # even with no rules
+    keeps_all: bool = False  # every visible word, and no hidden one, with no rules
     panel_labels: dict[int, str] = field(default_factory=dict)  # by `mem_id`
 
     def exempt_from_rules(self, nodes: Sequence[LexborNode]) -> None:

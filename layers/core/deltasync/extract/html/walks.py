@@ -9,7 +9,7 @@ from deltasync.extract.blocks import Block, Heading
 from deltasync.extract.html import inline
 from deltasync.extract.html.boilerplate import BoilerplateRules
 from deltasync.extract.html.class_hints import Hint
-from deltasync.extract.html.elements import HANDLERS
+from deltasync.extract.html.handlers import HANDLERS
 from deltasync.extract.html.parsing import outermost
 from deltasync.extract.html.pruning import prune
 from deltasync.extract.html.stamps import drop_stamps
@@ -55,7 +55,7 @@ def walk_selection(matches: list[LexborNode], link_base: str | None, dropped: Dr
 
 def walk_visible(nodes: list[LexborNode], link_base: str | None, dropped: Dropped) -> Items:
     """Reads all that a reader can see of the elements."""
-    options = WalkOptions(HANDLERS, inline.styled, None, link_base, dropped, drops_invisible=True)
+    options = WalkOptions(HANDLERS, inline.styled, None, link_base, dropped, keeps_all=True)
     return _walk(outermost(nodes), options)
 
 
