@@ -22,6 +22,9 @@ _BINARY_OR_ASSET = re.compile(
     re.IGNORECASE,
 )
 
+# Sphinx publishes the source of each page, and links it as "Show source".
+_PAGE_SOURCE = re.compile(r"/_sources/.+\.(?:txt|rst|md|ipynb)$")
+
 
 class Scope:
     """Decides which URLs belong to a source.
@@ -37,6 +40,7 @@ class Scope:
         self._include = _compile(source.include)
         full_url_globs = tuple(glob for glob in source.include if "://" in glob)
         self._include_elsewhere = _compile(full_url_globs)
+        self._wants_page_sources = any("_sources" in text for text in (source.url, *source.include))
 
     def allows(self, url: str) -> bool:
         """Whether a URL belongs to the source."""
@@ -51,6 +55,10 @@ class Scope:
     def follows(self, url: str) -> bool:
         """Whether a crawl goes to a link's target. It spares the site requests for what no reader takes."""
         return self.allows(url) and may_be_readable(url)
+
+    def is_unwanted_copy(self, url: str) -> bool:
+        """Whether a URL is the source text of a page, which the source does not ask for by name."""
+        return not self._wants_page_sources and _PAGE_SOURCE.search(_path(url)) is not None
 
     def _matches(self, globs: re.Pattern[str] | None, url: str) -> bool:
         """Whether a glob matches the whole URL, its path, or its path from the start folder.

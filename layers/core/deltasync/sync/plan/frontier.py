@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from deltasync.discover.scope import Scope, may_be_readable
 from deltasync.identity.sessions import clean_url
+from deltasync.log.state import State
 from deltasync.model.source import Source
 from deltasync.sync.messages import CrawledPage, DiscoveredUrls, Plan, Site, Task
 from deltasync.sync.plan import repeats
@@ -13,9 +14,10 @@ from deltasync.sync.plan import repeats
 class Frontier:
     """Adds tasks to a plan."""
 
-    def __init__(self, sources: Sequence[Source], plan: Plan) -> None:
+    def __init__(self, sources: Sequence[Source], plan: Plan, state: State) -> None:
         self._sources = sources
         self._plan = plan
+        self._state = state
         self._seen: dict[int, set[str]] = {}
 
     def add(self, found: DiscoveredUrls) -> None:
@@ -43,6 +45,9 @@ class Frontier:
         dead_ends = _links_only_of(repeats.note_level(site, found.crawled, found.depth), found)
         for number, url in enumerate(found.links):
             if url in start_urls or url in seen or url in files or not scope.allows(url):
+                continue
+            # A copy that the stream already has stays, or its removal would pass for a change.
+            if scope.is_unwanted_copy(url) and self._state.document(url) is None:
                 continue
             if not may_be_readable(url):
                 site.files.append(url)

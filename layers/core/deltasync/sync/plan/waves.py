@@ -45,7 +45,7 @@ def plan(
 
 
 def _take_in(leased: LeasedRun, current: Plan, results: Sequence[str | None]) -> None:
-    frontier = Frontier(leased.sources, current)
+    frontier = Frontier(leased.sources, current, leased.state)
     for batch, answer in zip(current.in_flight, results, strict=True):
         name = answer or leased.staged.put(
             result_of_lost(leased.staged.batch(batch), current, leased.env.sizes)
