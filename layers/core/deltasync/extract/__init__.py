@@ -6,6 +6,7 @@ The package is pure: the same bytes and options always give the same chunks.
 from deltasync.extract.document import check_selector, explain, read_document
 from deltasync.extract.masks import check_mask
 from deltasync.extract.model import Chunk, Document, DroppedElement, Explanation, ReadOptions
+from deltasync.extract.turns import within_deadline
 
 # Raise it with any change that can alter a chunk. Stored documents are then read again,
 # whatever their ETags say.
@@ -22,4 +23,5 @@ __all__ = [
     "check_selector",
     "explain",
     "read_document",
+    "within_deadline",
 ]

@@ -1,6 +1,6 @@
 """Turns bytes into a document: chooses the format, runs its reader and cuts the chunks."""
 
-from deltasync.errors import SourceError
+from deltasync.errors import OutOfTime, SourceError
 from deltasync.extract import limits
 from deltasync.extract.blocks import Heading, ParsedBlocks
 from deltasync.extract.formats import PageFormat
@@ -20,7 +20,10 @@ def read_document(
     options: ReadOptions,
     want_links: bool = False,
 ) -> Document:
-    """Reads a body into chunks. Raises SourceError, and nothing else, if it cannot be read."""
+    """Reads a body into chunks. Raises SourceError, and nothing else, if it cannot be read.
+
+    Under `within_deadline` it can also raise OutOfTime.
+    """
     raw = RawDocument(body, url, content_type, options, want_links)
     return _read(raw).document
 
@@ -49,7 +52,7 @@ def _read(raw: RawDocument) -> Explanation:
     try:
         page_format, parsed = _parse(raw)
         document = _build_document(raw, page_format, parsed)
-    except (SourceError, ImportError):
+    except (SourceError, OutOfTime, ImportError):
         raise
     except Exception as error:
         # Parsers raise all kinds of errors on damaged input, and one bad page must not end a run.

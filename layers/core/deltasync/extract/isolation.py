@@ -10,17 +10,16 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
 from deltasync.errors import SourceError
 from deltasync.extract import limits
+from deltasync.extract.turns import take_turn
 
-# Fetching threads outnumber cores, and each child takes memory.
-_SLOTS = threading.BoundedSemaphore(2)
 _CHILD_PROGRAM = f"from {__name__} import serve; serve()"
+_OUT_OF_MEMORY = 12  # the child's exit status
 
 
 def run_isolated(parser: str, body: bytes) -> Any:
@@ -30,10 +29,11 @@ def run_isolated(parser: str, body: bytes) -> Any:
     """
     # Lambda adds its layers to `sys.path` after start-up, so a child would not find them.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    bounds = [str(limits.MAX_PARSE_CPU_S), str(_max_memory_bytes())]
     try:
-        with _SLOTS:
+        with take_turn():
             child = subprocess.run(
-                [sys.executable, "-P", "-c", _CHILD_PROGRAM, parser, str(limits.MAX_PARSE_CPU_S)],
+                [sys.executable, "-P", "-c", _CHILD_PROGRAM, parser, *bounds],
                 input=body,
                 capture_output=True,
                 env=environment,
@@ -43,6 +43,8 @@ def run_isolated(parser: str, body: bytes) -> Any:
         raise limits.too_slow() from None
     if sys.platform != "win32" and child.returncode == -signal.SIGXCPU:
         raise limits.too_slow()
+    if child.returncode == _OUT_OF_MEMORY:
+        raise limits.too_large(_max_memory_bytes(), "bytes of memory")
     if child.returncode:
         last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise limits.damaged(f"its parser ended with status {child.returncode} {last_words}")
@@ -52,33 +54,42 @@ def run_isolated(parser: str, body: bytes) -> Any:
     return answer["value"]
 
 
+def _max_memory_bytes() -> int:
+    """Returns the child's limit. On Lambda, it leaves half of the memory to the function itself."""
+    function_mib = os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE")
+    if function_mib is None:
+        return limits.MAX_PARSER_MEMORY_BYTES
+    return min(limits.MAX_PARSER_MEMORY_BYTES, int(function_mib) * 2**20 // 2)
+
+
 def serve() -> None:
     """Is the child: parses standard input, and writes the answer to standard output."""
-    _, parser_name, cpu_s = sys.argv
-    _limit_self(int(cpu_s))
+    _, parser_name, cpu_s, memory_bytes = sys.argv
+    _limit_self(int(cpu_s), int(memory_bytes))
     parser = resolve_name(parser_name)
     try:
         answer = {"value": parser(sys.stdin.buffer.read())}
+    except MemoryError:
+        os._exit(_OUT_OF_MEMORY)  # even an answer would need memory
     except Exception as error:
         failure = _as_source_error(error)
         answer = {"reason": failure.reason, "message": failure.message}
     sys.stdout.write(json.dumps(answer))
 
 
-def _limit_self(cpu_s: int) -> None:
+def _limit_self(cpu_s: int, memory_bytes: int) -> None:
     if sys.platform == "win32":
         return
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError, OSError):  # a limit is already lower, or macOS refuses
+    with suppress(ValueError, OSError):  # the limit is already lower
         resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s + 1))
-        resource.setrlimit(resource.RLIMIT_DATA, (limits.MAX_PARSER_MEMORY_BYTES,) * 2)
+    with suppress(ValueError, OSError):  # the same, or macOS refuses
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
 
 
 def _as_source_error(error: Exception) -> SourceError:
     if isinstance(error, SourceError):
         return error
-    if isinstance(error, MemoryError):
-        return limits.too_large(limits.MAX_PARSER_MEMORY_BYTES, "bytes of memory")
     return limits.damaged(f"{type(error).__name__}: {error}")

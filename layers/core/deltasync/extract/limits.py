@@ -12,7 +12,8 @@ MAX_RST_BYTES = 2 * 2**20
 MAX_OPENAPI_VALUES = 2_000_000
 MAX_REFERENCE_DEPTH = 4
 MAX_PARSE_CPU_S = 30
-MAX_PARSE_WALL_S = 240  # a small Lambda function has a fraction of a core
+# A small Lambda function has a fraction of a core. The stage function's reserve must cover this.
+MAX_PARSE_WALL_S = 180
 MAX_PARSER_MEMORY_BYTES = 2**30
 MAX_TAGS = 1_000_000
 MAX_LINES = 500_000

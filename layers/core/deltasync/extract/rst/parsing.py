@@ -5,7 +5,6 @@ files or change the parser for later documents. So all but a few only keep their
 """
 
 import re
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +16,8 @@ from docutils.parsers.rst import directives, roles, states
 from docutils.parsers.rst.directives import misc, tables
 
 from deltasync.extract import limits
+from deltasync.extract.turns import take_turn
 
-_RUN_AS_THEY_ARE = {"list-table": tables.ListTable, "csv-table": tables.CSVTable}
-_SUBSTITUTIONS = {"replace": misc.Replace, "unicode": misc.Unicode}
 _CODE = ("code", "code-block", "sourcecode", "math", "doctest", "testcode", "testoutput", "ipython")
 _LISTINGS = ("parsed-literal", "productionlist", "graphviz", "mermaid", "autosummary")
 _NOT_SHOWN = re.compile(
@@ -38,14 +36,12 @@ _NUMBERED_ROLES = ("pep", "rfc")
 _MAX_INLINE_CHARS = 10_000  # inline parsing is not linear on every input
 _NEVER = 5  # a level above that of every message
 
-# docutils looks directives and roles up through functions of its modules. Like Sphinx, we
-# replace those while parsing, so only one thread may parse at a time.
-_LOCK = threading.Lock()
-
 
 def parse(text: str) -> nodes.document:
     """Returns the document's tree. Markup that docutils rejects stays in it as a message."""
-    with _LOCK, _own_lookups():
+    # docutils looks directives and roles up through functions of its modules. Like Sphinx, we
+    # replace those while parsing, which is safe only because no other thread has the turn.
+    with take_turn(), _own_lookups():
         settings = frontend.get_default_settings(rst.Parser)
         settings.report_level = _NEVER
         settings.halt_level = _NEVER
@@ -91,7 +87,12 @@ def _bounded_inliner() -> Any:
 
 
 def _find_directive(name: str, *_: Any) -> tuple[type[rst.Directive], list[Any]]:
-    known = _RUN_AS_THEY_ARE | _SUBSTITUTIONS
+    known: dict[str, type[rst.Directive]] = {
+        "list-table": tables.ListTable,
+        "csv-table": _CsvTable,
+        "replace": misc.Replace,
+        "unicode": misc.Unicode,
+    }
     return known.get(name.lower(), _TextDirective), []
 
 
@@ -114,6 +115,17 @@ def _text_role(name: str, source: str, text: str, *_: Any) -> tuple[list[nodes.N
         return [nodes.Text(text)], []
     shown = text.rpartition(".")[2] if text.startswith("~") else text.removeprefix("!")
     return [nodes.literal(source, shown.removeprefix("~"))], []
+
+
+class _CsvTable(tables.CSVTable):
+    """A table of CSV. One whose rows are in another file keeps its title and its header."""
+
+    def run(self) -> Any:
+        if "file" not in self.options and "url" not in self.options:
+            return super().run()
+        title, _ = self.make_title()  # type: ignore[no-untyped-call]
+        header = nodes.paragraph("", self.options.get("header", ""))
+        return [title, header] if title else [header]
 
 
 class _TextDirective(rst.Directive):

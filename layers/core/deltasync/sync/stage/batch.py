@@ -6,7 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
+from deltasync import extract
 from deltasync.errors import OutOfTime
+from deltasync.fetch.deadlines import BatchDeadline
 from deltasync.fetch.port import Fetcher
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
@@ -17,7 +19,7 @@ from deltasync.sync.observations import CRAWLED, PageObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
-from deltasync.sync.stage.page import PageChecker
+from deltasync.sync.stage.page import PageCheck, PageChecker
 from deltasync.sync.staged_objects import pack_names
 
 T = TypeVar("T")
@@ -33,21 +35,28 @@ def stage(env: Env, run_id: str, batch: str, time_left_s: float | None = None) -
         result = BatchResult()
         with fetcher_for(leased, work, deadline) as fetcher, env.cancellation.watch(fetcher.cancel):
             leased.on_fenced = fetcher.cancel
-            _stage_pages(leased, work, fetcher, result)
+            _stage_pages(leased, work, fetcher, result, BatchDeadline(leased.clock, deadline))
             _stage_sources(leased, work, fetcher, result)
             result.hosts = fetcher.export_hosts()
         leased.check()
         return leased.staged.put(result)
 
 
-def _stage_pages(leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: BatchResult) -> None:
+def _stage_pages(
+    leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: BatchResult, deadline: BatchDeadline
+) -> None:
     """Check the batch's pages, many at a time."""
     tasks = [task for task in batch.tasks if task.kind not in ("listing", "records")]
     leased.state.documents.preload(task.url for task in tasks)
     checker = PageChecker(leased, batch, fetcher)
     packs = leased.staged.pack_writer()
     links = LinkCollector(leased)
-    with closing(_in_order(leased, fetcher, checker.check, tasks)) as checks:
+
+    def check_in_time(task: Task) -> PageCheck:
+        with extract.within_deadline(deadline.check):
+            return checker.check(task)
+
+    with closing(_in_order(leased, fetcher, check_in_time, tasks)) as checks:
         for task, check in checks:
             if check is None:
                 result.handed_back.append(task)
