@@ -1,24 +1,12 @@
-"""PDF, Word, notebooks, MDX, reStructuredText and OpenAPI."""
+"""Notebooks, MDX, reStructuredText and OpenAPI."""
 
-import io
 import json
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 import yaml
 
 from deltasync.extract import limits
-from tests.extract.test_formats import pdf
 from tests.support.reading import read, refusal, text_of
-
-
-def docx(body):
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    out = io.BytesIO()
-    with ZipFile(out, "w", ZIP_DEFLATED) as archive:
-        xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
-        archive.writestr("word/document.xml", xml)
-    return out.getvalue()
 
 
 def api(summary="List"):
@@ -31,28 +19,6 @@ def api(summary="List"):
         "paths": {"/pets": operations},
         "components": {"schemas": {"Pet": {"properties": fields}}},
     }
-
-
-def test_a_long_pdf_listing_keeps_its_lines():
-    lines = [f"entry {n:04} of the register" for n in range(120)]
-    text = text_of(pdf([lines[:40], lines[40:80], lines[80:]]), "a.pdf")
-    assert [line for line in text.split("\n") if line] == lines
-
-
-def test_a_parser_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_PARSE_WALL_S", 0)
-    assert refusal(pdf([["Hot."]]), "a.pdf").reason == "too_slow"
-
-
-def test_word_accepts_tracked_changes_and_is_told_by_content():
-    changes = (
-        "<w:del><w:r><w:delText>5</w:delText></w:r></w:del><w:ins><w:r><w:t>6</w:t></w:r></w:ins>"
-    )
-    assert text_of(docx(f"<w:p>{changes}</w:p>"), "get", kind="application/zip") == "6"
-
-
-def test_word_that_unpacks_to_too_much_is_refused():
-    assert refusal(docx(" " * limits.MAX_TEXT_BYTES), "a.docx").reason == "too_large"
 
 
 def test_a_notebook_keeps_only_what_is_steady():
@@ -106,3 +72,76 @@ def test_yaml_aliases_that_multiply_are_refused(monkeypatch):
 
 def test_text_that_only_mentions_openapi_stays_text():
     assert read("Start the file with openapi: 3.0 as usual.", "a.txt").reader == "text"
+
+
+@pytest.mark.parametrize("option", [":file: rates.csv", ":url: https://example.org/rates.csv"])
+def test_an_rst_table_whose_rows_are_elsewhere_keeps_its_title_and_header(option):
+    source = f".. csv-table:: Rates by *year*\n   {option}\n   :header: Year, Rate\n"
+    assert text_of(source, "a.rst") == "**Rates by year**\n\nYear, Rate"
+
+
+def test_openapi_2_shows_its_definitions_in_the_operation():
+    source = """
+        swagger: '2.0'
+        info: {title: Pets}
+        paths:
+          /pets:
+            parameters: [$ref: '#/parameters/Body']
+            post: {responses: {201: {description: Made}}}
+        parameters:
+          Body: {name: pet, in: body, schema: {$ref: '#/definitions/Pet'}}
+        definitions:
+          Pet: {properties: {age: {type: integer}}}
+    """
+    _, operation = read(source, "a.yaml").chunks
+    assert operation.headings == ("Pets", "POST /pets")
+    assert operation.text.splitlines() == [
+        "- parameters:",
+        "  - `pet` in body:",
+        "    - schema (Pet):",
+        "      - properties:",
+        "        - age (type: integer)",
+        "- responses:",
+        "  - 201: Made",
+    ]
+
+
+def test_a_field_that_moves_deep_inside_a_schema_is_a_change():
+    def text(schema):
+        for name in "gfedcba":
+            schema = {"properties": {name: schema}}
+        description = api() | {"components": {"schemas": {"Pet": schema}}}
+        return text_of(json.dumps(description), "a.json")
+
+    inside = text({"properties": {"x": {"properties": {"y": {"type": "string"}}}}})
+    beside = text({"properties": {"x": {"properties": {}}, "y": {"type": "string"}}})
+    assert "g.properties.x.properties.y (type: string)" in inside
+    assert "g.properties.y (type: string)" in beside
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["info:\n\ttitle: Pets\nopenapi: 3.0.3\n", "openapi:\xa03.0.3\ninfo:\n  title: Pets\n"],
+)
+def test_a_mistyped_description_is_refused_rather_than_read_as_text(source):
+    assert "invalid YAML" in refusal(source, "a.yaml").message
+
+
+def test_an_anchor_keeps_its_accents_in_either_normal_form():
+    assert read("# Cafe\u0301\n\nOpen.", "a.mdx").chunks[0].anchor == "caf\xe9"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "reason"),
+    [
+        ("a.rst", "x" * (limits.MAX_RST_BYTES + 1), "too_large"),
+        ("a.rst", "".join(" " * depth + "a\n\n" for depth in range(70)), "too_deep"),
+        ("a.mdx", "x\n" * (limits.MAX_LINES + 1), "too_large"),
+        ("a.mdx", "> " * 70 + "a", "too_deep"),
+        ("a.ipynb", '{"nbformat": 4, "cells": ' + "[" * 70, "too_deep"),
+        ("a.yaml", "openapi: 3.0.0\ninfo: " + "[" * 70, "too_deep"),
+    ],
+    ids=range(6),
+)
+def test_limits(name, source, reason):
+    assert refusal(source, name).reason == reason

@@ -15,7 +15,7 @@ _BACKTICKS = re.compile(r"`+")
 # Chinese and Japanese characters, which have no spaces between words.
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _UNSPACED_WRAP = re.compile(rf"(?<=[{_UNSPACED}])\n[ \t]*(?=[{_UNSPACED}])")
-_MAX_INDENT_CHARS = 24
+MAX_INDENT_CHARS = 24
 _SYMBOL_LEVEL = 7  # below every heading
 
 
@@ -156,13 +156,13 @@ class MarkdownBuilder:
 
     def _nest(self, block: Block) -> None:
         """Gives a block the marks and the indentation of the open containers."""
-        block.marker = "".join(self._marks)[-_MAX_INDENT_CHARS:]
+        block.marker = "".join(self._marks)[-MAX_INDENT_CHARS:]
         opens_item = self._marks != self._indents
         is_definition = self._marks[-1] == ": "
         if opens_item and (self._in_list or is_definition):
             block.separator = "\n"
         if "\n" in block.text:
-            indent = "".join(self._indents)[-_MAX_INDENT_CHARS:]
+            indent = "".join(self._indents)[-MAX_INDENT_CHARS:]
             block.text = block.text.replace("\n", "\n" + indent)
         self._in_list = self._indents[-1].isspace()
         self._marks = self._indents.copy()

@@ -91,7 +91,7 @@ TEXT = PageFormat(
 PDF = PageFormat(
     name="pdf",
     display_name="PDF",
-    reader="deltasync.extract.pdf:read_pdf",
+    reader="deltasync.extract.pdf.reading:read_pdf",
     media_types=("application/pdf",),
     extensions=("pdf",),
     max_bytes=MAX_PDF_BYTES,
@@ -123,7 +123,7 @@ RST = PageFormat(
 WORD = PageFormat(
     name="word",
     display_name="Word (.docx)",
-    reader="deltasync.extract.word:read_word",
+    reader="deltasync.extract.word.reading:read_word",
     media_types=("application/vnd.openxmlformats-officedocument.wordprocessingml.document",),
     extensions=("docx",),
     max_bytes=MAX_WORD_BYTES,
@@ -147,7 +147,7 @@ OPENAPI = PageFormat(
     reader="deltasync.extract.openapi.sections:read_openapi",
     media_types=(),
     extensions=(),
-    signature=re.compile(rb"""(?:openapi|swagger)["']?\s*:\s*["']?[23]\b"""),
+    signature=re.compile(rb"""(?:openapi|swagger)["']?\s*:(?:\s|\xc2\xa0)*["']?[23]\b"""),
 )
 
 # Where two match a name or a type, the earlier is chosen.

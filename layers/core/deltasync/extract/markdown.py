@@ -6,6 +6,7 @@ included.
 
 import html
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -172,7 +173,8 @@ class MarkdownReader:
 
     def _next_slug(self, words: str) -> str:
         """Makes an anchor from a heading's words, and numbers it if it is a repeat."""
-        slug = _NOT_IN_SLUG.sub("", words.strip().lower()).replace(" ", "-")
+        composed = unicodedata.normalize("NFC", words)  # or its accents would be dropped
+        slug = _NOT_IN_SLUG.sub("", composed.strip().lower()).replace(" ", "-")
         repeats = self._slugs[slug]
         self._slugs[slug] += 1
         return f"{slug}-{repeats}" if repeats else slug

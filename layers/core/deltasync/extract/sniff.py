@@ -37,8 +37,8 @@ _BINARY_MAGIC = (
     b"\xff\xd8\xff",  # JPEG
     b"GIF87a",
     b"GIF89a",
-    b"\xd0\xcf\x11\xe0",  # Office before 2007
 )
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"  # also what a newer file is wrapped in to encrypt it
 _HTML_PAGE = re.compile(
     r"\s*+(?:<\?xml[^>]*+>\s*+|(?><!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
     re.IGNORECASE | re.DOTALL,
@@ -63,6 +63,8 @@ def choose_format(raw: RawDocument) -> FormatChoice:
         if _has_magic(raw, page_format):
             return FormatChoice(page_format)
     start = decode(raw.body[:_SNIFF_BYTES], raw.content_type)
+    if raw.body.startswith(_OLD_OFFICE_MAGIC):
+        raise _unsupported("an Office file that has a password or a format from before 2007")
     if _is_binary(raw.body, start):
         raise _unsupported(f"binary data ({raw.media_type or 'no content type'})")
     return _refine(raw, _choose_text_format(raw, start))

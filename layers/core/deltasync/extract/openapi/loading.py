@@ -11,6 +11,8 @@ from deltasync.extract.raw_document import RawDocument
 
 _VERSION = re.compile(r"[23](?:\.|$)")
 _STARTS_AS_OPENAPI = re.compile(r"""(?:\s|---|#.*)*+["']?(?:openapi|swagger)["']?:""")
+_VERSION_LINE = re.compile(r"""^["']?(?:openapi|swagger)["']?:""", re.MULTILINE)
+_YAML_NAME = re.compile(r"\.ya?ml(?:\?|$)", re.IGNORECASE)
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,99})")
 _FLOAT = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -23,7 +25,7 @@ def load_description(raw: RawDocument) -> dict[str, Any]:
     """Returns the description. Raises ValueError if the document is something else."""
     text = raw.text()
     is_json = text.lstrip().startswith("{")
-    value = load_json(text) if is_json else _load_yaml(text)
+    value = load_json(text) if is_json else _load_yaml(text, raw.url)
     if isinstance(value, dict) and isinstance(value.get("info"), dict):
         version = value.get("openapi") or value.get("swagger")
         if _VERSION.match(str(version)):
@@ -31,12 +33,13 @@ def load_description(raw: RawDocument) -> dict[str, Any]:
     raise ValueError("it is not an OpenAPI description")
 
 
-def _load_yaml(text: str) -> Any:
+def _load_yaml(text: str, url: str) -> Any:
     try:
         _check_size(text)
         return _Values().of(yaml.compose(text, _Loader), depth=0)
     except yaml.YAMLError as error:
-        if _STARTS_AS_OPENAPI.match(text):
+        is_yaml_with_version = _YAML_NAME.search(url) and _VERSION_LINE.search(text)
+        if is_yaml_with_version or _STARTS_AS_OPENAPI.match(text):
             # Read as plain text, one typing mistake would replace every section.
             raise limits.damaged(f"invalid YAML: {error}") from None
         raise ValueError("it is not YAML") from None

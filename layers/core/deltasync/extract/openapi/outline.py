@@ -6,7 +6,7 @@ Every key is written, known or not, so no edit goes unseen. Keys are sorted.
 from typing import Any
 
 from deltasync.extract import limits
-from deltasync.extract.blocks import MarkdownBuilder, collapse
+from deltasync.extract.blocks import MAX_INDENT_CHARS, MarkdownBuilder, collapse
 from deltasync.extract.openapi.references import (
     References,
     pointer_steps,
@@ -29,6 +29,8 @@ _NAMED_MEMBERS = (
     "variables",
     "scopes",
 )
+# Lists are indented no further, so a deeper item is labelled with its path from this depth.
+_LAST_INDENTED_DEPTH = MAX_INDENT_CHARS // len("- ") - 1
 
 
 class Outliner:
@@ -42,6 +44,7 @@ class Outliner:
         self._open: list[str] = []  # the references that are being written, outermost first
         self._written: set[str] = set()  # in this section
         self._max_depth = 0
+        self._labels: list[str] = []  # of the open list items, outermost first
 
     def write_members(self, members: dict[str, Any], max_depth: int) -> None:
         """Writes the body of a section, resolving references `max_depth` deep."""
@@ -64,6 +67,9 @@ class Outliner:
         if depth > limits.MAX_JSON_DEPTH:
             raise limits.too_deep(limits.MAX_JSON_DEPTH)
         self._out.enter_item([None])
+        self._labels.append(label or "item")
+        if depth > _LAST_INDENTED_DEPTH:
+            label = ".".join(self._labels[_LAST_INDENTED_DEPTH:])
         if _is_inline(key, value):
             self._line(f"{label}: {self._inline(key, value)}")
         elif isinstance(value, list):
@@ -72,6 +78,7 @@ class Outliner:
                 self._write("", item, "", depth + 1)
         else:
             self._write_object(label, value, key in _NAMED_MEMBERS, depth)
+        self._labels.pop()
         self._out.leave()
 
     def _write_object(self, label: str, value: dict[str, Any], has_names: bool, depth: int) -> None:

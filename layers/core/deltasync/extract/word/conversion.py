@@ -8,12 +8,12 @@ from zipfile import ZipFile
 import mammoth
 
 from deltasync.extract.limits import MAX_TEXT_BYTES, MAX_WORD_PARTS, too_large
+from deltasync.extract.word.elements import namespace, setting
+from deltasync.extract.word.simplifying import heading_level, simplify
 
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_XML_SUFFIXES = (".xml", ".rels")
 _STYLES_PART = "word/styles.xml"
 _STYLE_ID = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
-_OUTLINE_LEVELS = "012345678"  # 9 is body text
-_MAX_LEVEL = 6
 _MAX_STYLE_ANCESTORS = 10
 _STYLE_MAP = [
     "p[style-name='Title'] => h1.title:fresh",
@@ -31,8 +31,9 @@ def convert(body: bytes) -> str:
     with ZipFile(io.BytesIO(body)) as archive:
         _check_size(archive)
         style_map = _STYLE_MAP + _heading_styles(archive)
+        simplified = _simplified(archive)
     result = mammoth.convert_to_html(
-        io.BytesIO(body),
+        simplified,
         style_map="\n".join(style_map),
         include_embedded_style_map=False,
         external_file_access=False,
@@ -49,9 +50,19 @@ def _check_size(archive: ZipFile) -> None:
     parts = archive.infolist()
     if len(parts) > MAX_WORD_PARTS:
         raise too_large(MAX_WORD_PARTS, "parts")
-    xml_parts = [part for part in parts if part.filename.endswith((".xml", ".rels"))]
+    xml_parts = [part for part in parts if part.filename.endswith(_XML_SUFFIXES)]
     if sum(part.file_size for part in xml_parts) > MAX_TEXT_BYTES:
         raise too_large(MAX_TEXT_BYTES, "bytes of unpacked XML")
+
+
+def _simplified(archive: ZipFile) -> io.BytesIO:
+    """Returns an archive of the XML parts alone, each of them simplified."""
+    out = io.BytesIO()
+    with ZipFile(out, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            if name.endswith(_XML_SUFFIXES):
+                copy.writestr(name, simplify(archive.read(name)))
+    return out
 
 
 def _heading_styles(archive: ZipFile) -> list[str]:
@@ -59,7 +70,8 @@ def _heading_styles(archive: ZipFile) -> list[str]:
     if _STYLES_PART not in archive.namelist():
         return []
     root = ElementTree.fromstring(archive.read(_STYLES_PART))
-    styles = {style.get(f"{_W}styleId", ""): style for style in root.iter(f"{_W}style")}
+    id_attribute = f"{namespace(root)}styleId"
+    styles = {style.get(id_attribute, ""): style for style in root.findall("{*}style")}
     mappings = []
     for style_id in filter(_STYLE_ID.fullmatch, styles):
         level = _heading_level(style_id, styles)
@@ -73,13 +85,8 @@ def _heading_level(style_id: str, styles: dict[str, ElementTree.Element]) -> int
     for _ in range(_MAX_STYLE_ANCESTORS):
         if style_id not in styles:
             break
-        stated = _value(styles[style_id], f"{_W}pPr/{_W}outlineLvl")
+        stated = setting(styles[style_id], "{*}pPr/{*}outlineLvl")
         if stated:
-            return min(int(stated) + 1, _MAX_LEVEL) if stated in _OUTLINE_LEVELS else None
-        style_id = _value(styles[style_id], f"{_W}basedOn")
+            return heading_level(stated)
+        style_id = setting(styles[style_id], "{*}basedOn")
     return None
-
-
-def _value(style: ElementTree.Element, path: str) -> str:
-    setting = style.find(path)
-    return "" if setting is None else setting.get(f"{_W}val", "")

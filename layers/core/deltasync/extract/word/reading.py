@@ -17,7 +17,7 @@ _MAX_SPAN = 63  # the most columns that Word allows in a table
 
 def read_word(raw: RawDocument) -> ParsedBlocks:
     """Reads headings, paragraphs, lists, tables and notes, with tracked changes accepted."""
-    tree = LexborHTMLParser(run_isolated("deltasync.extract.word_html:convert", raw.body))
+    tree = LexborHTMLParser(run_isolated("deltasync.extract.word.conversion:convert", raw.body))
     targets = [link.attributes["href"] or "" for link in tree.css("a[href]")]
     reader = _WordReader(_take_notes(tree), raw.options.links)
     if tree.body:
@@ -125,7 +125,9 @@ class _WordReader:
         grid = []
         for row_index in range(len(rows)):
             grid.append([cells.get((row_index, column), "") for column in range(width)])
-        self.out.table(grid[0], [row for row in grid[1:] if any(row)])
+        filled_rows = [row for row in grid if any(row)]
+        if filled_rows:
+            self.out.table(filled_rows[0], filled_rows[1:])
 
     def _place_cells(
         self, row: LexborNode, row_index: int, cells: dict[tuple[int, int], str]

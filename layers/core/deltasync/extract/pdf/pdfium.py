@@ -12,6 +12,7 @@ from deltasync.extract.limits import MAX_PDF_PAGES, MAX_TEXT_BYTES, too_large
 
 _ENCRYPTED = (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY)
 _TICKED_FIELDS = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
+_CHOICE_FIELDS = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
 
 
 def parse_pdf(body: bytes) -> dict[str, Any]:
@@ -73,13 +74,31 @@ def _filled_fields(pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> list[
 
 def _field_line(form: Any, widget: Any) -> str:
     """Returns `label: value`, or "" for a field that is empty or not ticked."""
-    is_tick_box = pdfium.FPDFAnnot_GetFormFieldType(form, widget) in _TICKED_FIELDS
-    if is_tick_box and not pdfium.FPDFAnnot_IsChecked(form, widget):
-        return ""
-    value = _string(pdfium.FPDFAnnot_GetFormFieldValue, form, widget)
+    value = _shown_value(form, widget)
     tooltip = _string(pdfium.FPDFAnnot_GetFormFieldAlternateName, form, widget)
     label = tooltip or _string(pdfium.FPDFAnnot_GetFormFieldName, form, widget)
     return f"{label.rstrip(': ')}: {value}" if value.strip() else ""
+
+
+def _shown_value(form: Any, widget: Any) -> str:
+    """Returns what a field shows: a choice's labels rather than its codes, and no password."""
+    kind = pdfium.FPDFAnnot_GetFormFieldType(form, widget)
+    if kind in _TICKED_FIELDS and not pdfium.FPDFAnnot_IsChecked(form, widget):
+        return ""
+    is_text = kind == pdfium.FPDF_FORMFIELD_TEXTFIELD
+    flags = pdfium.FPDFAnnot_GetFormFieldFlags(form, widget)
+    if is_text and flags & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD:
+        return ""
+    labels = _chosen_labels(form, widget) if kind in _CHOICE_FIELDS else []
+    return ", ".join(labels) or _string(pdfium.FPDFAnnot_GetFormFieldValue, form, widget)
+
+
+def _chosen_labels(form: Any, widget: Any) -> list[str]:
+    return [
+        _string(pdfium.FPDFAnnot_GetOptionLabel, form, widget, index)
+        for index in range(pdfium.FPDFAnnot_GetOptionCount(form, widget))
+        if pdfium.FPDFAnnot_IsOptionSelected(form, widget, index)
+    ]
 
 
 def _string(getter: Callable[..., int], *arguments: Any) -> str:
