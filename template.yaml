@@ -50,6 +50,22 @@ Parameters:
     Description: The hosts to which each secret may be sent, as NAME=host, separated by commas.
     AllowedPattern: ^([A-Za-z0-9_./-]+=[^,= ]+(, ?[A-Za-z0-9_./-]+=[^,= ]+)*)?$
     ConstraintDescription: must be like GITHUB=api.github.com,WIKI=wiki.example.org
+  ProxyUrl:
+    Type: String
+    Default: ""
+    Description: An HTTP proxy for every fetch, as http://HOST:PORT. A password must be a secret reference. Empty means none.
+    AllowedPattern: ^(http://([^:/@ ]+:\$\{secret:[A-Za-z0-9_./-]+\}@)?[A-Za-z0-9_.-]+:[0-9]{1,5}/?)?$
+    ConstraintDescription: must be like http://proxy.example.org:3128, with any password as a secret reference, or empty
+  NoProxy:
+    Type: String
+    Default: ""
+    Description: Hosts that are fetched without the proxy, separated by commas.
+  Contact:
+    Type: String
+    Default: ""
+    Description: A URL or an email address for the User-Agent, at which site owners can reach you.
+    AllowedPattern: ^[A-Za-z0-9 @:/?#&=%+,._~-]{0,200}$
+    ConstraintDescription: must be a URL or an email address of up to 200 characters, or empty
   Architecture:
     Type: String
     Default: arm64
@@ -78,6 +94,9 @@ Globals:
         DELTASYNC_ONLY_HOSTS: !Ref OnlyHosts
         DELTASYNC_ALLOW_PRIVATE: !Ref AllowPrivate
         DELTASYNC_SECRET_HOSTS: !Ref SecretHosts
+        DELTASYNC_PROXY: !Ref ProxyUrl
+        DELTASYNC_NO_PROXY: !Ref NoProxy
+        DELTASYNC_CONTACT: !Ref Contact
 
 Resources:
   # Data

@@ -92,13 +92,15 @@ def local():
     """Makes fetchers that use real sockets, and on which every name is this machine."""
     made = []
 
-    def make(environ=None, **limits):
+    def make(environ=None, resolver=lambda name, port: ["127.0.0.1"], **limits):
         settings = FetchSettings(
-            policy=AddressPolicy(("127.0.0.1",)),
+            policy=AddressPolicy.from_env(
+                {"DELTASYNC_ALLOW_PRIVATE": "127.0.0.1"} | (environ or {})
+            ),
             secrets=EnvSecrets(environ or {}),
             clock=Clock(),
             requests_per_second=10_000,
-            resolver=lambda name, port: ["127.0.0.1"],
+            resolver=resolver,
             limits=FetchLimits(backoff_base_s=0.001, **limits),
         )
         made.append(HttpFetcher(settings))

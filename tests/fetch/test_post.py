@@ -67,7 +67,17 @@ def test_a_redirect_keeps_the_body_where_browsers_do(web, status, method, conten
     assert (web.requests[1].method, web.requests[1].content) == (method, content)
 
 
-@pytest.mark.parametrize(("status", "target"), [(301, RESULT), (307, "https://other.example/")])
+@pytest.mark.parametrize("target", [API, API + "/"])
+def test_a_302_to_the_same_resource_repeats_the_query(web, target):
+    web.put(API, (302, {"Location": target}), b"[]")
+    web.get(API, **QUERY)
+    assert [request.content for request in web.requests] == [b'{"q":"pumps"}'] * 2
+
+
+@pytest.mark.parametrize(
+    ("status", "target"),
+    [(301, RESULT), (302, "https://other.example/search"), (307, "https://other.example/")],
+)
 def test_a_source_neither_loses_its_body_nor_hands_it_to_another_origin(web, status, target):
     web.put(API, (status, {"Location": target}))
     error = web.failure(API, **QUERY)

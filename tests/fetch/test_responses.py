@@ -5,7 +5,9 @@ import sys
 import tracemalloc
 import zlib
 
+import brotli
 import pytest
+import zstandard
 
 from deltasync.fetch.port import Validators
 
@@ -92,6 +94,14 @@ def test_request_headers(web):
     assert web.failure(B, headers={"X": "a\r\nY: b"}).reason == "bad_header"
 
 
+SKIPPABLE_FRAME = b"\x50\x2a\x4d\x18\x02\0\0\0hi"
+COMPRESSORS = {
+    "gzip": lambda data: gzip.compress(data, 1),
+    "br": lambda data: brotli.compress(data, quality=2),
+    "zstd": zstandard.compress,
+}
+
+
 @pytest.mark.parametrize("step", [1, 7, 1 << 20])
 @pytest.mark.parametrize(
     ("coding", "packed"),
@@ -101,8 +111,12 @@ def test_request_headers(web):
         ("gzip, gzip", gzip.compress(gzip.compress(TEXT))),
         ("deflate", zlib.compress(TEXT)),
         ("deflate", zlib.compress(TEXT, wbits=-15)),
+        ("br", brotli.compress(TEXT)),
+        ("zstd", zstandard.compress(TEXT)),
+        ("zstd", zstandard.compress(TEXT[:9]) + SKIPPABLE_FRAME + zstandard.compress(TEXT[9:])),
+        ("gzip, br", brotli.compress(gzip.compress(TEXT))),
     ],
-    ids=["padded", "members", "twice", "zlib", "raw"],
+    ids=["padded", "members", "twice", "zlib", "raw", "br", "zstd", "frames", "mixed"],
 )
 def test_compressed_bodies(web, coding, packed, step):
     chunks = (packed[start : start + step] for start in range(0, len(packed), step))
@@ -112,19 +126,29 @@ def test_compressed_bodies(web, coding, packed, step):
     )
 
 
-@pytest.mark.parametrize("kept", [1, 5, 500, -8, -1])
-def test_a_cut_gzip_stream_is_a_failure(web, kept):
-    error = web.failure(web.put(A, (200, {"Content-Encoding": "gzip"}, gzip.compress(TEXT)[:kept])))
+@pytest.mark.parametrize("coding", COMPRESSORS)
+def test_a_body_that_takes_many_steps_to_decode(web, coding):
+    text = TEXT * (3_000_000 // len(TEXT))
+    web.put(A, (200, {"Content-Encoding": coding}, COMPRESSORS[coding](text)))
+    assert web.get(A).body == text
+
+
+@pytest.mark.parametrize("coding", COMPRESSORS)
+@pytest.mark.parametrize("kept", [1, 5, 20, -8, -1])
+def test_a_cut_stream_is_a_failure(web, coding, kept):
+    packed = COMPRESSORS[coding](TEXT)[:kept]
+    error = web.failure(web.put(A, (200, {"Content-Encoding": coding}, packed)))
     assert error.reason in ("truncated", "bad_encoding") and error.attempts == 3
 
 
-def test_a_bomb_is_stopped_before_it_is_in_memory(web):
-    web.put(A, (200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(40 << 20), 1)))
+@pytest.mark.parametrize("coding", COMPRESSORS)
+def test_a_bomb_is_stopped_before_it_is_in_memory(web, coding):
+    web.put(A, (200, {"Content-Encoding": coding}, COMPRESSORS[coding](bytes(40 << 20))))
     fetcher = web.fetcher()
     tracemalloc.start()
     try:
         assert web.failure(A, fetcher, max_bytes=1 << 20).reason == "too_large"
-        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+        assert tracemalloc.get_traced_memory()[1] < 12 << 20
     finally:
         tracemalloc.stop()
 

@@ -1,6 +1,5 @@
 """Real sockets, to this test's own server on loopback."""
 
-import datetime
 import socket
 import ssl
 import threading
@@ -8,12 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import FetchRequest
+from tests.support.certificates import self_signed
 from tests.support.site import Site
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -117,21 +114,6 @@ def test_cancel_interrupts_a_read(site, local, start):
         assert isinstance(reading.exception(10), OutOfTime)
     with pytest.raises(OutOfTime):
         fetcher.get(FetchRequest(site.url()))
-
-
-def self_signed(path, host):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={host}")
-    validity = datetime.datetime(2020, 1, 1), datetime.datetime(2120, 1, 1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *validity)
-    builder = builder.add_extension(
-        x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
-    return str(path)
 
 
 def test_tls_checks_the_name_and_not_the_address(local, tmp_path, monkeypatch):

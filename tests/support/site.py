@@ -38,6 +38,8 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         self.wfile.write("\r\n".join([*lines, "", ""]).encode("latin-1") + body)
 
+    do_CONNECT = do_GET
+
     def log_message(self, *_):
         pass
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from deltasync.cli.exits import Exit
+from deltasync.cli.network_flags import refuse_network_flags
 from deltasync.cli.terminal import tell
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ def connect(
     """Open the client for a person at the keyboard, who may name private hosts. `options` override the defaults."""
     from deltasync.client.client import Client
 
+    if args.stack:
+        refuse_network_flags(args)
     stream = "default" if args.stream is None else args.stream
     defaults: dict[str, Any] = {"allow_named_hosts": True, "cores": min(_cores(), _MAX_CORES)}
     return Client(

@@ -1,8 +1,11 @@
 """YAML in which a scalar stays the text that was written, and the request's own types decide what it means.
 
 YAML's guesses would make a column named `no` false, a key `007` seven, and a price a binary float.
+A source's `body` has no types to go by, so there what is spelled as a JSON number or Boolean is one.
 """
 
+import json
+import re
 from typing import Any, ClassVar
 
 import yaml
@@ -10,6 +13,8 @@ import yaml
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 _PLAIN = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
+_JSON = "!deltasync/json"
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
 class _Loader(yaml.SafeLoader):
@@ -28,12 +33,14 @@ class _Loader(yaml.SafeLoader):
         """Check a mapping's keys, before merges (`<<`) bring in keys that may rightly be overridden."""
         node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if key.tag not in (self.DEFAULT_SCALAR_TAG, _MERGE) or not isinstance(key.value, str):
                 raise _problem(key, "a field's name must be plain text: put it in quotes")
             if key.value in seen:
                 raise _problem(key, f"{key.value!r} is given twice: keep one")
             seen.add(key.value)
+            if key.value == "body" and isinstance(value, yaml.MappingNode):
+                _tag_json_scalars(value, set())
         return node
 
     def compose_sequence_node(self, anchor: Any) -> yaml.SequenceNode:
@@ -44,6 +51,27 @@ class _Loader(yaml.SafeLoader):
                     item, "an item is empty: remove it, or quote it if it starts with '#'"
                 )
         return node
+
+
+def _tag_json_scalars(node: yaml.Node, visited: set[yaml.Node]) -> None:
+    if node in visited:  # An alias can lead back to it.
+        return
+    visited.add(node)
+    if isinstance(node, yaml.MappingNode):
+        for _, value in node.value:
+            _tag_json_scalars(value, visited)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _tag_json_scalars(item, visited)
+    elif isinstance(node, yaml.ScalarNode) and not node.style and _is_json_scalar(node):
+        node.tag = _JSON
+
+
+def _is_json_scalar(node: yaml.ScalarNode) -> bool:
+    return node.tag in _PLAIN and _JSON_SCALAR.fullmatch(node.value) is not None
+
+
+_Loader.add_constructor(_JSON, lambda loader, node: json.loads(node.value))
 
 
 def parse_yaml(text: str) -> Any:

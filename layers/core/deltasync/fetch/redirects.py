@@ -3,7 +3,7 @@
 import re
 import string
 from http import HTTPStatus
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from ada_url import join_url
 
@@ -83,6 +83,7 @@ class RedirectChain:
         """Move on to a redirect's target. Raises SourceError if that cannot be fetched."""
         if self.request.confidential:
             raise SourceError("bad_redirect", "the server redirected, and a secret does not follow")
+        former_url = self.url
         try:
             escaped = quote(location, safe=string.punctuation + " ", encoding="latin-1")
             # The target keeps its tracking parameters: a server that insists on them would redirect for ever.
@@ -98,7 +99,7 @@ class RedirectChain:
             raise SourceError("bad_redirect", message) from None
         self._target = target if self.sends_credentials else join_url(self.url, shown)
         self.redirects += 1
-        self._redirect_method(status)
+        self._redirect_method(status, former_url)
         # A URL that had a secret taken out could not be fetched again, so it cannot name the document.
         held_secret = shown != bare
         if held_secret or status not in _PERMANENT:
@@ -122,12 +123,15 @@ class RedirectChain:
         self.refreshed = True
         return True
 
-    def _redirect_method(self, status: int) -> None:
-        """Go on with a GET and no body where browsers do."""
+    def _redirect_method(self, status: int, former_url: str) -> None:
+        """Go on with a GET and no body where browsers do, unless that would lose a source's query."""
         if status == HTTPStatus.MOVED_PERMANENTLY and self._sends_fields:
             # Without its query, an API may well answer with another list.
             message = f"the URL has moved to {self.url}, and a 301 drops the body: use that URL"
             raise SourceError("bad_redirect", message)
+        asks_again = _resource(self.url) == _resource(former_url)  # as when it only sets a cookie
+        if status == HTTPStatus.FOUND and self._sends_fields and asks_again:
+            return
         drops_post = status in (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.FOUND)
         names_answer = status == HTTPStatus.SEE_OTHER and self._method != "HEAD"
         if names_answer or (drops_post and self._method == "POST"):
@@ -224,6 +228,12 @@ class RedirectChain:
         if not value or _UNSENDABLE.search(value):
             return None
         return name, value.encode("latin-1", "replace")
+
+
+def _resource(url: str) -> tuple[str, str]:
+    """Return a URL's path, without a final slash, and its query."""
+    parts = urlsplit(url)
+    return parts.path.rstrip("/"), parts.query
 
 
 def _check_header(name: str, value: str) -> None:

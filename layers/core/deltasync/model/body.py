@@ -1,15 +1,31 @@
 """A source's request body, which is sent as JSON or as a form."""
 
 import json
+from decimal import Decimal
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
-from pydantic import AfterValidator, JsonValue, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, JsonValue, WithJsonSchema
 
 from deltasync.model.base import MAX_TEXT_CHARS
 
 FORM = "application/x-www-form-urlencoded"
+_MAX_DEPTH = 32
+_INTEGER_BITS = 64  # more cannot be stored
 _SPELLINGS = 'write a JSON object, such as {"q": "pumps"}, or a form, such as q=pumps&size=100'
+
+
+def _plain_json(value: Any, depth: int = 0) -> Any:
+    """Return a value as plain JSON. A request file has Decimals, since its amounts must be exact."""
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"must be nested at most {_MAX_DEPTH} deep")
+    if isinstance(value, dict):
+        return {name: _plain_json(inner, depth + 1) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_json(inner, depth + 1) for inner in value]
+    if isinstance(value, int) and value.bit_length() >= _INTEGER_BITS:
+        raise ValueError("holds a number that is too large: put it in quotes")
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def _check_sendable(fields: dict[str, Any]) -> dict[str, Any]:
@@ -24,6 +40,7 @@ def _check_sendable(fields: dict[str, Any]) -> dict[str, Any]:
 
 Body = Annotated[
     dict[str, JsonValue],
+    BeforeValidator(lambda fields: _plain_json(fields)),
     AfterValidator(_check_sendable),
     WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]}, "validation"),
 ]
