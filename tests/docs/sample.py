@@ -20,6 +20,8 @@ def publish(site):
     site.put(SDN_PATH, '41,"PETREL","vessel","SDGT] [SYRIA"' + ",-0- " * 8, kind="text/csv")
     site.put("/studies", {"items": [{"id": 1}], "nextPageToken": "two"})
     site.put("/studies?pageToken=two&pageSize=100", {"items": [{"id": 2}]})
+    site.put("/search", {"hits": [{"id": 1}]})
+    site.put("/oauth/token", {"access_token": "sample-token"})
     set_price(site, 20)
     set_programs(site, ["SYRIA", "SDGT"])
 
