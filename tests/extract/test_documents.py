@@ -145,3 +145,26 @@ def test_an_anchor_keeps_its_accents_in_either_normal_form():
 )
 def test_limits(name, source, reason):
     assert refusal(source, name).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "text"),
+    [
+        ("a.mdx", "---\ntitle: Teas\n---\n", "Teas"),
+        (
+            "a.mdx",
+            'import List from "./list"\n\n<List />',
+            '```\nimport List from "./list"\n\n<List />\n```',
+        ),
+        ("a.rst", ".. include:: ../README.rst\n", "```rst\n.. include:: ../README.rst\n```"),
+    ],
+)
+def test_a_file_with_no_text_of_its_own_is_no_failure(name, source, text):
+    assert text_of(source, name) == text
+
+
+def test_a_notebook_keeps_a_result_that_is_shown_as_json():
+    data = {"application/json": {"fee": 4}, "text/plain": "<IPython.core.display.JSON object>"}
+    cell = {"cell_type": "code", "outputs": [{"output_type": "display_data", "data": data}]}
+    body = json.dumps({"nbformat": 4, "cells": [cell]})
+    assert text_of(body, "a.ipynb") == '```output\n{"fee":4}\n```'

@@ -61,11 +61,18 @@ def read_markdown(raw: RawDocument) -> ParsedBlocks:
     reader = MarkdownReader(raw.want_links)
     reader.read(body, depth=0)
     if not reader.out.items:
-        # A site builds a page from front matter alone, so that is no failure.
-        reader.out.heading(1, title, None)
-        if not title:
-            reader.out.code(text.removesuffix(body).strip().strip("-+\n"), "")
+        write_stub(reader.out, title, text.removesuffix(body))
     return ParsedBlocks(reader.out.items, title, reader.targets)
+
+
+def write_stub(out: MarkdownBuilder, title: str, source: str) -> None:
+    """Writes the title of a file that has no text of its own, or else its source.
+
+    A site builds a page from front matter or includes alone, so such a file is no failure.
+    """
+    out.heading(1, title, None)
+    if not title:
+        out.code(source.strip().strip("-+\n"), "")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ import textwrap
 
 from deltasync.extract.blocks import ParsedBlocks, collapse
 from deltasync.extract.limits import check_lines
-from deltasync.extract.markdown import MarkdownReader, block_parser, split_front_matter
+from deltasync.extract.markdown import MarkdownReader, block_parser, split_front_matter, write_stub
 from deltasync.extract.raw_document import RawDocument
 
 # In MDX indentation is only layout, and Markdown goes on inside tags.
@@ -56,6 +56,8 @@ def read_mdx(raw: RawDocument) -> ParsedBlocks:
     stripper = _Stripper(body)
     reader = MarkdownReader(raw.want_links, _BLOCKS)
     reader.read(stripper.to_markdown(), depth=0)
+    if not reader.out.items:
+        write_stub(reader.out, title, text)
     links = stripper.targets if raw.want_links else []
     return ParsedBlocks(reader.out.items, title, reader.targets + links)
 

@@ -14,6 +14,7 @@ from deltasync.extract.json import load_json
 from deltasync.extract.limits import MAX_TEXT_BYTES, check_lines, too_large
 from deltasync.extract.markdown import MarkdownReader
 from deltasync.extract.raw_document import RawDocument
+from deltasync.identity.canonical import dumps
 
 _EMBEDDED_DATA = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[A-Za-z0-9+/=]*")
 _CODE_OR_SCRIPT = re.compile(
@@ -106,6 +107,8 @@ def _shown_text(data: dict[str, Any]) -> str:
     text = _steady(_joined(data.get("text/plain")))
     if text and not _PLACEHOLDER.fullmatch(text):
         return text
+    if "application/json" in data:
+        return dumps(data["application/json"])
     if "text/html" not in data:
         return _joined(data.get("text/latex"))
     tree = parsing.parse(_joined(data["text/html"]).encode(errors="replace"))

@@ -21,6 +21,9 @@ def read_rst(raw: RawDocument) -> ParsedBlocks:
     document = parse(text)
     writer = _Writer(document, raw.options.links)
     writer.write_children(document)
+    if not writer.out.items:
+        # A site builds a page from an `include` alone, so such a file is no failure.
+        writer.out.code(text.strip(), "rst")
     targets = []
     if raw.want_links:
         targets = [node["refuri"] for node in document.findall(nodes.Element) if "refuri" in node]
