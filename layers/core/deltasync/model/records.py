@@ -1,7 +1,7 @@
 """How a source describes its records, and the pages that they come on."""
 
 import io
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
@@ -11,7 +11,13 @@ GROUP_FIELD = "rows"
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
-_DELIMITED_OPTIONS = ("columns", "delimiter", "short_rows")
+# The options that only some formats can use.
+_FORMATS_BY_OPTION = {
+    "columns": ("csv", "json", "jsonl", "html", "workbook"),
+    "short_rows": ("csv", "json", "jsonl", "html"),
+    "delimiter": ("csv",),
+    "quotes": ("csv",),
+}
 
 # The fields that each type of paging needs, and those that it can use.
 _REQUIRED_BY_TYPE = {"url": ("next",), "token": ("next", "param")}
@@ -31,7 +37,16 @@ class Join(Input):
 
 class Records(Input):
     key: tuple[Name, ...] = Field(min_length=1, description="The fields that identify a record.")
-    path: str | None = Field(None, description="The dotted path of the records in the document.")
+    path: str | tuple[Name, ...] | None = Field(
+        None,
+        description="Where the records are: one or more dotted paths, CSS selectors or sheets.",
+    )
+    fields: dict[Name, Name] = Field(
+        {}, description="For HTML, each field's CSS selector. `a@href` reads an attribute."
+    )
+    download: Name | None = Field(
+        None, description="A glob. The file is the one link that matches it on the page at `url`."
+    )
     watch: tuple[Name, ...] = Field((), description="Only these fields count as content.")
     ignore: tuple[Name, ...] = Field((), description="These fields never count as content.")
     unordered: tuple[Name, ...] = Field((), description="Arrays whose order means nothing.")
@@ -42,21 +57,27 @@ class Records(Input):
         description="Whether white space, Unicode normal form and empty XML elements count as changes.",
     )
     columns: tuple[Name, ...] = Field((), description="The column names of a file with no header.")
-    member: Name | None = Field(None, description="The file inside a ZIP, in any letter case.")
+    member: Name | None = Field(None, description="The file in a ZIP, or a workbook's sheet.")
     mode: Literal["snapshot", "window"] = Field(
         "snapshot", description="In a window, absence is not removal."
     )
-    format: Literal["json", "jsonl", "csv", "xml"] | None = Field(
-        None, description="By default the content tells."
+    format: Literal["json", "jsonl", "csv", "xml", "html"] | None = Field(
+        None, description="By default the content tells, except for `html`."
     )
     delimiter: str | None = Field(
         None, description="The character between cells. By default the header tells."
+    )
+    quotes: Literal["auto", "standard", "none"] = Field(
+        "auto", description="Whether quotes enclose cells. `auto` fails where that is in doubt."
     )
     encoding: Name | None = Field(
         None, description="The text's encoding, unless it has a byte order mark."
     )
     short_rows: Literal["fail", "pad"] = Field(
         "fail", description="What becomes of a row with too few cells."
+    )
+    bad_rows: Literal["fail", "skip"] = Field(
+        "fail", description="What becomes of a row that has no key, or does not fit the header."
     )
     duplicates: Literal["fail", "group"] = Field(
         "fail", description="What becomes of records with one key."
@@ -80,6 +101,28 @@ class Records(Input):
     not_found: Literal["fail", "empty"] = Field(
         "fail", description="Whether a 404 means that nothing matches."
     )
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Every `path`, whether one or several were given."""
+        if isinstance(self.path, tuple):
+            return self.path
+        return (self.path,) if self.path else ()
+
+    @field_validator(
+        "key", "watch", "ignore", "unordered", "status", "lists", "label", mode="before"
+    )
+    @classmethod
+    def _list_one_name(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("path")
+    @classmethod
+    def _unlist_one_path(cls, path: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        """Give `[a]` and `a` one form, and so one fingerprint."""
+        if isinstance(path, tuple) and len(path) < 2:
+            return path[0] if path else None
+        return path
 
     @field_validator("delimiter")
     @classmethod
@@ -107,6 +150,7 @@ class Records(Input):
     def _check_no_repeats(self) -> Self:
         names_by_option = {
             "key": self.key,
+            "path": self.paths,
             "columns": self.columns,
             "join": tuple(join.into for join in self.join),
         }
@@ -147,27 +191,34 @@ class Records(Input):
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        delimited_option = self._first_delimited_option()
-        if delimited_option and self.format not in (None, "csv"):
-            raise ValueError(
-                f"`{delimited_option}` is for delimited text: take it out, or change `format`"
-            )
-        is_delimited = delimited_option or self.format == "csv"
+        for name, formats in _FORMATS_BY_OPTION.items():
+            field = type(self).model_fields[name]
+            is_set = getattr(self, name) != field.default
+            if is_set and self.format not in (None, *formats):
+                raise ValueError(
+                    f"`{field.alias}` is not for {self.format}: take it out, or change `format`"
+                )
+        is_delimited = self.delimiter or self.format == "csv"
         if is_delimited and (self.path or self.total):
-            raise ValueError(
-                "`path` and `total` are for JSON and XML: delimited text needs neither"
-            )
+            raise ValueError("`path` and `total` are not for delimited text, which needs neither")
         if self.join and not self.member:
             raise ValueError("`join` needs `member`: name the file that has the records themselves")
         return self
 
-    def _first_delimited_option(self) -> str | None:
-        """Return the public name of an option that is set, and is only for delimited text."""
-        for name in _DELIMITED_OPTIONS:
-            field = type(self).model_fields[name]
-            if getattr(self, name) != field.default:
-                return field.alias
-        return None
+    @model_validator(mode="after")
+    def _check_fields(self) -> Self:
+        if not self.fields:
+            return self
+        if self.format != "html" or not self.path:
+            raise ValueError(
+                '`fields` needs format: "html", and the CSS selector of one record as `path`'
+            )
+        if self.columns:
+            raise ValueError("`fields` and `columns` both name the fields: keep one")
+        for name in (*self.key, *self.watch, *self.status):
+            if name not in self.fields:
+                raise ValueError(f"{name!r} is not in `fields`: give it a selector there")
+        return self
 
 
 class Paginate(Input):

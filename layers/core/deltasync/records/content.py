@@ -10,6 +10,9 @@ from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.text import Text
 from deltasync.records.unpack import Opener
 
+# The name in an envelope of a page's own `rel="next"` link.
+NEXT_LINK = "<next>"
+
 
 @dataclass
 class RecordContent:
@@ -24,6 +27,10 @@ class RecordContent:
     envelope_paths: Collection[str]
     # The reader puts those values here.
     envelope: dict[str, Any]
+    # Where the file came from, and so the base of its links.
+    url: str = ""
+    # The one of the source's paths that is to be read.
+    path: str | None = None
 
     @cached_property
     def text(self) -> Text:

@@ -3,21 +3,26 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from deltasync.model.records import Records
-from deltasync.records.column_memory import fold
 from deltasync.records.errors import excerpt, malformed, not_records, too_long, truncated
+from deltasync.records.header import names_key, used_width
 from deltasync.records.record import MAX_RECORD_CHARS
 from deltasync.records.text import DOS_END_OF_FILE, Text
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = ",;\t|~^\x1f"
 MAX_TITLE_LINES = 100
 _MAX_HEADER_LINES = 20  # A spreadsheet's column names can have line breaks.
 _SEPARATOR_HINT = re.compile(r'"?sep=.\W*', re.IGNORECASE)  # Excel's first line
+_DELIMITERS_OF_PROSE = ",; "
+_IF_QUOTES_ARE_TEXT = 'if quotes in this file are only text, set quotes: "none"'
 
 # The limit is the whole process's, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
@@ -35,8 +40,7 @@ class _PossibleStart(NamedTuple):
     cells: list[str]
 
     def width(self) -> int:
-        """Count the cells up to the last that is not empty."""
-        return max((number for number, cell in enumerate(self.cells, 1) if cell), default=0)
+        return used_width(self.cells)
 
     def count_values(self) -> int:
         return sum(map(bool, self.cells))
@@ -57,14 +61,20 @@ def _candidates(lines: list[str], options: Records) -> Iterator[_PossibleStart]:
     for index in range(len(lines)):
         row_lines = [f"{line}\n" for line in lines[index : index + _MAX_HEADER_LINES]]
         for delimiter in options.delimiter or DELIMITERS:
-            cells = next(csv.reader(row_lines, delimiter=delimiter, skipinitialspace=True))
+            cells = next(_reader(row_lines, delimiter, options, strict=False))
             yield _PossibleStart(TableStart(delimiter, index), [cell.strip() for cell in cells])
+
+
+def _reader(lines: Iterable[str], delimiter: str, options: Records, strict: bool) -> "Reader":
+    quotechar = None if options.quotes == "none" else '"'
+    return csv.reader(
+        lines, delimiter=delimiter, quotechar=quotechar, skipinitialspace=True, strict=strict
+    )
 
 
 def _find_header(lines: list[str], options: Records) -> TableStart:
     """Find the first of the widest lines that name the whole key."""
-    key = set(map(fold, options.key))
-    headers = [row for row in _candidates(lines, options) if key <= set(map(fold, row.cells))]
+    headers = [row for row in _candidates(lines, options) if names_key(row.cells, options)]
     if not headers:
         first_line = excerpt(next(filter(str.strip, lines), ""))
         fix = "check `key` and `delimiter`, or give `columns` if the file has no header"
@@ -95,25 +105,31 @@ def _find_first_row(lines: list[str], options: Records) -> TableStart:
 class DelimitedRows:
     """Iterates over the rows that are not blank, trimmed, each with the line that it starts on."""
 
-    def __init__(self, text: Text, start: TableStart) -> None:
-        self.width = 0  # The caller sets it once the header is known.
+    def __init__(self, text: Text, start: TableStart, options: Records) -> None:
+        # The caller sets these two once the header is known.
+        self.width = 0
+        self.key_column = 0
         self.lacks_line_break = False  # The last line that was read may have been cut off.
         self._text = text
         self._start = start
+        self._options = options
         self._last_line = ""
         self._at_end = False
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         delimiter, skipped_lines = self._start
-        reader = csv.reader(self._lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = _reader(self._lines(), delimiter, self._options, strict=True)
         while True:
             line = skipped_lines + reader.line_num + 1
             try:
-                cells = list(map(str.strip, next(reader)))
+                untrimmed = next(reader)
             except StopIteration:
                 return
             except csv.Error:
-                cells = self._split_with_stray_quotes(line, skipped_lines + reader.line_num)
+                untrimmed = self._split_with_stray_quotes(line, skipped_lines + reader.line_num)
+            if skipped_lines + reader.line_num > line:
+                self._check_swallows_no_rows(untrimmed, line)
+            cells = list(map(str.strip, untrimmed))
             if any(cells) and cells != [DOS_END_OF_FILE]:
                 yield line, cells
 
@@ -129,17 +145,47 @@ class DelimitedRows:
             yield line
         self._at_end = True
 
+    def _check_swallows_no_rows(self, cells: list[str], line: int) -> None:
+        """Fail if a row of several lines could as well be several rows, joined by a lone quote."""
+        if self._options.quotes != "auto" or not self.width:
+            return
+        if self._could_be_several_rows(cells):
+            problem = f"a quote on line {line} joins lines that look like rows of their own"
+            fix = f'{_IF_QUOTES_ARE_TEXT}; if they enclose cells, "standard"'
+            raise malformed(f"{problem}: {fix}")
+
+    def _could_be_several_rows(self, cells: list[str]) -> bool:
+        delimiter = self._start.delimiter
+        if not any("\n" in cell and delimiter in cell for cell in cells):
+            return False
+        lines = [line.split(delimiter) for line in delimiter.join(cells).split("\n") if line]
+        min_width = 2 if self._options.short_rows == "pad" else self.width
+        rows = [line for line in lines if len(line) >= max(min_width, self.key_column + 1)]
+        if delimiter not in _DELIMITERS_OF_PROSE:
+            return len(rows) > 1
+        # Addresses and remarks have commas too, so every line must also have a key like the first.
+        key_shapes = {_shape(row[self.key_column]) for row in rows}
+        has_like_keys = len(key_shapes) == 1 and "0" in key_shapes.pop()
+        return has_like_keys and len(rows) == len(lines) > 1
+
     def _split_with_stray_quotes(self, first_line: int, last_line: int) -> list[str]:
         """Split a row that has text after a closing quote, as in `"Big" Al`."""
         if self._at_end:
-            raise truncated(f"a quote in the row at line {first_line} is never closed")
+            raise truncated(
+                f"a quote in the row at line {first_line} is never closed ({_IF_QUOTES_ARE_TEXT})"
+            )
         # Across several lines, a quote may have swallowed records, so only one line is forgiven.
         if first_line == last_line:
             cells = _split_leniently(self._last_line.rstrip("\n"), self._start.delimiter)
             if len(cells) >= self.width:
                 return cells
-        fix = "a quote in a cell is written twice"
+        fix = f"a quote in a cell is written twice; {_IF_QUOTES_ARE_TEXT}"
         raise malformed(f"the quotes of the row at line {first_line} do not pair up: {fix}")
+
+
+def _shape(key: str) -> str:
+    """Return a key's pattern of letters and digits: that of `GB-1204` is `a-0`."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", key.strip()))
 
 
 def _split_leniently(line: str, delimiter: str) -> list[str]:

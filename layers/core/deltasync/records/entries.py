@@ -8,10 +8,11 @@ from typing import NamedTuple
 from deltasync.errors import SourceError
 from deltasync.identity import canonical
 from deltasync.model.records import GROUP_FIELD, Records
+from deltasync.records.bad_rows import BadRow, LocatedRow, SkippedRows
 from deltasync.records.canonical import canonical_text, parse_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.errors import malformed
-from deltasync.records.keys import key_of
+from deltasync.records.keys import key_of, valid_keys
 from deltasync.records.normalize import Normalizer
 from deltasync.records.record import LocatedRecord, Record
 
@@ -26,17 +27,26 @@ class _GroupMember(NamedTuple):
 
 
 def entries(
-    records: Iterable[LocatedRecord], options: Records, memory: ColumnMemory
+    rows: Iterable[LocatedRow],
+    options: Records,
+    memory: ColumnMemory,
+    skipped: SkippedRows | None = None,
 ) -> Iterator[Entry]:
-    """Normalize and key each record, and group those with one key if the options ask for it."""
-    records = iter(records)
+    """Normalize and key each record, and group those with one key if the options ask for it.
+
+    The rows that are not records are added to `skipped`.
+    """
+    skipped = skipped or SkippedRows()
+    records = skipped.records_in(rows)
     first = next(records, None)
     if first is None:
         return iter(())
     options = memory.respell(options)  # The header is known only once a record has been read.
     normalizer = Normalizer(options, memory.lists)
-    ungrouped = _entry_per_record(chain([first], records), options, normalizer)
-    return _entry_per_key(ungrouped, options) if options.duplicates == "group" else ungrouped
+    ungrouped = _entry_per_record(chain([first], records), options, normalizer, skipped)
+    if options.duplicates == "group":
+        return _entry_per_key(ungrouped, options, skipped)
+    return ungrouped
 
 
 def whole_text(entry: Entry) -> str | None:
@@ -52,7 +62,7 @@ def whole_text(entry: Entry) -> str | None:
 
 
 def _entry_per_record(
-    records: Iterable[LocatedRecord], options: Records, normalizer: Normalizer
+    records: Iterable[LocatedRecord], options: Records, normalizer: Normalizer, skipped: SkippedRows
 ) -> Iterator[Entry]:
     key_fields = options.key
     reshapes = normalizer.reshapes
@@ -64,16 +74,26 @@ def _entry_per_record(
             text = canonical_text(normalizer.watched(whole) if selects else whole)
         except (ValueError, RecursionError) as error:
             raise _no_canonical_form(place, error) from None
+        except SourceError as error:
+            if options.bad_rows == "fail":
+                raise
+            skipped.add(BadRow(error.message))  # Its key is one of `nulls`, for example.
+            continue
         yield place, key, text, whole if selects else None
+    skipped.keys.update(valid_keys(map(normalizer.whole, skipped.possible_keys), key_fields))
 
 
-def _entry_per_key(ungrouped: Iterable[Entry], options: Records) -> Iterator[Entry]:
+def _entry_per_key(
+    ungrouped: Iterable[Entry], options: Records, skipped: SkippedRows
+) -> Iterator[Entry]:
     """Make a group for every key, even of one record, so that a second does not change its shape."""
     groups: defaultdict[str, list[_GroupMember]] = defaultdict(list)
     for entry in ungrouped:
         _, key, text, _ = entry
         groups[key].append(_GroupMember(text, whole_text(entry) or ""))
     for key, members in groups.items():
+        if key in skipped.keys:  # The group may lack a row, which would read as a change.
+            continue
         members.sort()
         place = f"the group {key}"
         key_fields = dict(zip(options.key, canonical.loads(key), strict=True))

@@ -10,13 +10,14 @@ from typing import Any
 
 from deltasync.errors import SourceError
 from deltasync.model.records import Join, Records
+from deltasync.records.bad_rows import BadRow, LocatedRow, in_part
 from deltasync.records.column_memory import ColumnMemory
-from deltasync.records.content import RecordContent
+from deltasync.records.content import NEXT_LINK, RecordContent
 from deltasync.records.errors import excerpt, malformed
 from deltasync.records.formats import binary_format, read_records
-from deltasync.records.keys import key_of
+from deltasync.records.keys import key_of, valid_keys
 from deltasync.records.paths import value_at
-from deltasync.records.record import LocatedRecord, Record
+from deltasync.records.record import Record
 from deltasync.records.unpack import unpack
 
 _COUNT = re.compile(r"[0-9]{1,15}(\.0)?")
@@ -38,8 +39,10 @@ class RecordFile:
         options: Records,
         memory: ColumnMemory,
         envelope_paths: Collection[str] = (),
+        url: str = "",
     ) -> None:
         self._body = body
+        self._url = url
         self._content_type = content_type
         self._options = options
         self._memory = memory
@@ -48,10 +51,20 @@ class RecordFile:
             self._envelope_paths.append(options.total)
         self._envelope: dict[str, Any] = {}
 
-    def __iter__(self) -> Iterator[LocatedRecord]:
-        if not self._options.join:
-            return self._read(self._options)
-        return self._joined({join.into: self._rows_to_join(join) for join in self._options.join})
+    def __iter__(self) -> Iterator[LocatedRow]:
+        skips = self._options.bad_rows == "skip"
+        if self._options.join:
+            rows = self._read_with_joins()
+        elif skips:
+            rows = ((place, row) for place, row, _ in self._read_with_key_fields(self._options))
+        else:
+            rows = self._read(self._options)
+        return _unless_all_bad(rows) if skips else _refusing_bad_rows(rows)
+
+    def link_header(self) -> str | None:
+        """Return an HTML page's link to the next one, in the form of a `Link` header."""
+        target = self._envelope.get(NEXT_LINK)
+        return f'<{target}>; rel="next"' if target else None
 
     def envelope_value(self, path: str) -> Any:
         """Return the value at one of the `envelope_paths`, or None."""
@@ -67,15 +80,14 @@ class RecordFile:
             raise malformed(f"the `total` at {path!r} is {excerpt(total)}, not a count")
         return int(float(total))
 
-    def _read(self, options: Records) -> Iterator[LocatedRecord]:
+    def _read(self, options: Records) -> Iterator[LocatedRow]:
         content = self._unpacked(options)
         member = options.member
         if not member:
             yield from read_records(content)
             return
         try:
-            for place, record in read_records(content):
-                yield f"{member}, {place}", record
+            yield from in_part(member, read_records(content))
         except SourceError as error:
             raise SourceError(error.reason, f"{member}: {error}", error.transient) from None
 
@@ -87,33 +99,55 @@ class RecordFile:
             memory=self._memory,
             envelope_paths=self._envelope_paths,
             envelope=self._envelope,
+            url=self._url,
         )
-        # A binary format may be a ZIP itself, as a workbook is.
-        if not options.member and binary_format(content):
-            return content
+        # A binary format may be a ZIP itself, as a workbook is. `member` is then its sheet.
+        names_an_xml_part = (options.member or "").lower().endswith(".xml")
+        if (
+            options.format in (None, "workbook")
+            and not names_an_xml_part
+            and binary_format(content)
+        ):
+            return replace(content, path=options.member)
         return replace(content, open_bytes=unpack(self._body, options.member))
 
-    def _rows_to_join(self, join: Join) -> _RowsByKey:
-        """Read a joined member, and return its rows without their key's fields."""
-        options = self._options.model_copy(
+    def _read_with_joins(self) -> Iterator[LocatedRow]:
+        joins: dict[str, _RowsByKey] = {}
+        incomplete: set[str] = set()  # the keys that a bad row of a joined member shows
+        for join in self._options.join:
+            rows: _RowsByKey = defaultdict(list)
+            for place, row, key_fields in self._read_with_key_fields(self._options_of(join)):
+                if isinstance(row, BadRow):
+                    incomplete.update(valid_keys(row.possible_keys, key_fields))
+                    yield place, row
+                else:
+                    others = {name: value for name, value in row.items() if name not in key_fields}
+                    rows[key_of(row, key_fields, place)].append(others)
+            joins[join.into] = rows
+        yield from self._joined(joins, incomplete)
+
+    def _options_of(self, join: Join) -> Records:
+        return self._options.model_copy(
             update={"member": join.member, "watch": (), "status": (), "columns": (), "path": None}
         )
-        rows: _RowsByKey = defaultdict(list)
-        for place, row, key_fields in self._read_with_key_fields(options):
-            other_fields = {name: value for name, value in row.items() if name not in key_fields}
-            rows[key_of(row, key_fields, place)].append(other_fields)
-        return rows
 
-    def _joined(self, joins: dict[str, _RowsByKey]) -> Iterator[LocatedRecord]:
+    def _joined(self, joins: dict[str, _RowsByKey], incomplete: set[str]) -> Iterator[LocatedRow]:
+        """Yield the records with their rows. One that may lack a row is left as it was."""
         unmatched = {into for into, rows in joins.items() if rows}
         for place, record, key_fields in self._read_with_key_fields(self._options):
+            if isinstance(record, BadRow):
+                yield place, record
+                continue
             key = key_of(record, key_fields, place)
             unmatched = {into for into in unmatched if key not in joins[into]}
             if taken := joins.keys() & record.keys():
                 raise malformed(
                     f"{place} has a field {min(taken)!r} already: give the `join` another `into`"
                 )
-            yield place, record | {into: rows.get(key, []) for into, rows in joins.items()}
+            if key in incomplete:
+                yield place, BadRow(f"{place} may lack a joined row that was skipped", [record])
+            else:
+                yield place, record | {into: rows.get(key, []) for into, rows in joins.items()}
         # A few rows that match no record are usual. If none matches, the keys are spelled
         # differently, and every record would seem to have lost its rows.
         if unmatched:
@@ -126,9 +160,38 @@ class RecordFile:
 
     def _read_with_key_fields(
         self, options: Records
-    ) -> Iterator[tuple[str, Record, tuple[str, ...]]]:
+    ) -> Iterator[tuple[str, Record | BadRow, tuple[str, ...]]]:
+        """Yield each row with the key's fields. A record comes only if it has a key."""
         key_fields: tuple[str, ...] = ()
-        for place, record in self._read(options):
+        for place, row in self._read(options):
             # Their spelling is known only once the header has been read.
             key_fields = key_fields or self._memory.respell(options).key
-            yield place, record, key_fields
+            if not isinstance(row, BadRow):
+                try:
+                    key_of(row, key_fields, place)
+                except SourceError as error:
+                    row = BadRow(error.message, reason=error.reason)
+            yield place, row, key_fields
+
+
+def _refusing_bad_rows(rows: Iterator[LocatedRow]) -> Iterator[LocatedRow]:
+    for located in rows:
+        _, row = located
+        if isinstance(row, BadRow) and not row.is_note:
+            fix = 'to leave such rows out, set badRows: "skip"'
+            raise SourceError(row.reason, f"{row.problem}; {fix}")
+        yield located
+
+
+def _unless_all_bad(rows: Iterator[LocatedRow]) -> Iterator[LocatedRow]:
+    """Fail if a file has bad rows and nothing else, since it is then an error and no empty list."""
+    first_bad = None
+    has_record = False
+    for place, row in rows:
+        if not isinstance(row, BadRow):
+            has_record = True
+        elif not row.is_note:
+            first_bad = first_bad or row
+        yield place, row
+    if first_bad and not has_record:
+        raise SourceError(first_bad.reason, f"no row is a record: {first_bad.problem}")

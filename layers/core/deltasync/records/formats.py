@@ -7,20 +7,21 @@ list the name too, since that is part of the public schema.
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
+from deltasync.records.bad_rows import LocatedRow, in_part
 from deltasync.records.content import RecordContent
 from deltasync.records.delimited import read_delimited
 from deltasync.records.errors import excerpt, not_records
-from deltasync.records.json_records import is_json, read_json
-from deltasync.records.record import LocatedRecord
+from deltasync.records.json_records import is_json, is_json_despite_columns, read_json
 from deltasync.records.xml_records import is_xml, read_xml
 
 
 @dataclass(frozen=True)
 class RecordFormat:
-    read: Callable[[RecordContent], Iterable[LocatedRecord]]
+    read: Callable[[RecordContent], Iterable[LocatedRow]]
     # Servers label data files at random, so this should go by the content and the options.
     recognises: Callable[[RecordContent], bool] = lambda content: False
     # A binary file is neither decoded nor, if it is a ZIP itself, unpacked.
@@ -29,12 +30,20 @@ class RecordFormat:
     may_be_empty: bool = False
 
 
+def _read_html(content: RecordContent) -> Iterable[LocatedRow]:
+    # Imported here, so that a run with only data files does not load the HTML parser.
+    from deltasync.records.html.reader import read_html
+
+    return read_html(content)
+
+
 # The first format that recognises a file reads it. Text that none recognises is read as CSV.
 FORMATS = {
     "xml": RecordFormat(read_xml, is_xml),
     "json": RecordFormat(read_json, is_json),
     "jsonl": RecordFormat(read_json, may_be_empty=True),
     "csv": RecordFormat(read_delimited),
+    "html": RecordFormat(_read_html, medium="html"),
 }
 
 _HTML = re.compile(
@@ -46,12 +55,17 @@ _PROLOG = re.compile(r"\A(?:\s|<\?[^>]*>|<!--.*?-->)*+", re.DOTALL)
 _SNIFF_CHARS = 1000
 
 
-def read_records(content: RecordContent) -> Iterable[LocatedRecord]:
+def read_records(content: RecordContent) -> Iterable[LocatedRow]:
     """Read a file in the format that its source names, or else in the one that it shows."""
     record_format = _choose_format(content)
     if record_format.medium != "binary":
         _check_text(content.text.head, record_format)
-    return record_format.read(content)
+    paths = content.options.paths
+    if len(paths) < 2:
+        return record_format.read(replace(content, path=paths[0]) if paths else content)
+    # Every reader starts before any is read: one for XML learns the shape of the records first.
+    readers = [in_part(path, record_format.read(replace(content, path=path))) for path in paths]
+    return chain.from_iterable(readers)
 
 
 def binary_format(content: RecordContent) -> RecordFormat | None:
@@ -69,8 +83,10 @@ def _choose_format(content: RecordContent) -> RecordFormat:
     # Binary formats come first, since the others decode a file to recognise it.
     if binary := binary_format(content):
         return binary
-    if options.columns or options.delimiter:
+    if options.delimiter:
         return FORMATS["csv"]
+    if options.columns:
+        return FORMATS["json" if is_json_despite_columns(content) else "csv"]
     for candidate in FORMATS.values():
         if candidate.recognises(content):
             return candidate
@@ -84,6 +100,7 @@ def _check_text(head: str, record_format: RecordFormat) -> None:
         title = _HTML_TITLE.search(head)
         page = excerpt(title[1] if title else start)
         fix = "it may be an error or sign-in page, so check the URL and `headers`"
+        fix += '. If the page has the records, set format: "html"; if it links to them, `download`'
         raise not_records(f"the server sent HTML in place of records, {page}: {fix}")
     if not head.strip() and not record_format.may_be_empty:
         raise not_records("the file is empty, without even a header or an empty list")

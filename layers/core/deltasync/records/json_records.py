@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from deltasync.records.bad_rows import LocatedRow
 from deltasync.records.column_memory import fold
 from deltasync.records.content import RecordContent
 from deltasync.records.declared_errors import (
@@ -13,11 +14,19 @@ from deltasync.records.declared_errors import (
     refuse_declared_errors,
 )
 from deltasync.records.errors import excerpt, not_records
+from deltasync.records.json_rows import JsonRows
 from deltasync.records.json_scan import JsonScanner
 from deltasync.records.paths import ancestors, value_at
-from deltasync.records.record import ERROR_FIELDS, LocatedRecord
+from deltasync.records.record import ERROR_FIELDS
 
 _JSON_START = re.compile(r'[\s\x1e]*(?:\{|\[\s*(?:[\[\]{"\d-]|null|\Z))')
+_ITEM = r'(?:"(?:[^"\\\n]|\\.)*+"|-?\d[\d.eE+-]*+|true|false|null)'
+_FLAT_ARRAY = rf"\[ *{_ITEM}(?: *, *{_ITEM})*+ *\]"
+_ARRAY_ON_EACH_LINE = re.compile(rf"\s*{_FLAT_ARRAY}\s*\n\s*\[")
+# A first cell such as `[1]` or `{3F25}` does not make delimited text JSON.
+_SURELY_JSON = re.compile(
+    rf'\s*(?:\{{\s*"|\[\s*(?:\[\s*{_ITEM}|\{{\s*"|\n|\]\s*\Z)|{_FLAT_ARRAY}\s*\Z)'
+)
 _MAX_SUGGESTED_PATHS = 20
 
 
@@ -25,7 +34,12 @@ def is_json(content: RecordContent) -> bool:
     return _JSON_START.match(content.text.head) is not None
 
 
-def read_json(content: RecordContent) -> Iterator[LocatedRecord]:
+def is_json_despite_columns(content: RecordContent) -> bool:
+    head = content.text.head
+    return bool(content.options.path or _SURELY_JSON.match(head) or _ARRAY_ON_EACH_LINE.match(head))
+
+
+def read_json(content: RecordContent) -> Iterator[LocatedRow]:
     """Yield the records at the source's `path`, and fill in the envelope on the way."""
     return _JsonReader(content).records()
 
@@ -36,7 +50,11 @@ class _JsonReader:
         self._head = content.text.head
         self._key_fields = content.options.key
         self._is_json_lines = content.options.format == "jsonl"
-        self._path = content.options.path or ""
+        self._path = content.path or ""
+        self._rows = JsonRows(content)
+        has_columns = len(content.options.columns) > 1
+        is_one_row = has_columns and re.match(rf"\s*{_FLAT_ARRAY}", self._head)
+        self._has_array_on_each_line = bool(is_one_row or _ARRAY_ON_EACH_LINE.match(self._head))
         self._above_path = {"", *ancestors(self._path)}
         self._envelope = content.envelope
         self._envelope_paths = {
@@ -50,11 +68,12 @@ class _JsonReader:
         self._reached_path = False
         self._count = 0
 
-    def records(self) -> Iterator[LocatedRecord]:
+    def records(self) -> Iterator[LocatedRow]:
         while start := self._scanner.peek():
             one_after_another = not self._path and (self._is_json_lines or self._reached_path)
-            if one_after_another and start == "{":
-                yield self._read_record()
+            is_row = start == "[" and self._has_array_on_each_line and not self._path
+            if is_row or (one_after_another and start == "{"):
+                yield from self._read_item()
             else:
                 yield from self._walk("")
         self._check_not_an_error()
@@ -67,7 +86,7 @@ class _JsonReader:
             has = excerpt(self._other_paths) if self._other_paths else f"only {excerpt(self._head)}"
             raise not_records(f"there is nothing at the `path` {self._path!r}: the JSON has {has}")
 
-    def _walk(self, path: str) -> Iterator[LocatedRecord]:
+    def _walk(self, path: str) -> Iterator[LocatedRow]:
         """Read the next value, which stands at `path`, and yield any records in it."""
         if path == self._path:
             self._reached_path = True
@@ -77,7 +96,7 @@ class _JsonReader:
         else:
             self._pass_over(path)
 
-    def _walk_children(self, path: str) -> Iterator[LocatedRecord]:
+    def _walk_children(self, path: str) -> Iterator[LocatedRow]:
         next_step = self._path.removeprefix(path).lstrip(".").partition(".")[0]
         names_an_index = next_step.isdecimal()
         for name in self._scanner.children():
@@ -88,7 +107,7 @@ class _JsonReader:
             else:
                 self._scanner.skip()
 
-    def _walk_item(self, path: str) -> Iterator[LocatedRecord]:
+    def _walk_item(self, path: str) -> Iterator[LocatedRow]:
         """Walk one item of an array. The path leads through every item."""
         was_in_array_item = self._in_array_item
         self._in_array_item = True
@@ -117,11 +136,11 @@ class _JsonReader:
                 if declares_error(inner_name, inner_value):
                     self._errors[f"{path}.{inner_name}"] = inner_value
 
-    def _read_collection(self) -> Iterator[LocatedRecord]:
+    def _read_collection(self) -> Iterator[LocatedRow]:
         start = self._scanner.peek()
         if start == "[":
             for _ in self._scanner.children():
-                yield self._read_record()
+                yield from self._read_item()
         elif start == "{" and self._has_key(self._scanner.peek_value()):
             yield self._read_record()
         elif start == "{":
@@ -141,7 +160,19 @@ class _JsonReader:
         key_values = (value_at(value, name) for name in self._key_fields)
         return any(isinstance(key_value, str | int | float) for key_value in key_values)
 
-    def _read_record(self, name: str | None = None) -> LocatedRecord:
+    def _read_item(self) -> Iterator[LocatedRow]:
+        """Read the next of a list of records, which may be objects, arrays or plain values."""
+        if self._scanner.peek() == "{":
+            self._rows.note_object()
+            yield self._read_record()
+            return
+        self._count += 1
+        place = f"record {self._count} (line {self._scanner.line()})"
+        row = self._rows.read(self._scanner.read_value(), place)
+        if row is not None:
+            yield place, row
+
+    def _read_record(self, name: str | None = None) -> LocatedRow:
         """Read the next value as a record. `name` is its name in an object keyed by id."""
         self._count += 1
         start = self._scanner.peek()

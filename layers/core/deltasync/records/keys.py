@@ -1,6 +1,7 @@
 """A record's key, which is also its section path in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -29,6 +30,13 @@ def key_of(record: Record, fields: Sequence[str], place: str) -> str:
             f"the key of {place} has over {MAX_KEY_CHARS:,} characters: choose another `key`"
         )
     return key
+
+
+def valid_keys(records: Iterable[Record], fields: Sequence[str]) -> Iterator[str]:
+    """Yield the keys of those records that have one."""
+    for record in records:
+        with suppress(SourceError):
+            yield key_of(record, fields, "")
 
 
 def _key_values(record: Record, fields: Sequence[str], place: str) -> list[Any]:

@@ -14,7 +14,7 @@ from deltasync.records.unpack import Opener
 
 HEAD_CHARS = 1 << 18
 DOS_END_OF_FILE = "\x1a"
-_LABEL_BYTES = 200
+_LABEL_BYTES = 4096
 _STEP_BYTES = 1 << 20
 
 
@@ -55,7 +55,7 @@ def _checked_encoding(opener: Opener, given: str | None, content_type: str | Non
 
 
 def _legacy_label(start: bytes, content_type: str | None) -> str | None:
-    """Return the codec, other than Unicode, that the XML declaration or the server names."""
+    """Return the codec, other than Unicode, that the markup or the server names."""
     for codec in (decoding.markup_encoding(start), decoding.header_encoding(content_type)):
         if codec and not codec.startswith("utf-"):
             return codec

@@ -20,7 +20,7 @@ MIN_ALLOWED_BYTES = 64 << 20
 MAX_RATIO = 200
 _MAX_GZIP_LAYERS = 3
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ENCRYPTED_FLAG = 1
 _BUFFER_BYTES = 1 << 16
 _DAMAGE_ERRORS = (
@@ -35,9 +35,9 @@ _DAMAGE_ERRORS = (
 
 def unpack(body: bytes, member: str | None) -> Opener:
     """Return an opener for the data in a body, inside any ZIP member and layers of gzip."""
-    max_bytes = min(MAX_UNPACKED_BYTES, max(MIN_ALLOWED_BYTES, MAX_RATIO * len(body)))
+    max_bytes = _max_unpacked_bytes(body)
     opener: Opener = partial(io.BytesIO, body)
-    if body.startswith(_ZIP_MAGIC):
+    if body.startswith(ZIP_MAGIC):
         opener = partial(_open_bounded, _member_opener(body, member), max_bytes)
     elif member:
         start = excerpt(body[:80].decode("latin-1"))
@@ -49,18 +49,51 @@ def unpack(body: bytes, member: str | None) -> Opener:
     return opener
 
 
+def open_zip(body: bytes) -> zipfile.ZipFile:
+    try:
+        with _reporting_damage():
+            return zipfile.ZipFile(io.BytesIO(body))
+    except SourceError:
+        raise truncated("the ZIP has no readable list of members at its end") from None
+
+
+def check_members(body: bytes) -> None:
+    """Refuse a ZIP that a library could not safely unpack whole.
+
+    The declared sizes can be trusted, since zipfile reads no further.
+    """
+    members = open_zip(body).infolist()
+    for entry in members:
+        _check_readable(entry)
+    max_bytes = _max_unpacked_bytes(body)
+    if sum(entry.file_size for entry in members) > max_bytes:
+        raise _unpacks_too_far(max_bytes)
+
+
+def _max_unpacked_bytes(body: bytes) -> int:
+    return min(MAX_UNPACKED_BYTES, max(MIN_ALLOWED_BYTES, MAX_RATIO * len(body)))
+
+
+def _unpacks_too_far(max_bytes: int) -> SourceError:
+    limit = f"{max_bytes >> 20:,} MiB, the limit for its size"
+    return SourceError(
+        "too_large", f"the file unpacks to more than {limit}: use an uncompressed one"
+    )
+
+
 def _gunzip(opener: Opener) -> Any:
     return gzip.GzipFile(fileobj=opener())
 
 
 def _member_opener(body: bytes, wanted: str | None) -> Opener:
-    try:
-        with _reporting_damage():
-            archive = zipfile.ZipFile(io.BytesIO(body))
-    except SourceError:
-        raise truncated("the ZIP has no readable list of members at its end") from None
+    archive = open_zip(body)
     data_files = [entry for entry in archive.infolist() if _is_data(entry.filename)]
     entry = _choose_member(data_files, wanted)
+    _check_readable(entry)
+    return partial(archive.open, entry)
+
+
+def _check_readable(entry: zipfile.ZipInfo) -> None:
     if entry.flag_bits & _ENCRYPTED_FLAG:
         raise not_records(
             f"{excerpt(entry.filename)} is encrypted: use a ZIP file without a password"
@@ -70,7 +103,6 @@ def _member_opener(body: bytes, wanted: str | None) -> Opener:
         raise not_records(
             f"{excerpt(entry.filename)} is not packed with Deflate, the one method that is read"
         )
-    return partial(archive.open, entry)
 
 
 def _is_data(name: str) -> bool:
@@ -84,7 +116,8 @@ def _choose_member(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfil
     names = [entry.filename.replace("\\", "/") for entry in entries]
     if wanted is None and "[Content_Types].xml" in names:
         raise not_records(
-            "this is an Office document, such as an Excel workbook: use its CSV export"
+            "this is an Office document: an .xlsx workbook is read if `format` is left out, "
+            "but an .xlsb or any other kind is not"
         )
     tests: list[Callable[[str], bool]] = [
         lambda name: wanted in (None, name),
@@ -130,9 +163,6 @@ class _UnpackedStream(io.RawIOBase):
             data = self._stream.read(len(buffer))
         self._read_bytes += len(data)
         if self._read_bytes > self._max_bytes:
-            limit = f"{self._max_bytes >> 20:,} MiB, the limit for its size"
-            raise SourceError(
-                "too_large", f"the file unpacks to more than {limit}: use an uncompressed one"
-            )
+            raise _unpacks_too_far(self._max_bytes)
         buffer[: len(data)] = data
         return len(data)

@@ -58,10 +58,11 @@ class _XmlReader:
     def __init__(self, content: RecordContent) -> None:
         self._text = content.text
         self._options = content.options
+        self._path = content.path
         self._memory = content.memory
         self._envelope = content.envelope
         self._envelope_paths = content.envelope_paths
-        self._above_path = ancestors(content.options.path or "")
+        self._above_path = ancestors(content.path or "")
 
         self._open: list[_XmlElement] = []
         self._finished: list[LocatedRecord] = []
@@ -107,7 +108,7 @@ class _XmlReader:
 
     def _check_really_empty(self) -> None:
         """Fail if the lack of records is the server's failure or a wrong `path`."""
-        problem = f"there are no records at the `path` {self._options.path!r}"
+        problem = f"there are no records at the `path` {self._path!r}"
         if self._suggested_path:
             raise not_records(f"{problem}: try {excerpt(self._suggested_path)}")
         if not self._may_be_empty_list:
@@ -134,7 +135,7 @@ class _XmlReader:
         self._open.append(element)
 
     def _start_between_records(self, element: _XmlElement, parent_path: str) -> None:
-        records_path = self._options.path
+        records_path = self._path
         if not records_path or element.path in self._above_path[-1:]:
             self._may_be_empty_list = True
         # With no `path`, the records are the children of the root.
@@ -162,7 +163,8 @@ class _XmlReader:
             path = parent_path
         else:
             return None
-        return None if path in self._above_path else path
+        is_known = path in self._above_path or path in self._options.paths
+        return None if is_known else path
 
     def _on_text(self, text: str) -> None:
         if self._record_depth is None:
@@ -195,7 +197,7 @@ class _XmlReader:
     def _end_record(self, element: _XmlElement) -> None:
         """Finish a record. With no `path`, an error report stands among them, and is told by its lack of a key."""
         self._record_depth = None
-        may_be_report = not self._options.path and element.name.lower() in ERROR_FIELDS
+        may_be_report = not self._path and element.name.lower() in ERROR_FIELDS
         if not may_be_report or value_at(element.fields, self._options.key[0]) is not None:
             self._finished.append((self._record_place, element.fields))
             return

@@ -14,12 +14,13 @@ from deltasync.fetch.port import Fetched, Fetcher
 from deltasync.fetch.source_request import source_request
 from deltasync.model.records import Records
 from deltasync.model.source import Source
+from deltasync.records.bad_rows import BadRow, LocatedRow, counts_as_record, in_part
 from deltasync.records.canonical import parse_record, staged_text
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import ApiPage, PageAddress, Pager, Position, check_total
-from deltasync.records.record import LocatedRecord, Record
+from deltasync.records.record import Record
 from deltasync.sync.staged_objects import StagedObjects, pack_names
 
 MAX_FILE_BYTES = 1 << 30
@@ -79,10 +80,11 @@ class StagedPages:
         if position.pages:
             check_total(self._options, position.total, position.records)
 
-    def __iter__(self) -> Iterator[LocatedRecord]:
+    def __iter__(self) -> Iterator[LocatedRow]:
         for name in self.packs():
-            for place, text in map(orjson.loads, self._staged.pack(name)):
-                yield place, parse_record(text)
+            for place, text, *is_bad in map(orjson.loads, self._staged.pack(name)):
+                fields = parse_record(text)
+                yield place, BadRow(**fields) if is_bad else fields
 
     def _fetch(self, fetcher: Fetcher, page: PageAddress) -> Fetched:
         # It is never conditional: a 304 does not name the next page, and says nothing of it.
@@ -108,11 +110,18 @@ class StagedPages:
     def _first_record(self, response: Fetched) -> Record | None:
         if not response.body:
             return None
-        return next((record for _, record in self._open(response)), None)
+        return next((row for _, row in self._open(response) if not isinstance(row, BadRow)), None)
 
     def _open(self, response: Fetched) -> RecordFile:
         paths = self.pager.envelope_paths
-        return RecordFile(response.body, response.content_type, self._options, self._memory, paths)
+        return RecordFile(
+            response.body,
+            response.content_type,
+            self._options,
+            self._memory,
+            paths,
+            response.final_url,
+        )
 
     def _take_response(self, response: Fetched, number: int) -> None:
         not_found = response.outcome == "gone" and not response.withdrawn
@@ -129,17 +138,20 @@ class StagedPages:
         file = self._open(response)
         count = 0
         digest = sha256()
-        for place, record in file:
+        for place, row in in_part(f"page {number}", file):
             try:
-                text = staged_text(record)
+                text = staged_text(row._asdict() if isinstance(row, BadRow) else row)
             except ValueError as error:
                 raise malformed(f"{place} cannot be kept: {error}") from None
-            self._writer.add([f"page {number}, {place}", text])
-            digest.update(text.encode())
-            count += 1
+            if isinstance(row, BadRow):
+                self._writer.add([place, text, "bad"])
+            else:
+                self._writer.add([place, text])
+                digest.update(text.encode())
+            count += counts_as_record(row)
         return ApiPage(
             url=response.final_url,
-            link_header=response.link_header,
+            link_header=", ".join(filter(None, [response.link_header, file.link_header()])),
             headers=response.headers,
             record_count=count,
             digest=digest.hexdigest(),

@@ -1,26 +1,26 @@
 """Reading one record source, and staging how it differs from the state."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from hashlib import sha256
 
 from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import Fetcher, Validators
-from deltasync.fetch.source_request import source_request
 from deltasync.identity.ids import content_hash
 from deltasync.log.state import RecordFileSeen, RecordLayout, RecordsSeen
+from deltasync.records.bad_rows import LocatedRow, SkippedRows, counts_as_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.entries import entries, whole_text
 from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import Position, check_total
-from deltasync.records.record import LocatedRecord
 from deltasync.sync.leased_run import LeasedRun
-from deltasync.sync.messages import BatchResult, Task
+from deltasync.sync.messages import BatchResult, StagedNotice, Task
 from deltasync.sync.observations import FailedTask, RecordSetObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.source_config import record_rules_fingerprint
-from deltasync.sync.stage.paged_records import MAX_FILE_BYTES, StagedPages, is_empty
+from deltasync.sync.stage.paged_records import StagedPages, is_empty
+from deltasync.sync.stage.record_download import fetch_file
 from deltasync.sync.stage.record_rereads import RecordRereads
 from deltasync.sync.staged_objects import pack_names
 
@@ -47,6 +47,9 @@ def stage_records(
     else:
         result.observations.append(answer)
         leased.env.on_page()
+    if isinstance(answer, RecordSetObservation):
+        for message in stager.skipped.notices():
+            result.notices.append(StagedNotice(task.source, "skipped_row", message))
 
 
 class _RecordStager:
@@ -55,6 +58,7 @@ class _RecordStager:
     ) -> None:
         self.source = leased.sources[task.source]
         self.url_at_fault: str | None = None
+        self.skipped = SkippedRows()
         assert self.source.records
         self._options = self.source.records
         self._leased = leased
@@ -62,6 +66,7 @@ class _RecordStager:
         self._fetcher = fetcher
         self._task = task
         self._schedule = schedule
+        self._is_behind = False  # A skipped row leaves a record as it was.
 
         known = leased.state.source(self.source.label)
         self._seen = known.seen if known else RecordsSeen()
@@ -76,13 +81,7 @@ class _RecordStager:
 
     def read_file(self) -> RecordSetObservation:
         """Read a source that has all of its records in one response."""
-        response = self._fetcher.get(
-            replace(
-                source_request(self.source, self.source.url),
-                validators=self._validators,
-                max_bytes=MAX_FILE_BYTES,
-            )
-        )
+        response = fetch_file(self._fetcher, self.source, self._validators)
         if response.outcome == "unchanged":
             total = self._seen["file"]["total"]
             return RecordSetObservation(
@@ -90,9 +89,16 @@ class _RecordStager:
             )
         if is_empty(response, self._options):
             return self._compare(())
-        file = RecordFile(response.body, response.content_type, self._options, self._columns)
+        file = RecordFile(
+            response.body,
+            response.content_type,
+            self._options,
+            self._columns,
+            url=response.final_url,
+        )
         observation = self._compare(self._counted(file))
-        if any(response.validators):
+        # While a skipped row stands for a record, every run reads the file and reports that row.
+        if any(response.validators) and not self._is_behind:
             observation.seen["file"] = RecordFileSeen(
                 url=response.url,
                 rules=self._rules,
@@ -178,15 +184,15 @@ class _RecordStager:
         }
         return self._task._replace(resume=resume, staged=pages.packs() + first_absences)
 
-    def _counted(self, file: RecordFile) -> Iterator[LocatedRecord]:
+    def _counted(self, file: RecordFile) -> Iterator[LocatedRow]:
         count = 0
         for located in file:
-            count += 1
+            count += counts_as_record(located[1])
             yield located
         check_total(self._options, file.total(), count)
 
     def _compare(
-        self, records: Iterable[LocatedRecord], first_absences: Sequence[str] = ()
+        self, records: Iterable[LocatedRow], first_absences: Sequence[str] = ()
     ) -> RecordSetObservation:
         """Stage the records that differ from the state's. If `first_absences` has packs, only those can be absent."""
         # One map serves twice, since it can have millions of keys: those met so far are set to None.
@@ -194,7 +200,8 @@ class _RecordStager:
         candidates = self._staged.pack_writer()
         total = 0
         fresh = 0
-        for entry in entries(records, self._options, self._columns):
+        self.skipped = SkippedRows()
+        for entry in entries(records, self._options, self._columns, self.skipped):
             location, path, text, _ = entry
             old = known.get(path, "")
             if old is None:
@@ -205,6 +212,12 @@ class _RecordStager:
             if not old.startswith(digest):  # A stored LiveRecord starts with its digest.
                 candidates.add([path, old or None, digest, text, whole_text(entry)])
                 fresh += 1
+
+        # A skipped row never removes the record whose key it shows.
+        kept = [path for path in self.skipped.keys if known.get(path)]
+        known.update(dict.fromkeys(kept))
+        total += len(kept)
+        self._is_behind = bool(kept)
 
         columns = self._columns.columns if total else self._columns.former
         observation = RecordSetObservation(

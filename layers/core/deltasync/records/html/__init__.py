@@ -1,0 +1,1 @@
+"""Records from HTML: the rows of a table, or repeated elements."""

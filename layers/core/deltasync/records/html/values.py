@@ -1,0 +1,98 @@
+"""What an element of a page says: its text, an attribute, or where it links to."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from deltasync.errors import SourceError
+from deltasync.extract.html.parsing import check_selector, tag_ids
+from deltasync.identity import urls
+
+_ATTRIBUTE = re.compile(r"(.*)@([\w:.-]+)", re.DOTALL)
+_URL_ATTRIBUTES = ("href", "src")
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NEVER_SHOWN = tag_ids("script style template noscript")
+_BLOCKS = tag_ids("br p div li dt dd tr td th h1 h2 h3 h4 h5 h6 hr address section option")
+_ICON_LABELS = ("alt", "aria-label", "title")
+
+
+class Selector(NamedTuple):
+    """A CSS selector, and the attribute to read in place of the text."""
+
+    css: str  # empty for the record's own element
+    attribute: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        with_attribute = _ATTRIBUTE.fullmatch(text.strip())
+        if not with_attribute:
+            return cls(checked_css(text), None)
+        css = with_attribute[1].strip()
+        return cls(css and checked_css(css), with_attribute[2].lower())
+
+    def values(self, element: LexborNode, base_url: str) -> list[str]:
+        """Return the distinct values in an element, in the page's order. Empty ones count last."""
+        nodes = element.css(self.css) if self.css else [element]
+        if self.attribute:
+            having = [node for node in nodes if self.attribute in node.attributes]
+            values = [attribute_of(node, self.attribute, base_url) for node in having]
+        else:
+            values = list(map(text_of, nodes))
+        return list(dict.fromkeys(filter(None, values))) or values[:1]
+
+
+def checked_css(css: str) -> str:
+    try:
+        check_selector(css)
+    except ValueError as error:
+        raise SourceError("bad_selector", str(error)) from None
+    return css
+
+
+def text_of(element: LexborNode) -> str:
+    """Return the visible text on one line. Without any, return what its icons and boxes say."""
+    text = " ".join("".join(_visible_pieces(element)).split())
+    if text or element.first_child is None:
+        return text
+    return " ".join(filter(None, map(_label_of, element.css("img, input, i, span, svg"))))
+
+
+def attribute_of(element: LexborNode, name: str, base_url: str) -> str:
+    """Return an attribute's value. A link is made absolute, and keeps its fragment."""
+    value = (element.attributes.get(name) or "").strip()
+    address, mark, fragment = value.partition("#")
+    if name not in _URL_ATTRIBUTES or not address:
+        return value
+    return (urls.resolve(address, base_url) or address) + mark + fragment
+
+
+def _visible_pieces(element: LexborNode) -> Iterator[str]:
+    pending: list[LexborNode | str] = [*reversed(list(element.iter(include_text=True)))]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str):
+            yield node
+        elif node.is_text_node:
+            yield node.text_content or ""
+        elif node.is_element_node and not _is_hidden(node):
+            gap = " " if node.tag_id in _BLOCKS else ""
+            yield gap
+            pending.append(gap)
+            pending += reversed(list(node.iter(include_text=True)))
+
+
+def _is_hidden(element: LexborNode) -> bool:
+    attributes = element.attributes
+    if element.tag_id in _NEVER_SHOWN or "hidden" in attributes:
+        return True
+    return _NOT_DISPLAYED.search(attributes.get("style") or "") is not None
+
+
+def _label_of(element: LexborNode) -> str:
+    attributes = element.attributes
+    if element.tag == "input":
+        return "checked" if "checked" in attributes else ""
+    labels = (attributes.get(name) or "" for name in _ICON_LABELS)
+    return next(filter(None, map(str.strip, labels)), "")

@@ -1,0 +1,114 @@
+"""Records from HTML tables and repeated elements."""
+
+import pytest
+
+from deltasync.errors import SourceError
+from tests.support.records import keyed
+
+HEAD = "<tr><th>id<th>name"
+ALDER = "<tr><td>1<td>Alder"
+CARDS = {"format": "html", "path": "li", "fields": {"id": "@data-id", "tags": "i"}}
+
+
+def table(*rows):
+    return f"<table>{''.join(rows)}</table>"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        table("<tr><td>ID <td>name", ALDER),
+        table("<tr><td>Menu<td>" + table(HEAD, ALDER)),
+        table(HEAD) + table(HEAD, ALDER),
+        table("<tr><th colspan=2>id", HEAD, "<tr><td colspan=2>Firms with A", ALDER, HEAD),
+        table(
+            "<thead><tr><th>id ▲<th>name<tr><td><input><td><select><option>All</select><tbody>",
+            ALDER,
+        ),
+        table(HEAD, "<tr><th>1<td><span hidden>00</span>Al<b>der</b><script>x()</script>"),
+        table(HEAD, "<tr><td>1<td><img alt=Alder>"),
+        f"<html><body><table>{HEAD}{ALDER}</body></html>",
+    ],
+    ids=["no th", "nested", "sticky", "banners", "controls", "markup", "icon", "unclosed"],
+)
+def test_layouts(read, page):
+    assert read(page, format="html") == [{"id": "1", "name": "Alder"}]
+
+
+def test_cells_that_span_fill_their_places_and_header_rows_are_joined(read):
+    head = "<tr><th rowspan=2>id<th colspan=2>Fee<th rowspan=2>Town<tr><th>net<th>gross"
+    rows = "<tr><td>1<td>5<td>6<td rowspan=2>Old<br>Ely<tr><td>2<td colspan=2>waived"
+    assert read(table(head, rows, head), format="html") == [
+        {"id": "1", "Fee net": "5", "Fee gross": "6", "Town": "Old Ely"},
+        {"id": "2", "Fee net": "waived", "Fee gross": "waived", "Town": "Old Ely"},
+    ]
+
+
+def test_columns_of_one_name_are_told_apart(read):
+    head = "<tr><td><td colspan=2>2024<td colspan=2>2025<tr><td>id<td>a<td>b<td>a<td>b"
+    (record,) = read(table(head, "<tr><td>1<td>2<td>3<td>4<td>5"), format="html")
+    assert record == {"id": "1", "2024 a": "2", "2024 b": "3", "2025 a": "4", "2025 b": "5"}
+    (record,) = read(table("<tr><th>id<th colspan=2>name", ALDER, "<td>Ltd"), format="html")
+    assert record == {"id": "1", "name": "Alder", "name 2": "Ltd"}
+
+
+def test_path_picks_tables_and_columns_names_them(read):
+    page = table(HEAD, ALDER) + f"<div id=b>{table(HEAD, '<tr><td>2<td>Birch')}</div>"
+    assert len(read(page, format="html", path="table")) == 2
+    assert read(page, format="html", path="#b", columns=["id", "x"]) == [{"id": "2", "x": "Birch"}]
+
+
+def test_a_field_has_all_the_values_that_its_selector_picks(read):
+    page = "<ul><li data-id=1><i>a</i><i>b</i><li data-id=2><i>a</i><li data-id=3></ul>"
+    assert read(page, **CARDS) == [
+        {"id": "1", "tags": ["a", "b"]},
+        {"id": "2", "tags": "a"},
+        {"id": "3"},
+    ]
+
+
+def test_a_page_is_read_in_the_encoding_that_it_declares(read):
+    page = f"<!--{' ' * 300}--><meta charset=koi8-r>" + table(HEAD, "<tr><td>1<td>Ольха")
+    assert read(page.encode("koi8-r"), format="html")[0]["name"] == "Ольха"
+
+
+@pytest.mark.parametrize(
+    ("page", "options", "words"),
+    [
+        ("<title>Sign in</title>", {}, "'Sign in' has no table"),
+        ("<title>Sign in</title>", CARDS, "nothing matches the `path` 'li'"),
+        (table("<tr><th>ref"), {}, r"start with \['ref'\]"),
+        (table(HEAD, ALDER) * 2, {}, "2 tables could have"),
+        (table(HEAD, "<tr><td>1"), {}, "row 2 has 1 of 2 cells"),
+        (f"<table>{HEAD}{ALDER}", {}, "truncated"),
+        (f"<table>{HEAD}{ALDER}<t", {}, "truncated"),
+        ("<ul><li data-id=1></li>", CARDS, "truncated"),
+        (table(HEAD, ALDER), {"format": None}, 'set format: "html"'),
+    ],
+)
+def test_failures_name_their_cause(read, page, options, words):
+    with pytest.raises(SourceError, match=words):
+        read(f"<html>{page}", **{"format": "html"} | options)
+
+
+def test_a_table_syncs_and_an_error_page_removes_nothing(site, any_engine):
+    source = keyed(site.put("/firms", table(HEAD, ALDER)), format="html")
+    assert any_engine.sync(source).events == {"NEW": 1}
+    site.put("/firms", "<h1>Back soon</h1>")
+    outage = any_engine.sync(source)
+    assert (outage.rows, outage.reasons) == ([], ["not_records"])
+    site.put("/firms", table(HEAD, "<tr><td>1<td>Elder"))
+    assert any_engine.sync(source).events == {"UPDATED": 1}
+
+
+@pytest.mark.parametrize("paginate", [{"type": "url", "next": "p.next"}, {"type": "link"}])
+def test_elements_are_paged_by_a_next_link(site, any_engine, paginate):
+    def page(number, link):
+        return f"<h2>1 of 2 firms</h2><ul><li><a href='firm/{number}#top'>Firm</a></ul>{link}"
+
+    site.put("/b/2", page(2, "<p class='next disabled'><a rel=next href='#'>Next</a>"))
+    first = site.put("/a/1", page(1, "<p class=next><a rel=next href='../b/2'>Next</a>"))
+    options = {"format": "html", "path": "li", "fields": {"id": "a@href"}, "total": "h2"}
+    run = any_engine.sync(keyed(first, paginate=paginate, **options))
+    links = [row.record["id"] for row in run.rows]
+    assert links == [site.url("/a/firm/1#top"), site.url("/b/firm/2#top")]
