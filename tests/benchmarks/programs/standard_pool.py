@@ -11,7 +11,7 @@ from deltasync.embedded import process_pool
 
 
 @contextmanager
-def standard_pool(cores):
+def standard_pool(cores, preload):
     with ProcessPoolExecutor(cores, multiprocessing.get_context("fork")) as pool:
         pool.submit(os.getpid)  # forks every worker now, before the run starts its threads
         yield pool

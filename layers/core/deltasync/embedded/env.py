@@ -5,10 +5,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from deltasync.embedded.locks import FileLocks
+from deltasync.extract.formats import HTML
 from deltasync.fetch.guard import AddressPolicy
 from deltasync.fetch.secrets import Secrets
 from deltasync.storage.local.store import open_local
 from deltasync.sync.env import Env, Progress
+
+_HTML_READER = HTML.reader.partition(":")[0]
 
 
 @contextmanager
@@ -29,7 +32,9 @@ def local_env(
         if cores > 1:
             from deltasync.embedded.process_pool import fork_readers
 
-            readers = opened.enter_context(fork_readers(cores))
+            # A new store reads every page. A later sync may read none, and then needs no parser.
+            preload = [] if folder.exists() else [_HTML_READER]
+            readers = opened.enter_context(fork_readers(cores, preload))
         presence = FileLocks(folder / "running")
         store = opened.enter_context(open_local(folder))
         yield Env(

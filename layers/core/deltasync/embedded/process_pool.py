@@ -10,9 +10,10 @@ import selectors
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from pathlib import Path
@@ -79,18 +80,26 @@ def _exchange(pipe: Connection, call: object) -> tuple[Any, Exception | None] | 
 
 
 @contextmanager
-def fork_readers(cores: int) -> Iterator[Executor | None]:
+def fork_readers(cores: int, preload: Sequence[str] = ()) -> Iterator[Executor | None]:
     """Start a pool of forked workers, or give None where a fork is not safe.
 
-    It is not safe off Linux, or once there are threads, whose locks a child would inherit. For that reason the
+    Each worker imports the modules of `preload` at once, while it would otherwise wait for its first call.
+
+    A fork is not safe off Linux, or once there are threads, whose locks a child would inherit. For that reason the
     successors of dead workers are forked by a process that is started now, and never has a thread.
     """
     if sys.platform != "linux" or threading.active_count() > 1:
         yield None
         return
+
+    def work(*pipes: Connection) -> None:
+        for module in preload:
+            import_module(module)
+        _serve(*pipes)
+
     with ExitStack() as children:
         (spawner,) = children.enter_context(_child(_spawn_workers, 1))
-        pipes = [children.enter_context(_child(_serve, _PIPES_PER_WORKER)) for _ in range(cores)]
+        pipes = [children.enter_context(_child(work, _PIPES_PER_WORKER)) for _ in range(cores)]
         in_turn = [pipe for one_of_each in zip(*pipes, strict=True) for pipe in one_of_each]
         yield _PipePool(in_turn, spawner)
 
