@@ -3,6 +3,8 @@
 Only a source with `render` keeps them, so the ids of other pages do not depend on this module.
 """
 
+from functools import lru_cache
+
 from ada_url import join_url
 
 from deltasync.identity.urls import MAX_URL_CHARS, normalize
@@ -10,6 +12,7 @@ from deltasync.identity.urls import MAX_URL_CHARS, normalize
 _ROUTE_STARTS = ("/", "!/")
 
 
+@lru_cache(maxsize=4096)  # each step of a run parses the sources again
 def normalize_with_route(url: str) -> str:
     """Return a URL as `urls.normalize` does, but with its hash route. Raises ValueError."""
     address = normalize(url)

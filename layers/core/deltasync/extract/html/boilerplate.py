@@ -20,13 +20,14 @@ from deltasync.extract.html.link_density import (
     is_mostly_links,
     letter_counts,
 )
-from deltasync.extract.html.parsing import contains_tag, next_element, tag_ids
+from deltasync.extract.html.parsing import contains_tag, next_element, tag_id, tag_ids
 from deltasync.extract.html.short_text import READABLE_TAGS, SHORT_TEXT_RULES
 
 Attributes = Mapping[str, str | None]
 
 HEADINGS = "h1,h2,h3,h4,h5,h6"
 _HEADING_TAGS = frozenset(HEADINGS.split(","))
+_SECTION = tag_id("section")
 _ANY_HEADING = tag_ids("h1 h2 h3 h4 h5 h6")
 _TOP_HEADINGS = tag_ids("h1 h2")
 _LINKS_AND_FORMS = tag_ids("a form input")
@@ -80,8 +81,8 @@ def hint_for(node: LexborNode, attributes: Attributes) -> Hint | None:
     if by_class is not None and by_class not in _WEAK_HINTS:
         return by_class
     element_id = attributes.get("id")
-    if not element_id:
-        return by_class
+    if not element_id or node.tag_id == _SECTION or "section" in (classes or "").split():
+        return by_class  # a section's id is made from its heading
     by_id = hint_of_id(element_id)
     if by_id and not _is_named_after_heading(node, element_id):
         return by_id
@@ -206,7 +207,9 @@ class BoilerplateRules:
         """Whether the element holds every top heading of the page."""
         if not contains_tag(node, _TOP_HEADINGS):
             return False
-        inside = {inner.mem_id for inner in node.css("h1,h2")}
+        inside = {inner.mem_id for inner in node.css("h1,h2") if is_title(inner)}
+        if not inside:
+            return False  # such as a banner with the site's name
         first = self._first_h1
         if first is not None and first.mem_id not in inside and is_title(first):
             return False  # the usual case, known without a search of the whole page
@@ -287,8 +290,6 @@ def in_flow(node: LexborNode) -> bool:
 
 def _is_named_after_heading(node: LexborNode, element_id: str) -> bool:
     """Whether the id was made from a heading, as `navigation` is for a section on that subject."""
-    if node.tag == "section" or "section" in (node.attributes.get("class") or "").split():
-        return True
     heading = next((inner for inner in node.traverse() if inner.tag_id in _ANY_HEADING), None)
     if heading is None:
         return False

@@ -226,8 +226,11 @@ def _name(node: LexborNode) -> str:
 
 def _prose_bytes(item: Block | Heading) -> int:
     """Returns the size of a paragraph, code or table, and 0 for a heading or a short line."""
-    size = len(item.text) if item.text.isascii() else len(item.text.encode(errors="replace"))
-    return size if size >= _MIN_PARAGRAPH_BYTES and isinstance(item, Block) else 0
+    if isinstance(item, Heading):
+        return 0
+    text = item.text
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return size if size >= _MIN_PARAGRAPH_BYTES else 0
 
 
 def _is_sidebar(node: LexborNode) -> bool:

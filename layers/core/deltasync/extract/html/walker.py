@@ -7,7 +7,6 @@ reach Python.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -37,7 +36,8 @@ _MAX_TOP_BLOCKS = 2
 _SHORT_BLOCK_CHARS = 60
 
 
-class ElementSpan(NamedTuple):
+@dataclass(slots=True)
+class ElementSpan:
     """An element, and the slice of the walk's items that it gave."""
 
     node: LexborNode
@@ -114,8 +114,6 @@ class Walker:
         if depth > MAX_HTML_DEPTH:
             raise too_deep(MAX_HTML_DEPTH)
         pending = self.pending
-        items = self.out.items
-        spanned = _SPANNED if depth < _MAX_INSPECTED_DEPTH else ()
         node = parent.first_child
         while node is not None:
             text = node.text_content
@@ -124,16 +122,21 @@ class Walker:
                     pending.append(text)
             else:
                 self._depth = depth
-                leave = self._handlers.get(node.tag_id, self._default)(self, node)
+                tag = node.tag_id
+                leave = self._handlers.get(tag, self._default)(self, node)
                 if leave is nothing:
                     self.walk(node, depth + 1)
-                elif leave:
+                elif leave and tag in _SPANNED and depth < _MAX_INSPECTED_DEPTH:
+                    items = self.out.items
                     start = len(items)
                     self.walk(node, depth + 1)
                     leave()
                     # A table of contents may take an item back, which would shift a span in it.
-                    if node.tag_id in spanned and len(items) > start and not self.toc_depth:
+                    if len(items) > start and not self.toc_depth:
                         self.spans.append(ElementSpan(node, start, len(items)))
+                elif leave:
+                    self.walk(node, depth + 1)
+                    leave()
             node = node.next
 
     def flush(self) -> None:
