@@ -137,3 +137,15 @@ def test_the_threads_of_a_batch_share_one_read_of_the_state(stack, site):
         if call.caller == "StageFunction" and "/state/" in call.path
     ]
     assert 0 < len(reads) == len(set(reads))
+
+
+def test_a_stack_remembers_its_sources_and_refuses_files(stack, site, urls, tmp_path):
+    stack.sync([{"name": "docs", "url": urls[1], "mask": ["Old "]}])
+    site.put("/b", page(About="Old watchman."))
+    status, started = stack.http("POST", "/sync", {"maxCostUsd": "1"})
+    assert status == 202 and stack.wait(started["runId"])["counts"]["UPDATED"] == 1
+    assert stack.sync([{"name": "docs"}])["outcome"] == "unchanged"
+    assert [row["text"] for row in stack.http("GET", "/snapshot")[1]["rows"]] == ["watchman."]
+
+    status, refusal = stack.http("POST", "/sync", {"sources": [tmp_path.as_uri()], "maxCostUsd": 1})
+    assert status == 400 and "local file or folder" in refusal["message"]

@@ -40,8 +40,8 @@ _SIGV4 = {
     "description": "AWS Signature Version 4, for the service `execute-api`. `deltasync serve` needs none.",
     "x-amazon-apigateway-authtype": "awsSigv4",
 }
-_NAME_TO_FORGET = {
-    "description": "For `forget` only.",
+_NAME_ALONE = {
+    "description": "A source of the stream: to forget, or to check as it was set up.",
     "type": "object",
     "properties": {"name": {"type": "string"}},
     "required": ["name"],
@@ -59,7 +59,7 @@ class _SchemaGenerator(GenerateJsonSchema):
         if schema["cls"] is Request:
             # Its validators take these short forms before the types are checked.
             sources = generated["properties"]["sources"]
-            sources["items"] = {"anyOf": [{"type": "string"}, sources["items"], _NAME_TO_FORGET]}
+            sources["items"] = {"anyOf": [{"type": "string"}, sources["items"], _NAME_ALONE]}
         return generated
 
     def field_title_should_be_set(self, schema: Any) -> bool:

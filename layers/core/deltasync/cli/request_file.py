@@ -1,6 +1,7 @@
 """A request from a file: JSON, YAML, or one URL a line. A bare list stands for `sources`."""
 
 import json
+import os
 import re
 import sys
 from decimal import Decimal
@@ -9,24 +10,56 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from deltasync.cli.paths import as_url
 from deltasync.decoding import decode
 from deltasync.errors import InvalidRequest
+from deltasync.model.request import Request
 
 MAX_FILE_BYTES = 64 << 20
-_URL_LINE = re.compile(r"https?://\S+", re.IGNORECASE)
+_SOURCE_FILE_SUFFIXES = ("", ".json", ".txt", ".yaml", ".yml")
+_URL_LINE = re.compile(r"(?:https?|file)://\S+|(?:\.{0,2}|~)/(?!/).*", re.IGNORECASE)
 
 
 def read_request(name: str) -> dict[str, Any]:
-    """Read a request from a file, or from standard input for `-`. Top-level fields come back in camelCase."""
+    """Read a request from a file, or from standard input for `-`. Top-level fields come back in camelCase.
+
+    A path in place of a URL counts from the file's folder.
+    """
     label = "standard input" if name == "-" else name
     try:
-        return _as_request(_parse(_decode(_read(name)), name))
+        request = _as_request(_parse(_decode(_read(name)), name))
     except OSError as error:
         raise InvalidRequest(f"cannot read {label}: {error.strerror or error}") from None
     except RecursionError:
         raise InvalidRequest(f"{label}: is nested too deeply to be a request") from None
     except ValueError as error:
         raise InvalidRequest(f"{label}: {error}") from None
+    if isinstance(request.get("sources"), list):
+        folder = Path(name).parent
+        request["sources"] = [_with_file_url(source, folder) for source in request["sources"]]
+    return request
+
+
+def refuse_source_file(name: str) -> None:
+    """Raise InvalidRequest if a file that was given as a document lists sources, and so most likely lacks its -f."""
+    if not os.path.isfile(name) or Path(name).suffix.lower() not in _SOURCE_FILE_SUFFIXES:  # noqa: PTH113
+        return
+    try:
+        Request.parse({"sources": None, "maxCostUsd": 0} | read_request(name))
+    except InvalidRequest:
+        return
+    raise InvalidRequest(
+        f"{name} is a file, not a URL: to sync the sources that it lists, put -f before it. "
+        "To watch its own text, give its file:// URL"
+    )
+
+
+def _with_file_url(source: Any, folder: Path) -> Any:
+    if isinstance(source, str):
+        return as_url(source, folder)
+    if isinstance(source, dict) and isinstance(source.get("url"), str):
+        return source | {"url": as_url(source["url"], folder)}
+    return source
 
 
 def _read(name: str) -> bytes:

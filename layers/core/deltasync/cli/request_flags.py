@@ -1,6 +1,5 @@
 """The flags that spell a sync request. Each flag's `dest` is the field that it sets, and the model checks the value."""
 
-import os
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -86,10 +85,13 @@ _SITE_FLAGS = (
     _Flag("--max-pages", "maxPages", "N", "stop finding pages after this many"),
     _Flag("--max-depth", "maxDepth", "N", "follow links this far from the start"),
 )
+_FOLDER_FLAGS = (
+    _Flag("--base-url", "baseUrl", "URL", "the address under which rows name the files"),
+)
 
 
 def add_request_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("urls", nargs="*", metavar="URL", help="a page to check")
+    parser.add_argument("urls", nargs="*", metavar="URL", help="a page, or a local file or folder")
     parser.add_argument(
         "--site", action="append", default=[], metavar="URL", help="a whole site, from this page on"
     )
@@ -103,7 +105,8 @@ def add_request_flags(parser: ArgumentParser) -> None:
         ("the run", _RUN_FLAGS),
         ("guards", _GUARD_FLAGS),
         ("each URL and --site", _PAGE_FLAGS),
-        ("each --site", _SITE_FLAGS),
+        ("each --site or folder", _SITE_FLAGS),
+        ("each folder", _FOLDER_FLAGS),
     ):
         _add_group(parser, title, flags)
 
@@ -129,9 +132,11 @@ def fill_in_bare_render(words: list[str]) -> list[str]:
 
 
 def page_request_from(args: Namespace) -> dict[str, Any]:
+    from deltasync.cli.paths import as_url
+
     return {
         "maxCostUsd": "0",
-        "sources": [{"url": args.url, **_page_options(args)}],
+        "sources": [{"url": as_url(args.url), **_page_options(args)}],
         **_given(args, _SIZE_FLAGS),
     }
 
@@ -172,30 +177,52 @@ def request_from(args: Namespace) -> dict[str, Any]:
     if not isinstance(listed, list):
         raise InvalidRequest("sources: must be a list, even of one item")
     sources = listed + _sources(args)
-    if not sources:
-        raise InvalidRequest("there are no `sources` to sync: give a URL, --site URL or -f FILE")
+    if sources or "sources" in request:
+        request["sources"] = sources
+    if "chunkSizeChars" in args and not any(map(_has_url, sources)):
+        raise InvalidRequest(
+            "--chunk-size-chars needs a URL, --site or -f: a remembered source keeps its own size"
+        )
     guards = request.get("guards") or {}
     if _given(args, _GUARD_FLAGS) and isinstance(guards, dict):
         request["guards"] = guards | _given(args, _GUARD_FLAGS)
     stream = {} if args.stream is None else {"stream": args.stream}
-    return request | _given(args, _RUN_FLAGS) | stream | {"sources": sources}
+    return request | _given(args, _RUN_FLAGS) | stream
 
 
 def _sources(args: Namespace) -> list[dict[str, Any]]:
-    if not args.urls and not args.site:
-        _refuse_flags(args, _PAGE_FLAGS, needs="a URL or --site")
-    if not args.site:
-        _refuse_flags(args, _SITE_FLAGS, needs="--site URL")
-    for word in args.urls:
-        if "://" not in word and os.path.isfile(word):  # noqa: PTH113 - never raises
-            raise InvalidRequest(
-                f"{word} is a file, not a URL: to sync the sources that it lists, put -f before it"
-            )
+    from deltasync.cli.paths import as_url
+    from deltasync.cli.request_file import refuse_source_file
+    from deltasync.identity.files import is_file_url
+
+    urls = [as_url(word) for word in args.urls]
+    site_urls = [as_url(word) for word in args.site]
+    for word, url in zip(args.urls, urls, strict=True):
+        if url != word:
+            refuse_source_file(word)
     page_options = _page_options(args)
+    names_a_remembered_source = page_options.keys() == {"name"} and args.file is None
+    if not urls and not site_urls and not names_a_remembered_source:
+        _refuse_flags(args, _PAGE_FLAGS, needs="a URL or --site")
+    if not any(map(is_file_url, urls + site_urls)):
+        _refuse_flags(args, _FOLDER_FLAGS, needs="a folder")
+        if not site_urls:
+            _refuse_flags(args, _SITE_FLAGS, needs="--site URL or a folder")
+    if not urls and not site_urls:
+        return [page_options] if names_a_remembered_source else []
+
     site_options = page_options | {"discover": "auto"} | _given(args, _SITE_FLAGS)
-    pages = [{"url": url, **page_options} for url in args.urls]
-    sites = [{"url": url, **site_options} for url in args.site]
-    return pages + sites
+    folder_options = site_options | _given(args, _FOLDER_FLAGS)
+
+    def source(url: str, web_options: dict[str, Any]) -> dict[str, Any]:
+        return {"url": url, **(folder_options if is_file_url(url) else web_options)}
+
+    pages = [source(url, page_options) for url in urls]
+    return pages + [source(url, site_options) for url in site_urls]
+
+
+def _has_url(source: Any) -> bool:
+    return not isinstance(source, dict) or "url" in source
 
 
 def _refuse_flags(args: Namespace, flags: tuple[_Flag, ...], *, needs: str) -> None:

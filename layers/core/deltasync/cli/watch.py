@@ -62,7 +62,7 @@ def _run(client: Client, request: dict[str, Any], clock: Clock, *, as_json: bool
     options = dict(request)
     result = None
     try:
-        result = client.sync(*options.pop("sources"), **options)
+        result = client.sync(*options.pop("sources", ()), **options)
     except (InvalidRequest, StoreDamaged):
         raise  # no later run would fare better
     except Exception as error:

@@ -48,9 +48,10 @@ NO_CEILING = "999999999999"
 class Client:
     """One stream of an embedded store (a folder, by default `.deltasync`), a deployed stack, or an API.
 
-    The last three options apply to embedded runs. `allow_named_hosts` lets a request reach the private and loopback
-    hosts that it names: leave it off where someone else chooses the URLs. `cores` above 1 lets a large sync fork
-    workers, which is safe only in a process without other threads. `on_progress` gets pages done and pages known.
+    The last four options apply to embedded runs. `allow_named_hosts` lets a request reach the private and loopback
+    hosts that it names: leave it off where someone else chooses the URLs. `allow_files` does the same for local files
+    and folders, and by default follows it. `cores` above 1 lets a large sync fork workers, which is safe only in a
+    process without other threads. `on_progress` gets pages done and pages known.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class Client:
         api: str | None = None,
         stream: str = "default",
         allow_named_hosts: bool = False,
+        allow_files: bool | None = None,
         cores: int = 1,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
@@ -74,7 +76,11 @@ class Client:
         elif stack is None:
             folder = Path(os.path.expanduser(store or DEFAULT_STORE)).absolute()  # noqa: PTH111 - never raises
             self._backend = Embedded(
-                folder, allow_named_hosts=allow_named_hosts, cores=cores, on_progress=on_progress
+                folder,
+                allow_named_hosts=allow_named_hosts,
+                allow_files=allow_named_hosts if allow_files is None else allow_files,
+                cores=cores,
+                on_progress=on_progress,
             )
         else:
             from deltasync.client.stack import Stack  # loads boto3
@@ -96,10 +102,15 @@ class Client:
         return self._backend.answer(parsed)
 
     def sync(
-        self, /, *sources: str | Mapping[str, Any], wait_s: float = DEFAULT_WAIT_S, **options: Any
+        self,
+        /,
+        *sources: str | os.PathLike[str] | Mapping[str, Any],
+        wait_s: float = DEFAULT_WAIT_S,
+        **options: Any,
     ) -> Result:
         """Check sources, and commit what changed. Options are request fields, as `max_cost_usd` or `maxCostUsd`.
 
+        With no sources, it checks all that the stream remembers, and `{"name": "docs"}` is one of those.
         Embedded, the ceiling may be left out.
         """
         has_list = any(isinstance(source, list | tuple | set) for source in sources)
@@ -108,7 +119,9 @@ class Client:
         has_ceiling = "max_cost_usd" in options or "maxCostUsd" in options
         if isinstance(self._backend, Embedded) and not has_ceiling:
             options["maxCostUsd"] = NO_CEILING
-        request = {"stream": self.stream, **options, "op": "sync", "sources": sources}
+        request = {"stream": self.stream, **options, "op": "sync"}
+        if sources:
+            request["sources"] = sources
         return self._run(Request.parse(request), wait_s)
 
     def forget(self, *names: str, dry_run: bool = False, wait_s: float = DEFAULT_WAIT_S) -> Result:

@@ -65,4 +65,4 @@ def site_of(url: str) -> str:
 
 def origin_of(url: str) -> str:
     """Returns the scheme, host and port of a normalised URL."""
-    return url[: url.index("/", len("https://"))]
+    return url[: url.index("/", url.index("//") + 2)]

@@ -126,6 +126,9 @@ class SourceState:
     config: str | None = None  # None once forgotten
     configured_ms: int = 0
     reading: dict[str, Any] = field(default_factory=dict)  # the options for its pages
+    options: dict[str, Any] | None = None  # see `log.remembered`
+    order: list[int] = field(default_factory=list)  # when it was set up, and where in that request
+    trusted: bool = False  # whoever set it up was allowed to name private hosts
     plain_requests: bool = False  # it is known to send no headers or params of its own
 
     method: str | None = None  # how its pages were last found,

@@ -1,11 +1,13 @@
 """What each tool takes. A request field that is not here, such as a price or a guard, is not the agent's to set."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from deltasync.model.base import Input, Money
 from deltasync.model.queries import Cursor
+from deltasync.model.request import split_off_names
 from deltasync.model.row import Event
 from deltasync.model.source import Source
 
@@ -20,12 +22,27 @@ class WaitArguments(Input):
     wait_secs: float = Field(20, ge=0, le=50, description="How long to wait for the run to end.")
 
 
+class RememberedSource(Input):
+    name: str
+
+
+# By the time that the field is validated, `split_off_names` has taken the names out. Only the schema shows both kinds.
+_SourceEntries = Annotated[
+    tuple[Source, ...],
+    BeforeValidator(
+        lambda entries: entries, json_schema_input_type=tuple[Source | RememberedSource, ...]
+    ),
+]
+
+
 class Sync(WaitArguments):
-    sources: tuple[Source, ...] = Field(
-        min_length=1,
+    sources: _SourceEntries = Field(
+        (),
         max_length=MAX_SOURCES,
-        description='A page is {"url": …}; a site adds "discover": "auto".',
+        description='A page is {"url": …}; a site adds "discover": "auto". {"name": …} alone is a source as it was '
+        "set up. Leave this out to check all of those.",
     )
+    remembered: SkipJsonSchema[tuple[str, ...]] = ()
     max_cost_usd: Money = Field(description='The ceiling on this run, such as "0.50".')
     on_budget: Literal["abort", "commit"] = Field(
         "abort", description="`commit` takes the pages that fit."
@@ -40,6 +57,11 @@ class Sync(WaitArguments):
     force: bool = Field(
         False, description="Apply what a guard holds back, if the operator allows it."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_names(cls, data: Any) -> Any:
+        return split_off_names(data)
 
 
 class Forget(WaitArguments):

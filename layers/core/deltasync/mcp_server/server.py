@@ -39,7 +39,8 @@ _DESCRIPTIONS = {
     "sources": "Each source's last check and change, and whether it fails or has something held.",
     "run_status": "A run's outcome, counts, cost, failures and holds. Waits a while if it is still running.",
     "sync": "Fetch sources and commit what changed, for at most maxCostUsd. A source that is left out stays as it "
-    "is; one that is given again arguments the options given now. If the outcome is `running`, call run_status.",
+    "is; one that is given again with its URL takes the options given now. If the outcome is `running`, "
+    "call run_status.",
     "forget": "Remove sources, and all their chunks, from the stream.",
 }
 _READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -61,7 +62,7 @@ class _Tool(NamedTuple):
 
 
 class _SchemaWithoutTitles(GenerateJsonSchema):
-    """Titles only repeat the names, and every word of a schema arguments up the agent's context."""
+    """Titles only repeat the names, and every word of a schema uses up the agent's context."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

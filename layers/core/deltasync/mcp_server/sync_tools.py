@@ -65,6 +65,8 @@ class SyncTools:
         fixed = self.bounds.model_dump(include=settings, exclude_none=True)
         given = args.as_given()
         given.pop("waitSecs", None)
+        if "sources" in args.model_fields_set:
+            given.setdefault("sources", [])  # An empty list is an error, not every source.
         request = self._request(fixed | given)
         self._check_bounds(request)
         return self._run(request, args.wait_secs)
@@ -92,6 +94,8 @@ class SyncTools:
             )
         if not all(source.robots for source in sources) and "ignore-robots" not in bounds.allow:
             raise Refused("The operator does not allow ignoring robots.txt: leave `robots` out.")
+        if any(source.chunk_size_chars for source in sources):
+            raise Refused("The operator sets the size of chunks: leave `chunkSizeChars` out.")
         if any(source.refers_to_secret for source in sources):
             raise Refused(
                 "Secret references cannot be used here: ask the user to sync this source themselves."

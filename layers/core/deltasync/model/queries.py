@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from deltasync.model.base import Input, Model
 from deltasync.model.result import Result
 from deltasync.model.row import Event, Manifest, Row
-from deltasync.model.source import Url
+from deltasync.model.source import SourceUrl
 from deltasync.model.status import SourceStatus
 
 PAGE_BYTES = 2_000_000  # escaped once more inside a Lambda's reply, this still fits its 6 MB
@@ -46,7 +46,7 @@ class SnapshotQuery(RowQuery):
 
 
 class HistoryQuery(RowQuery):
-    url: Url | None = Field(None, description="A page's URL.")
+    url: SourceUrl | None = Field(None, description="A page's URL.")
     key: str | None = Field(
         None, description='A record\'s key: its one value, or a JSON array such as ["a", 1].'
     )

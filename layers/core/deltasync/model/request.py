@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from deltasync.identity.files import is_file_url
 from deltasync.identity.runs import STREAM_PATTERN, check_stream
 from deltasync.model.base import MAX_NUMBER, Input, Money
 from deltasync.model.source import Source, Url
@@ -24,6 +25,8 @@ Stream = Annotated[
     str, AfterValidator(check_stream), WithJsonSchema({"type": "string", "pattern": STREAM_PATTERN})
 ]
 MAX_CONFIRM_SECS = 10**9
+MAX_SOURCES = 200_000
+DEFAULT_CHUNK_SIZE_CHARS = 2000
 
 
 class Guards(Input):
@@ -54,7 +57,14 @@ class Request(Input):
     op: Literal["sync", "reconcile", "health", "status", "forget"] = "sync"
     stream: Stream = "default"
     sources: tuple[Source, ...] = Field(
-        (), max_length=200_000, description="URLs, or source objects."
+        (),
+        max_length=MAX_SOURCES,
+        description="URLs, or source objects. Left out of a `sync`: all that the stream remembers.",
+    )
+    remembered: tuple[str, ...] = Field(
+        (),
+        max_length=MAX_SOURCES,
+        description="`sync`: names of sources to check as they were set up, like a source with only a `name`.",
     )
     max_cost_usd: Money | None = Field(
         None, description="The hard ceiling on a sync's cost. Required for `sync`."
@@ -62,7 +72,7 @@ class Request(Input):
     base_cost_usd: Money = Decimal("0.01")
     cost_per_chunk_usd: Money = Decimal("0.0005")
     on_budget: Literal["abort", "commit"] = "abort"
-    chunk_size_chars: int = Field(2000, ge=100, le=100_000)
+    chunk_size_chars: int = Field(DEFAULT_CHUNK_SIZE_CHARS, ge=100, le=100_000)
     heartbeat_interval_secs: float = Field(
         15, ge=0.1, json_schema_extra={"maximum": MAX_HEARTBEAT_S}
     )
@@ -90,14 +100,17 @@ class Request(Input):
         None, description="`reconcile`, `status`: the `next` of the page before."
     )
 
+    def chunk_size_of(self, source: Source) -> int:
+        return source.chunk_size_chars or self.chunk_size_chars
+
     @model_validator(mode="before")
     @classmethod
-    def _names_to_forget(cls, data: Any) -> Any:
-        """Let `forget` take sources by name alone."""
+    def _take_names(cls, data: Any) -> Any:
+        """Let `forget` and `sync` take sources by name alone."""
         is_forget = isinstance(data, dict) and data.get("op") == "forget"
         if is_forget and isinstance(data.get("sources"), list | tuple):
             return data | {"sources": [_with_placeholder_url(source) for source in data["sources"]]}
-        return data
+        return split_off_names(data)
 
     @field_validator("heartbeat_interval_secs")
     @classmethod
@@ -129,8 +142,16 @@ class Request(Input):
 
     @model_validator(mode="after")
     def _check_op(self) -> Self:
-        if self.op in ("sync", "forget") and not self.sources:
-            raise ValueError(f"`sources` is required for {self.op}: list at least one")
+        if self.op == "forget" and not self.sources:
+            raise ValueError("`sources` is required for forget: list at least one")
+        # A list that came out empty by accident must not stand for every source.
+        has_empty_list = "sources" in self.model_fields_set and not self.sources
+        if self.op == "sync" and has_empty_list and not self.remembered:
+            raise ValueError(
+                "`sources` is required to have an entry: list one, or leave it out to check all remembered sources"
+            )
+        if self.remembered and self.op != "sync":
+            raise ValueError("`remembered` is only for sync")
         if self.op == "sync" and self.max_cost_usd is None:
             raise ValueError('`maxCostUsd` is required for sync: give a ceiling such as "1.00"')
         if self.op == "reconcile" and self.from_cursor is None and self.next is None:
@@ -139,16 +160,39 @@ class Request(Input):
             )
         if self.op == "status" and not self.run_id:
             raise ValueError("`runId` is required for status")
-        is_one_site = len(self.sources) == 1 and self.sources[0].discover
-        if self.only and not is_one_site:
+        if self.only and not self._may_be_one_site():
             raise ValueError("`only` needs exactly one source, with `discover`")
         return self
+
+    def _may_be_one_site(self) -> bool:
+        names = {source.label for source in self.sources}.union(self.remembered)
+        return len(names) == 1 and all(source.discover for source in self.sources)
+
+
+def split_off_names(data: Any) -> Any:
+    """Move the entries of a request's `sources` that have only a name to its `remembered`."""
+    if not isinstance(data, dict) or not isinstance(data.get("sources"), list | tuple):
+        return data
+    names = [entry["name"] for entry in data["sources"] if _is_only_a_name(entry)]
+    remembered = data.get("remembered", ())
+    if not names or not isinstance(remembered, list | tuple):
+        return data
+    in_full = [entry for entry in data["sources"] if not _is_only_a_name(entry)]
+    return data | {"sources": in_full, "remembered": [*remembered, *names]}
+
+
+def _is_only_a_name(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.keys() == {"name"}
 
 
 def _with_placeholder_url(source: Any) -> Any:
     """Give a source that has only a name a URL, which nothing reads."""
-    if isinstance(source, str) and not source.lower().startswith(("http://", "https://")):
+    if isinstance(source, str) and not _is_url(source):
         source = {"name": source}
     if isinstance(source, dict) and "name" in source:
         return {"url": "http://forget.invalid/"} | source
     return source
+
+
+def _is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://")) or is_file_url(text)

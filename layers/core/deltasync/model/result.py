@@ -20,7 +20,9 @@ class Failure(Model):
 class Hold(Model):
     source: str
     message: str
-    reason: Literal["removals", "empty", "identical", "budget", "capped", "outdated"]
+    reason: Literal[
+        "removals", "empty", "identical", "budget", "capped", "outdated", "not_remembered"
+    ]
     count: int = 0
 
 

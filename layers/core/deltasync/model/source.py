@@ -1,5 +1,6 @@
 """One entry of a request: a page, a whole site, or a set of records."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote_plus
@@ -14,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from deltasync.identity import routes, urls
+from deltasync.identity import files, routes, urls
 from deltasync.model.auth import OAuth
 from deltasync.model.base import MAX_NUMBER, Input
 from deltasync.model.body import FORM, Body, content_type, expand_body
@@ -35,13 +36,44 @@ _FOR_SITES = (
     "robots",
 )
 _FOR_PAGES = ("discover", "select", "drop", "mask", "links", "keep", "render")
+_FOR_LOCAL_SOURCES = (
+    "url",
+    "name",
+    "base_url",
+    "include",
+    "exclude",
+    "max_pages",
+    "max_depth",
+    "refetch_secs",
+    "select",
+    "drop",
+    "mask",
+    "links",
+    "keep",
+    "chunk_size_chars",
+    "records",
+)
+
+
+def _normalize_source_url(url: str) -> str:
+    return files.normalize_any(url) if files.is_file_url(url) else routes.normalize_with_route(url)
+
+
+def _normalize_base_url(url: str) -> str:
+    base = urls.normalize(url)
+    if "?" in base:
+        raise ValueError("must be the address of a folder, with no query")
+    return base.removesuffix("/") + "/"
+
 
 Url = Annotated[str, AfterValidator(urls.normalize)]
 RoutedUrl = Annotated[str, AfterValidator(routes.normalize_with_route)]
+SourceUrl = Annotated[str, AfterValidator(_normalize_source_url)]
+BaseUrl = Annotated[str, AfterValidator(_normalize_base_url)]
 
 
 class Source(Input):
-    url: RoutedUrl
+    url: SourceUrl
     name: (
         Annotated[
             str,
@@ -49,6 +81,9 @@ class Source(Input):
         ]
         | None
     ) = Field(None, description="The source's identity, shown on rows. The default is the URL.")
+    base_url: BaseUrl | None = Field(
+        None, description="For a local folder: the address under which rows name its files."
+    )
     discover: Literal["sitemap", "crawl", "llms.txt", "feed", "auto"] | None = None
     include: tuple[str, ...] = Field(
         (), description="Globs of the URLs to keep, in place of the start URL's folder."
@@ -84,6 +119,9 @@ class Source(Input):
     )
     render: bool | Literal["auto"] = Field(
         False, description="Read pages as a browser builds them; `auto`: only those that need it."
+    )
+    chunk_size_chars: int | None = Field(
+        None, ge=100, le=100_000, description="In place of the request's."
     )
     headers: dict[str, str] = Field(
         {}, description="Request headers. Values may hold ${secret:NAME}."
@@ -127,6 +165,15 @@ class Source(Input):
         """The URLs that the source itself names for fetching."""
         return [self.url, self.auth.token_url] if self.auth else [self.url]
 
+    @property
+    def is_local(self) -> bool:
+        return self.url.startswith("file:")
+
+    @property
+    def lists_pages(self) -> bool:
+        """Tell whether a run finds this source's pages, on a site or on the disk."""
+        return bool(self.discover) or (self.is_local and not self.records)
+
     def without_credentials(self) -> Self:
         """Return this source as it may be stored: without any literal credential. Secret references stay."""
         if self.sends_plain_requests:
@@ -145,7 +192,12 @@ class Source(Input):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         """Take a bare URL for a source, and move secret references from its query to `params`, out of ids."""
+        data = files.url_of(data) if isinstance(data, os.PathLike) else data
         data = {"url": data} if isinstance(data, str) else data
+        if isinstance(data, dict) and "name" in data and "url" not in data:
+            raise ValueError(
+                "`url` is required beside other options: a `name` alone is the source as it was set up"
+            )
         if not isinstance(data, dict) or SECRET_MARK not in str(data.get("url")):
             return data
         url = str(data["url"])
@@ -206,6 +258,20 @@ class Source(Input):
         return self
 
     @model_validator(mode="after")
+    def _check_local(self) -> Self:
+        if self.base_url and (self.records or not self.is_local):
+            raise ValueError("`baseUrl` is only for the pages of a local folder")
+        if not self.is_local:
+            return self
+        if self.discover == "auto":  # It says no more than a folder's URL does.
+            object.__setattr__(self, "discover", None)
+        for_the_web = [name for name in type(self).model_fields if name not in _FOR_LOCAL_SOURCES]
+        web_option = self._first_set(tuple(for_the_web))
+        if web_option:
+            raise ValueError(f"`{web_option}` is for the web, and cannot go with a file or folder")
+        return self
+
+    @model_validator(mode="after")
     def _check_kind(self) -> Self:
         if self.paginate and not self.records:
             raise ValueError(
@@ -214,7 +280,7 @@ class Source(Input):
         page_option = self._first_set(_FOR_PAGES) if self.records else None
         if page_option:
             raise ValueError(f"`{page_option}` is for pages, and cannot go with `records`")
-        site_option = None if self.discover else self._first_set(_FOR_SITES)
+        site_option = None if self.lists_pages else self._first_set(_FOR_SITES)
         if site_option:
             raise ValueError(f'`{site_option}` needs `discover`, such as "discover": "auto"')
         return self

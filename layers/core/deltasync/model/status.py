@@ -1,5 +1,7 @@
 """How each source of a stream is doing."""
 
+from typing import Any
+
 from pydantic import Field
 
 from deltasync.model.base import Model
@@ -26,3 +28,6 @@ class SourceStatus(Model):
     last_error: LastError | None = Field(description="It stays after the source has recovered.")
     failing: bool
     held: str | None = Field(description="What its last run held back.")
+    options: dict[str, Any] | None = Field(
+        None, description="The source as it was set up, or null if that is not remembered."
+    )

@@ -81,6 +81,8 @@ class Env:
     secrets: Secrets = field(default_factory=lambda: EnvSecrets({}))
     sizes: Sizes = field(default_factory=Sizes)
     cost_cap_usd: Decimal | None = None  # the operator's cap on any one run
+    reads_files: bool = False  # whether a source may be a local file or folder
+    trusts_caller: bool = False  # whether the private hosts that a request names are allowed
     scratch: ObjectStore | None = None  # for staged objects; the default is the store's own
     presence: Presence = field(default_factory=Presence)
     readers: Executor | None = None  # other cores on which to extract

@@ -73,6 +73,9 @@ class DiscoveredUrls:
     links: list[str] = field(default_factory=list)  # found by a crawl,
     depth: int = 0  # on pages of this depth
     crawled: list[CrawledPage] = field(default_factory=list)  # those pages
+    files: list[str] = field(default_factory=list)  # in a folder: those that no reader takes,
+    outward_links: list[str] = field(default_factory=list)  # and the links that lead out of it
+    capped: str | None = None  # the limit that its listing met
 
 
 @dataclass(slots=True)
@@ -108,6 +111,7 @@ class Site:
     linked: bool = False  # its listing or start page names some page
     listings: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # links not followed, as no reader takes them
+    outward_links: list[str] = field(default_factory=list)  # symbolic links out of a folder
 
     # What `sync.plan.repeats` keeps of a crawl, by the hashes of `CrawledPage`.
     trapped: bool = False  # it has left out links of pages that only repeat others

@@ -30,15 +30,15 @@ def configuration_fingerprint(request: Request, source: Source) -> str | None:
     """Return what the state keeps to tell whether a source was reconfigured: None for one that is forgotten."""
     if request.op != "sync":
         return None
-    return fingerprint([_options_fingerprint(source), request.chunk_size_chars])
+    return fingerprint([_options_fingerprint(source), request.chunk_size_of(source)])
 
 
 def work_fingerprint(request: Request) -> str:
     """Return a value that is equal for requests that read the same sources alike, whatever their ceiling or pace."""
     sources = [(source.label, _options_fingerprint(source)) for source in request.sources]
-    return fingerprint(
-        [request.op, request.dry_run, request.chunk_size_chars, request.only, sources]
-    )
+    sizes = [request.chunk_size_of(source) for source in request.sources]
+    size = sizes[0] if len(set(sizes)) == 1 else sizes
+    return fingerprint([request.op, request.dry_run, size, request.only, sources])
 
 
 def page_rules_fingerprint(options: extract.ReadOptions) -> str:
@@ -74,7 +74,7 @@ def page_options(request: Request, source: Source) -> extract.ReadOptions:
         mask=source.mask,
         links=source.links,
         keep=source.keep,
-        chunk_size_chars=request.chunk_size_chars,
+        chunk_size_chars=request.chunk_size_of(source),
     )
 
 
@@ -125,5 +125,7 @@ def _page_rules_fingerprint(version: int, options: extract.ReadOptions) -> str:
 
 
 def _options_fingerprint(source: Source) -> str:
-    """Cover every option of a source but its name and its literal credentials."""
-    return fingerprint(source.without_credentials().as_given() | {"name": None})
+    """Cover every option of a source but its name, its chunk size and its literal credentials."""
+    options = source.without_credentials().as_given()
+    options.pop("chunkSizeChars", None)
+    return fingerprint(options | {"name": None})

@@ -15,6 +15,7 @@ from deltasync.storage.ports import Write
 from deltasync.sync.abort import MAX_RACES, evict
 from deltasync.sync.dead_letters.compose import short_form
 from deltasync.sync.env import Env
+from deltasync.sync.recall import recall
 from deltasync.sync.source_config import work_fingerprint
 from deltasync.sync.staged_objects import StagedObjects
 
@@ -23,7 +24,7 @@ KEY = "key#"
 
 def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
     """Accept a request. If the outcome is `running`, the caller starts that run, which is harmless to do twice."""
-    check_runnable(request)
+    check_runnable(request, reads_files=env.reads_files)
     head = read_head(env.store, request.stream)
     run_id = run_id or new_run_id(request.stream, env.store.clock)
     for _ in range(MAX_RACES):
@@ -75,7 +76,11 @@ def _standing(env: Env, run_id: str) -> Run | None:
     return None
 
 
-def _create(env: Env, request: Request, run_id: str, also: list[Write]) -> Run:
+def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
+    # Only now, since an idempotency key stands for what was asked, whatever the stream has come to remember.
+    request = recall(env.store, asked).request
+    if request is not asked:
+        check_runnable(request, reads_files=env.reads_files)
     staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
     run = Run(
         run_id, env.store.clock.now_ms(), staged, work_fingerprint(request), short_form(request)
@@ -90,10 +95,12 @@ def _create(env: Env, request: Request, run_id: str, also: list[Write]) -> Run:
     return run
 
 
-def check_runnable(request: Request) -> None:
+def check_runnable(request: Request, *, reads_files: bool = False) -> None:
     """Raise InvalidRequest for what the model cannot check without the readers' libraries."""
     if request.op not in ("sync", "forget"):
         raise InvalidRequest(f"op: {request.op} is a query, and starts no run")
+    if request.op == "sync" and not reads_files:
+        _refuse_local_sources(request)
     checks = (
         ("select", extract.check_selector),
         ("drop", extract.check_selector),
@@ -106,3 +113,12 @@ def check_runnable(request: Request) -> None:
                     check(value)
                 except ValueError as error:
                     raise InvalidRequest(f"sources[{position}].{name}: {error}") from None
+
+
+def _refuse_local_sources(request: Request) -> None:
+    for source in request.sources:
+        if source.is_local:
+            raise InvalidRequest(
+                f"the source {source.label[:200]!r} is a local file or folder, which the API, MCP and a stack "
+                "never read: sync it from the command line or a Client with allow_files=True, or name other sources"
+            )

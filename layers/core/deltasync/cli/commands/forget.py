@@ -9,7 +9,10 @@ from deltasync.cli.terminal import tell
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="+", metavar="SOURCE", help="a source's name, or its URL if it has no name"
+        "names",
+        nargs="+",
+        metavar="SOURCE",
+        help="a source's name, or its URL or ./path if it has no name",
     )
     parser.add_argument("--dry-run", action="store_true", help="report without committing")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -17,10 +20,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
+    from deltasync.cli.paths import as_url, is_written_as_path
     from deltasync.cli.summary import report
 
+    # Any other word may be a name, even if a folder here has it too.
+    names = [as_url(word) if is_written_as_path(word) else word for word in args.names]
     with connect(args) as client:
-        result = client.forget(*args.names, dry_run=args.dry_run, **wait_option(args))
+        result = client.forget(*names, dry_run=args.dry_run, **wait_option(args))
     if result.outcome in ("committed", "unchanged") and result.message:
         tell(result.message)
     return report(result, args)

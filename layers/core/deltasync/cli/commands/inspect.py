@@ -112,6 +112,7 @@ def _fetch(request: "Request") -> "Fetched":
     from deltasync.clock import Clock
     from deltasync.fetch.fetchers import FetcherRouter
     from deltasync.fetch.guard import AddressPolicy
+    from deltasync.fetch.local import FileFetcher
     from deltasync.fetch.port import FetchSettings
     from deltasync.fetch.secrets import EnvSecrets
     from deltasync.fetch.source_request import source_request
@@ -124,6 +125,8 @@ def _fetch(request: "Request") -> "Fetched":
         clock=Clock(),
         requests_per_second=request.requests_per_second,
     )
+    if source.is_local:
+        return FileFetcher(source, settings.clock).get(source_request(source, source.url))
     with FetcherRouter(settings) as fetcher:
         response = fetcher.get(source_request(source, source.url))
     if response.outcome != "content":

@@ -2,8 +2,14 @@
 
 deltasync sync https://example.org/pricing
 deltasync sync --site https://example.org/docs/
+deltasync sync ./docs
 deltasync sync -f sources.yaml --every 15m
 deltasync sync -f sources.yaml --stack prod --max-cost-usd 2
+
+The stream remembers each source's options. These check all its sources again, or one:
+
+deltasync sync
+deltasync sync --name docs
 """
 
 from argparse import ArgumentParser, Namespace
@@ -16,7 +22,7 @@ from deltasync.errors import InvalidRequest
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s [URL ...] [--site URL] [-f FILE] [options]"
+    parser.usage = "%(prog)s [URL or PATH ...] [--site URL] [-f FILE] [options]"
     add_request_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
@@ -29,6 +35,8 @@ def execute(args: Namespace) -> Exit:
     from deltasync.cli.summary import report
 
     request = request_from(args)
+    if request.get("sources") == []:
+        raise InvalidRequest("there are no `sources` to sync: the file's list is empty")
     if args.stack and "maxCostUsd" not in request:
         raise InvalidRequest(
             "a deployed sync needs a ceiling: add --max-cost-usd 1.00, or `maxCostUsd` to the file"
@@ -38,5 +46,5 @@ def execute(args: Namespace) -> Exit:
 
         watch(request, args)
     with progress_bar() as show, connect(args, show) as client:
-        result = client.sync(*request.pop("sources"), **request, **wait_option(args))
+        result = client.sync(*request.pop("sources", ()), **request, **wait_option(args))
     return report(result, args)

@@ -6,6 +6,7 @@ from itertools import islice
 from deltasync.clock import timestamp
 from deltasync.log.last_checked import checked_ms
 from deltasync.log.read.reader import Reader
+from deltasync.log.remembered import remembered_source
 from deltasync.log.state import SourceState, State, source_from
 from deltasync.model.status import LastError, SourceStatus
 
@@ -58,4 +59,5 @@ def _status(name: str, source: SourceState, last_check_ms: int | None) -> Source
         last_error=error or None,
         failing=source.failing,
         held=source.held,
+        options=remembered_source(name, source),
     )

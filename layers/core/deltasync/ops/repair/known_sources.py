@@ -3,11 +3,14 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from deltasync.errors import InvalidRequest
-from deltasync.log.runs import Run, recent_runs
+from deltasync.log.remembered import options_to_remember
+from deltasync.log.runs import REPAIR_WORK, Run, recent_runs
 from deltasync.log.state import SourceState
 from deltasync.model.request import Request
+from deltasync.model.result import Result
 from deltasync.storage.ports import Store
 from deltasync.sync.source_config import (
     configuration_fingerprint,
@@ -19,13 +22,17 @@ from deltasync.sync.source_config import (
 def sources_from_runs(
     store: Store, stream: str, keep_lease: Callable[[], None]
 ) -> dict[str, SourceState]:
-    """Return each source as the last run that kept its request left it. A forgotten one has no `config`."""
+    """Return each source as the last run that kept its request left it. A forgotten one has no `config`.
+
+    A source has no `options` if a later run, whose request was not kept, may have changed them.
+    """
     sources: dict[str, SourceState] = {}
     methods: dict[str, str] = {}
+    options_are_certain = True
     for run in recent_runs(store, stream):
         keep_lease()
         result = run.result
-        if result is None or result.dry_run or result.outcome not in ("committed", "unchanged"):
+        if result is None or not _was_applied(result):
             continue
         for discovery in result.discovered:
             if discovery.method != "only":
@@ -33,11 +40,28 @@ def sources_from_runs(
         outdated = {hold.source for hold in result.held if hold.reason == "outdated"}
         for name, entry in _sources_of(run).items():
             if name not in outdated:
-                sources.setdefault(name, entry)
+                sources.setdefault(
+                    name, entry if options_are_certain else replace(entry, options=None)
+                )
+        if _changed_state_in_unknown_ways(run):
+            options_are_certain = False
     for name, entry in sources.items():
         if entry.config:
             entry.method = methods.get(name)
     return sources
+
+
+def _was_applied(result: Result) -> bool:
+    """A run in which every source failed still sets them up."""
+    every_source_failed = result.outcome == "failed" and result.failure_count > 0
+    return not result.dry_run and (
+        result.outcome in ("committed", "unchanged") or every_source_failed
+    )
+
+
+def _changed_state_in_unknown_ways(run: Run) -> bool:
+    """A run that left the state as it was has given up its `base_state` along with its request."""
+    return run.repeat is None and run.base_state is not None and run.work != REPAIR_WORK
 
 
 def _sources_of(run: Run) -> dict[str, SourceState]:
@@ -56,7 +80,9 @@ def _sources_of(run: Run) -> dict[str, SourceState]:
                 config=configuration_fingerprint(request, source),
                 configured_ms=run.accepted_ms,
                 reading=stored_page_options(page_options(request, source)),
+                options=options_to_remember(request, source),
+                order=[run.accepted_ms, position],
             )
-            for source in request.sources
+            for position, source in enumerate(request.sources)
         }
     return {}

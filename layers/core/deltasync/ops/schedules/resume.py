@@ -28,9 +28,11 @@ def find_resumable(store: Store, request: Request, inherited_ms: int | None) -> 
     The engine checks for itself that the state is the same, and that no run has looked since.
     """
     from deltasync.sync.dead_letters.compose import run_letter_id
+    from deltasync.sync.recall import recall
     from deltasync.sync.source_config import work_fingerprint
 
-    item = store.log.get(request.stream, LETTER + run_letter_id(work_fingerprint(request)))
+    work = work_fingerprint(recall(store, request).request)
+    item = store.log.get(request.stream, LETTER + run_letter_id(work))
     if not item:
         return None
     letter = Letter.model_validate_json(item["body"])

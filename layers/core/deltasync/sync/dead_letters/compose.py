@@ -119,6 +119,7 @@ def _for_replay(request: Request) -> Request:
     return request.model_copy(
         update={
             "sources": tuple(source.without_credentials() for source in request.sources),
+            "remembered": (),  # They are in `sources`, and `asOf` tells whether they still hold.
             "idempotency_key": None,
             "force": False,  # It was a judgement on what its caller saw then, and a replay may meet an outage.
             "resume": None,

@@ -6,6 +6,7 @@ from deltasync.log.runs import Run, load_run
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan, Site, Task
 from deltasync.sync.observations import RecordSetObservation
+from deltasync.sync.recall import changed_since_recall
 from deltasync.sync.refetch import last_refetched
 from deltasync.sync.source_config import outdated_sources
 from deltasync.sync.staged_objects import StagedObjects
@@ -30,16 +31,14 @@ def first_plan(leased: LeasedRun) -> Plan:
 
 
 def _outdated_positions(leased: LeasedRun) -> list[int]:
-    if leased.settings.as_of is None:
-        return []
     names = outdated_sources(leased.store, leased.state, leased.settings, leased.sources)
-    return [leased.positions[name] for name in names]
+    return sorted({leased.positions[name] for name in names + changed_since_recall(leased)})
 
 
 def _add_first_tasks(plan: Plan, leased: LeasedRun, position: int) -> None:
     source = leased.sources[position]
     only = leased.settings.only
-    if not source.discover:
+    if not source.lists_pages:
         plan.pending.append(Task("records" if source.records else "page", position, source.url))
     elif only:
         plan.sites[str(position)] = Site("only", complete=False, seen=list(only))
@@ -48,7 +47,7 @@ def _add_first_tasks(plan: Plan, leased: LeasedRun, position: int) -> None:
         plan.sites[str(position)] = Site("crawl", seen=[source.url])
         plan.pending.append(Task("start", position, source.url))
     else:
-        plan.sites[str(position)] = Site(source.discover)
+        plan.sites[str(position)] = Site(source.discover or "folder")
         plan.pending.append(Task("listing", position, source.url))
 
 

@@ -8,6 +8,7 @@ from deltasync.identity.sessions import clean_url
 from deltasync.log.state import State
 from deltasync.model.source import Source
 from deltasync.sync.messages import CrawledPage, DiscoveredUrls, Plan, Site, Task
+from deltasync.sync.observations import TaskKind
 from deltasync.sync.plan import repeats
 
 
@@ -27,11 +28,15 @@ class Frontier:
         site.root = found.root or site.root
         site.complete &= found.complete
         site.listings += found.listings
+        site.files += found.files
+        site.outward_links += found.outward_links
+        site.capped = found.capped or site.capped
+        kind: TaskKind = "page" if found.method == "file" else "listed"
         if found.method == "crawl":
             self._visit(site, Task("start", position, self._sources[position].url))
         for url, lastmod in found.pages:
             site.linked = True
-            self._visit(site, Task("listed", position, url, hint=lastmod))
+            self._visit(site, Task(kind, position, url, hint=lastmod))
         if (found.links or found.crawled) and site.root:
             self._follow_links(site, site.root, found)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from deltasync.discover.scope import leads_away
+from deltasync.log.remembered import options_to_remember
 from deltasync.log.state import RecordsSeen, SourceFailure, SourceState
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.settle.outcomes import RunOutcomes, SourceOutcome
@@ -24,6 +25,7 @@ def next_source_states(
 ) -> dict[str, SourceState]:
     """Return, by source name, the entries that this run changes."""
     states = {}
+    recalled = frozenset(leased.settings.remembered)
     for name, outcome in outcomes.by_name.items():
         source = outcome.checked
         record_sets = records.get(source.position, [])
@@ -32,6 +34,8 @@ def next_source_states(
         if leased.settings.op == "forget":
             entry = SourceState(configured_ms=entry.configured_ms)
         else:
+            if name not in recalled:
+                _note_setup(entry, leased, outcome)
             _note_discovery(entry, outcome)
             _note_pages(entry, pages.urls_by_owner.get(name, []))
             _note_records(entry, outcome, record_sets)
@@ -53,10 +57,21 @@ def _note_configuration(entry: SourceState, leased: LeasedRun, outcome: SourceOu
     if config != entry.config or request.op == "forget":
         as_of_ms = round(request.as_of.timestamp() * 1000) if request.as_of else None
         entry.config = config
+        entry.trusted = False
         entry.configured_ms = leased.run.accepted_ms if as_of_ms is None else as_of_ms
     entry.url = source.url
     entry.plain_requests = outcome.checked.sends_plain_requests
     entry.reading = stored_page_options(page_options(request, source))
+
+
+def _note_setup(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome) -> None:
+    """Remember a source that was given in full, so that its name is enough from now on."""
+    entry.options = options_to_remember(leased.settings, outcome.checked.source)
+    entry.order = entry.order or [leased.run.accepted_ms, outcome.checked.position]
+    # Without this, an agent could leave a private URL in the stream for its user's next bare sync to fetch.
+    is_replay = leased.settings.as_of is not None
+    if leased.env.trusts_caller and not is_replay:
+        entry.trusted = True
 
 
 def _note_discovery(entry: SourceState, outcome: SourceOutcome) -> None:

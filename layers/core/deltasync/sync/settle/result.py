@@ -7,6 +7,7 @@ from deltasync.log.append import Appender
 from deltasync.log.commit import Commit
 from deltasync.log.last_checked import Refetched, note_check
 from deltasync.log.objects import digest_of
+from deltasync.log.remembered import NOT_REMEMBERED
 from deltasync.model.result import Hold, Result
 from deltasync.storage.ports import Write
 from deltasync.sync.leased_run import LeasedRun
@@ -96,14 +97,20 @@ def _result(
 
 
 def _describe(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes, **fields: Any) -> Result:
-    message = "left as it is: it was forgotten or reconfigured after `asOf`"
+    moment = "`asOf`" if leased.settings.as_of else "this run was asked for"
+    message = f"left as it is: it was forgotten or reconfigured after {moment}"
     outdated = [
         Hold(source=leased.sources[position].label, reason="outdated", message=message)
         for position in plan.outdated
     ]
+    not_remembered = [
+        Hold(source=name, reason="not_remembered", message=f"left as it is, since {NOT_REMEMBERED}")
+        for name in leased.settings.remembered
+        if name not in leased.positions
+    ]
     return leased.run.describe(
         failures=outcomes.failures(),
-        held=outcomes.holds() + outdated,
+        held=outcomes.holds() + outdated + not_remembered,
         notices=outcomes.notices(),
         discovered=outcomes.discoveries(),
         dry_run=leased.settings.dry_run,

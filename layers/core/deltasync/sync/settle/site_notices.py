@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from deltasync.fetch.local import folder_url
 from deltasync.identity.urls import origin_of
 from deltasync.model.result import Notice
 from deltasync.sync.observations import DISCOVERED
@@ -33,6 +34,7 @@ def site_notices(source: CheckedSource, pages: ObservedPages, twins: list[str]) 
 
     kinds = [
         ("skipped_files", "unreadable file(s) skipped", unreadable, plain),
+        ("skipped_links", "link(s) out of the folder skipped", source.site.outward_links, plain),
         ("robots_disallowed", "URL(s) forbidden by robots.txt", forbidden, plain),
         ("broken_links", "broken link(s)", broken, with_referrer),
         ("twins_differ", "twin(s) now differ, and are added if that lasts", twins, plain),
@@ -46,7 +48,9 @@ def site_notices(source: CheckedSource, pages: ObservedPages, twins: list[str]) 
 
 def short_url(url: str, source: CheckedSource) -> str:
     """Return a URL for a message: without the source's own origin, and of a bounded length."""
-    if origin_of(url) == origin_of(source.source.url):
+    if source.source.is_local:
+        url = url.removeprefix(folder_url(source.source))
+    elif origin_of(url) == origin_of(source.source.url):
         url = url.removeprefix(origin_of(url))
     return url if len(url) <= MAX_URL_CHARS else url[:MAX_URL_CHARS] + "..."
 

@@ -43,10 +43,12 @@ class CheckedSource:
     @property
     def dropped_discover(self) -> bool:
         """Tell whether the state has this source as a site, and the request does not."""
-        return bool(self.known and self.known.method) and not self.source.discover
+        return bool(self.known and self.known.method) and not self.source.lists_pages
 
     @property
     def sends_plain_requests(self) -> bool:
+        if self.source.is_local:
+            return False  # A 404 under its `baseUrl` says nothing of its files.
         return self.source.sends_plain_requests
 
     @property

@@ -9,6 +9,7 @@ from typing import TypeVar
 from deltasync import extract
 from deltasync.errors import OutOfTime
 from deltasync.fetch.deadlines import BatchDeadline
+from deltasync.fetch.local import FileFetcher
 from deltasync.fetch.port import Fetcher
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
@@ -19,6 +20,7 @@ from deltasync.sync.observations import CRAWLED, PageObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
+from deltasync.sync.stage.local import FileChecker, stage_local_listing
 from deltasync.sync.stage.page import PageCheck, PageChecker
 from deltasync.sync.staged_objects import pack_names
 
@@ -48,13 +50,13 @@ def _stage_pages(
     """Check the batch's pages, many at a time."""
     tasks = [task for task in batch.tasks if task.kind not in ("listing", "records")]
     leased.state.documents.preload(task.url for task in tasks)
-    checker = PageChecker(leased, batch, fetcher)
+    check_page = _page_checker(leased, batch, fetcher)
     packs = leased.staged.pack_writer()
     links = LinkCollector(leased)
 
     def check_in_time(task: Task) -> PageCheck:
         with extract.within_deadline(deadline.check):
-            return checker.check(task)
+            return check_page(task)
 
     with closing(_in_order(leased, fetcher, check_in_time, tasks)) as checks:
         for task, check in checks:
@@ -74,22 +76,35 @@ def _stage_pages(
     result.packs = pack_names(packs)
 
 
+def _page_checker(leased: LeasedRun, batch: Batch, fetcher: Fetcher) -> Callable[[Task], PageCheck]:
+    """Return what checks a page: on the disk if its source is local, and otherwise through `fetcher`."""
+    web = PageChecker(leased, batch, fetcher)
+    local = {
+        position: FileChecker(leased, batch, leased.sources[position])
+        for position in {task.source for task in batch.tasks}
+        if leased.sources[position].is_local
+    }
+    return lambda task: local.get(task.source, web).check(task)
+
+
 def _stage_sources(leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: BatchResult) -> None:
     """Read the batch's listings and record sets, one at a time, since each can be large."""
     for task in batch.tasks:
         leased.check()
+        source = leased.sources[task.source]
         try:
             # Imported here, so that a batch of pages starts without their parsers.
-            if task.kind == "listing":
+            if task.kind == "listing" and source.is_local:
+                stage_local_listing(source, task, result)
+            elif task.kind == "listing":
                 from deltasync.sync.stage.listing import stage_listing
 
                 stage_listing(leased, fetcher, task, result)
             elif task.kind == "records":
                 from deltasync.sync.stage.records import stage_records
 
-                stage_records(
-                    leased, fetcher, task, result, RefetchSchedule(leased, batch.refetched)
-                )
+                own = FileFetcher(source, leased.clock) if source.is_local else fetcher
+                stage_records(leased, own, task, result, RefetchSchedule(leased, batch.refetched))
         except OutOfTime:
             result.handed_back.append(task)
 

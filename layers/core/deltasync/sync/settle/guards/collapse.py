@@ -46,8 +46,9 @@ def find_collapses(
 
     collapses = {}
     for url, answer in changed.items():
+        chunk_size_chars = leased.settings.chunk_size_of(leased.sources[answer.source])
         for page in _replaced_pages(pages[url], sources, pages):
-            if page.old is None or not _may_have_collapsed(leased.settings, page.old, answer):
+            if page.old is None or not _may_have_collapsed(chunk_size_chars, page.old, answer):
                 continue
             moved_digests = (page.old.content_hashes() & arriving) - _digests(answer.chunks or [])
             moved = [chunk for chunk in page.old_chunks if chunk[1] in moved_digests]
@@ -137,7 +138,7 @@ def _replaced_pages(
                 yield pages[url]
 
 
-def _may_have_collapsed(request: Request, old: DocumentState, answer: PageObservation) -> bool:
+def _may_have_collapsed(chunk_size_chars: int, old: DocumentState, answer: PageObservation) -> bool:
     """Rule out an ordinary edit without reading the log: the chunks that go are too few to hold so much text."""
     if answer.reread:
         return False
@@ -145,7 +146,7 @@ def _may_have_collapsed(request: Request, old: DocumentState, answer: PageObserv
     same_chunk_size = answer.seen is not None and answer.seen["reading"] == old.seen["reading"]
     if not same_chunk_size:
         return leaving > 0
-    return is_collapse(answer.chars + leaving * request.chunk_size_chars, answer.chars)
+    return is_collapse(answer.chars + leaving * chunk_size_chars, answer.chars)
 
 
 def _digests(chunks: list[list[str]]) -> set[str]:

@@ -54,6 +54,6 @@ def _group_of(request: Request, source: CheckedSource) -> int | str:
     """
     documents = source.known.documents if source.known else 0
     has_few_pages = documents < max(2, request.guards.min_removals)
-    if has_few_pages and not source.source.discover and not source.dropped_discover:
+    if has_few_pages and not source.source.lists_pages and not source.dropped_discover:
         return host_of(source.source.url)
     return source.position

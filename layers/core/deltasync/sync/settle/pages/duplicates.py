@@ -55,6 +55,8 @@ def _given_urls(sources: RunSources, pages: ObservedPages) -> set[str]:
     urls: set[str] = set()
     for source in sources:
         urls.update(page.url for page in source.pages if page.kind not in DISCOVERED)
+        if source.source.is_local:  # Two files are two pages, however alike their names.
+            urls.update(page.url for page in source.pages)
         if source.site is None or source.site.method == "crawl":
             urls.add(source.source.url)
     for url, page in pages.items():
