@@ -4,6 +4,7 @@ from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from deltasync.cli.network_flags import add_network_flags
 from deltasync.errors import InvalidRequest
 
 
@@ -77,6 +78,13 @@ _PAGE_FLAGS = (
         "fetch with no condition once in this time (default: a week)",
     ),
 )
+_OAUTH_FLAGS = (
+    _Flag("--oauth-token-url", "tokenUrl", "URL", "where to get an access token"),
+    _Flag("--oauth-client-id", "clientId", "ID", "the client's id"),
+    _Flag("--oauth-client-secret", "clientSecret", "'${secret:NAME}'", "the client's secret"),
+    _Flag("--oauth-scope", "scope", "SCOPES", "the scopes to ask for, separated by spaces"),
+    _Flag("--oauth-audience", "audience", "NAME", "the API's name, if the provider wants one"),
+)
 _SITE_FLAGS = (
     _Flag("--discover", "discover", "METHOD", "auto (default), sitemap, llms.txt, feed or crawl"),
     _Flag("--include", "include", "GLOB...", "URLs to keep, in place of the start URL's folder"),
@@ -105,10 +113,12 @@ def add_request_flags(parser: ArgumentParser) -> None:
         ("the run", _RUN_FLAGS),
         ("guards", _GUARD_FLAGS),
         ("each URL and --site", _PAGE_FLAGS),
+        ("OAuth client credentials, for each URL and --site", _OAUTH_FLAGS),
         ("each --site or folder", _SITE_FLAGS),
         ("each folder", _FOLDER_FLAGS),
     ):
         _add_group(parser, title, flags)
+    add_network_flags(parser)
 
 
 def add_page_flags(parser: ArgumentParser) -> None:
@@ -121,6 +131,8 @@ def add_page_flags(parser: ArgumentParser) -> None:
             flag for flag in _PAGE_FLAGS + _SIZE_FLAGS if flag.field not in ("name", "refetchSecs")
         ),
     )
+    _add_group(parser, "OAuth client credentials", _OAUTH_FLAGS)
+    add_network_flags(parser)
 
 
 def fill_in_bare_render(words: list[str]) -> list[str]:
@@ -203,7 +215,7 @@ def _sources(args: Namespace) -> list[dict[str, Any]]:
     page_options = _page_options(args)
     names_a_remembered_source = page_options.keys() == {"name"} and args.file is None
     if not urls and not site_urls and not names_a_remembered_source:
-        _refuse_flags(args, _PAGE_FLAGS, needs="a URL or --site")
+        _refuse_flags(args, _PAGE_FLAGS + _OAUTH_FLAGS, needs="a URL or --site")
     if not any(map(is_file_url, urls + site_urls)):
         _refuse_flags(args, _FOLDER_FLAGS, needs="a folder")
         if not site_urls:
@@ -228,8 +240,9 @@ def _has_url(source: Any) -> bool:
 def _refuse_flags(args: Namespace, flags: tuple[_Flag, ...], *, needs: str) -> None:
     for flag in flags:
         if flag.field in args:
+            field = f"auth.{flag.field}" if flag in _OAUTH_FLAGS else flag.field
             raise InvalidRequest(
-                f"{flag.name} needs {needs}; in a file, set `{flag.field}` on the source"
+                f"{flag.name} needs {needs}; in a file, set `{field}` on the source"
             )
 
 
@@ -237,6 +250,9 @@ def _page_options(args: Namespace) -> dict[str, Any]:
     page = _given(args, _PAGE_FLAGS)
     if "headers" in page:
         page["headers"] = dict(map(_header, page["headers"]))
+    oauth = _given(args, _OAUTH_FLAGS)
+    if oauth:
+        page["auth"] = {"type": "oauth2", **oauth}
     return page
 
 

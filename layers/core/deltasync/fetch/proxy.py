@@ -7,10 +7,9 @@ from urllib.parse import unquote
 
 from deltasync.errors import InvalidRequest
 
-_PROXY_URL = re.compile(
-    r"(?:http://)?(?:(?P<user>[^:/@]*):(?!//)(?P<password>.*)@)?"
-    r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?/?",
-    re.IGNORECASE | re.ASCII,
+_PROXY_URL = (  # compiled by the few runs that have a proxy
+    r"(?ai)(?:http://)?(?:(?P<user>[^:/@]*):(?!//)(?P<password>.*)@)?"
+    r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?/?"
 )
 _MAX_PORT = 65535
 
@@ -26,7 +25,7 @@ class Proxy:
         """Read a proxy's URL, unless it is empty. `setting` names it in the error."""
         if not text.strip():
             return None
-        url = _PROXY_URL.fullmatch(text.strip())
+        url = re.fullmatch(_PROXY_URL, text.strip())
         port = int(url["port"] or 80) if url else 0
         if not url or not 0 < port <= _MAX_PORT:
             # The text is not repeated, since it may hold a password.
