@@ -5,6 +5,7 @@ sources:
     records:
       path: vulnerabilities
       key: [cveID]
+      label: [vulnerabilityName]
       total: count
       status: [knownRansomwareCampaignUse]
       unordered: [cwes]

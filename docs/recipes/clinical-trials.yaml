@@ -8,6 +8,7 @@ sources:
     records:
       path: studies
       key: [protocolSection.identificationModule.nctId]
+      label: [protocolSection.identificationModule.briefTitle]
       status: [protocolSection.statusModule.overallStatus]
       ignore: [derivedSection.miscInfoModule.versionHolder] # changes on every study at every load
       total: totalCount

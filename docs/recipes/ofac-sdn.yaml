@@ -6,6 +6,7 @@ sources:
       columns: [ent_num, SDN_Name, SDN_Type, Program, Title, Call_Sign, Vess_type, Tonnage, GRT, Vess_flag,
                 Vess_owner, Remarks]
       key: [ent_num]
+      label: [SDN_Name]
       nulls: ["-0-"]
       split:
         Program: "] ["

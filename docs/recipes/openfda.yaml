@@ -7,7 +7,9 @@ sources:
       # api_key: ${secret:OPENFDA}
     records:
       path: results
-      key: [recall_number]
+      key: [event_id, recall_number] # a recall that is not classified yet has a blank number
+      duplicates: group # and some numbers repeat, even within an event
+      label: [recalling_firm]
       status: [status]
       ignore: [openfda] # annotations from other data sets
       total: meta.results.total

@@ -5,6 +5,7 @@ sources:
     records:
       member: products.txt
       key: [Appl_Type, Appl_No, Product_No]
+      label: [Trade_Name, Strength]
       status: [Type] # RX, OTC or DISCN
       join:
         - member: patent.txt

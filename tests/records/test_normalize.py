@@ -48,9 +48,9 @@ def test_a_group_has_one_shape_and_no_order(read):
 
 def test_changes_tell_true_from_1_and_null_from_missing():
     assert list(
-        field_changes({"a": [1], "b": None, "c": {"d": 1}}, {"a": [True], "c": {"d": 1.0}})
+        field_changes({"a": 1, "b": None, "c": {"d": 1}}, {"a": True, "c": {"d": 1.0}})
     ) == [
-        {"path": "a", "before": [1], "after": [True]},
+        {"path": "a", "before": 1, "after": True},
         {"path": "b", "before": None, "after": None, "missing": "after"},
     ]
 

@@ -36,8 +36,12 @@ def recipe(site, engine):
     return lambda name: Recipe(name, site, engine)
 
 
-def change(event, path, before, after):
-    return [(event, [{"path": path, "before": before, "after": after}])]
+def change(event, path, before, after, **more):
+    return [(event, [{"path": path, "before": before, "after": after, **more}])]
+
+
+def removed(index, item):
+    return [{"kind": "removed", "index": index, "before": item, "after": None}]
 
 
 def test_cisa_kev(recipe):
@@ -64,7 +68,7 @@ def test_ofac_sdn(recipe):
     ]
     assert sdn.publish(file("SYRIA] [SDGT")) == []
     assert sdn.publish(file("SDGT")) == change(
-        "STATUS_CHANGE", "Program", ["SDGT", "SYRIA"], ["SDGT"]
+        "STATUS_CHANGE", "Program", ["SDGT", "SYRIA"], ["SDGT"], items=removed(1, "SYRIA")
     )
 
 
@@ -107,14 +111,16 @@ def test_orange_book(recipe):
     assert [row.record["exclusivities"] for row in book.run.rows] == [[], [{"Code": "NCE"}]]
     assert book.publish(archive("8", "7")) == []
     both = [{"Patent_No": "7"}, {"Patent_No": "8"}]
-    assert book.publish(archive("8")) == change("UPDATED", "patents", both, both[1:])
+    assert book.publish(archive("8")) == change(
+        "UPDATED", "patents", both, both[1:], items=removed(0, both[0])
+    )
 
 
 def test_openfda(recipe, site):
     def page(number):
         return {
             "meta": {"results": {"total": 2}},
-            "results": [{"recall_number": f"D-{number}", "status": "Ongoing"}],
+            "results": [{"event_id": "7", "recall_number": f"D-{number}", "status": "Ongoing"}],
         }
 
     recalls, no_matches = recipe("openfda"), {"error": {"code": "NOT_FOUND"}}
@@ -124,3 +130,26 @@ def test_openfda(recipe, site):
     }
     assert recalls.publish(page(1), headers=link) == [("NEW", None)] * 2
     assert (recalls.publish(no_matches, status=404), recalls.run.holds) == ([], ["empty"])
+
+
+def test_openfda_with_repeated_and_blank_numbers(recipe):
+    def page(status):
+        recalls = [("7", "D-1", "Vial"), ("7", "D-1", "Bag"), ("8", "", "Gel"), ("9", "", "Cream")]
+        results = [
+            {
+                "event_id": event,
+                "recall_number": number,
+                "product_description": product,
+                "recalling_firm": f"Firm {event}",
+                "status": status if product == "Vial" else "Ongoing",
+            }
+            for event, number, product in recalls
+        ]
+        return {"meta": {"results": {"total": 4}}, "results": results}
+
+    recalls = recipe("openfda")
+    assert recalls.publish(page("Ongoing")) == [("NEW", None)] * 3
+    ((event, (group,)),) = recalls.publish(page("Terminated"))
+    (item,) = group["items"]
+    assert (event, recalls.run.rows[0].label) == ("STATUS_CHANGE", "Firm 7")
+    assert item["changes"] == [{"path": "status", "before": "Ongoing", "after": "Terminated"}]

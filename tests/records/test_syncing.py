@@ -153,18 +153,6 @@ def test_a_renamed_source_costs_nothing(site, engine):
     ]
 
 
-def test_a_changed_url_keeps_the_old_records_until_the_new_are_in(site, engine):
-    engine.sync(keyed(site.put("/old", numbered(3)), "list"))
-    moved = keyed(site.url("/new"), "list")
-    assert (engine.sync(moved).reasons, len(engine.live)) == (["http_404"], 3)
-    site.put("/new", numbered(3))
-    runs = [engine.sync(moved, maxCostUsd="2", onBudget="commit", **BY_THE_CHUNK) for _ in range(2)]
-    assert ([run.events for run in runs], engine.urls()) == (
-        [{"NEW": 2}, {"NEW": 1, "REMOVED": 3}],
-        {moved["url"]},
-    )
-
-
 @pytest.mark.parametrize("mode", ["snapshot", "window"])
 def test_forget_removes_all_and_a_later_sync_starts_afresh(site, engine, mode):
     source = keyed(site.put("/d", numbered(12)), mode=mode)

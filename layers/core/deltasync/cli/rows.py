@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
+from deltasync.delta.change_lines import ChangeLine, change_lines
 from deltasync.delta.word_diff import Span, word_diff
-from deltasync.model.row import CAUSE_WORDS, Cause, FieldChange, Row
+from deltasync.model.row import CAUSE_WORDS, Cause, Row
 
 _CONTEXT_CHARS = 80
 _COLOURS = {
@@ -64,7 +65,7 @@ def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
 
 def _change(row: Row, lookup: Lookup) -> str:
     if row.changes:
-        return "\n".join(map(_field_change, row.changes))
+        return "\n".join(map(_change_line, change_lines(row.changes)))
     if row.deleted:
         text = lookup(row.chunk_id).text if row.record is None else _value(row.record)
         return paint(safe_text(text or ""), "red")
@@ -92,10 +93,14 @@ def _span(span: Span, *, first: bool, last: bool) -> str:
     return safe_text(head) + paint("[...]", "dim") + safe_text(tail)
 
 
-def _field_change(change: FieldChange) -> str:
-    before = "(absent)" if change.missing == "before" else _value(change.before)
-    after = "(absent)" if change.missing == "after" else _value(change.after)
-    return f"{safe_line(change.path)}: {paint(before, 'red')} -> {paint(after, 'green')}"
+def _change_line(line: ChangeLine) -> str:
+    sides = []
+    if line.before is not None:
+        sides.append(paint(safe_line(line.before), "red"))
+    if line.after is not None:
+        sides.append(paint(safe_line(line.after), "green"))
+    note = paint(safe_line(f"({line.note})"), "dim") if line.note else ""
+    return " ".join(filter(None, [f"{safe_line(line.path)}:", " -> ".join(sides), note]))
 
 
 def _value(value: object) -> str:
@@ -104,6 +109,8 @@ def _value(value: object) -> str:
 
 def _place(row: Row) -> str:
     section = paint(safe_line(" > ".join(row.headings) or row.section_path), "bold")
+    if row.label:
+        section = f"{paint(safe_line(row.label), 'bold')} {safe_line(row.section_path)}"
     url = paint(safe_line(row.source_url), "dim")
     return f"{section}  {url}".lstrip()
 

@@ -1,39 +1,52 @@
 """Finds what changed between two versions of a record."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
+from deltasync.delta.comparison import EXACT, Comparison
+from deltasync.delta.items import differing_items
 from deltasync.identity import canonical
+
+Change = dict[str, Any]  # a FieldChange or an ItemChange, as JSON
 
 
 def field_changes(
-    before: dict[str, Any], after: dict[str, Any], prefix: str = ""
-) -> Iterator[dict[str, Any]]:
+    before: dict[str, Any], after: dict[str, Any], comparison: Comparison = EXACT, prefix: str = ""
+) -> Iterator[Change]:
     """Yields a change for each field that differs, at the deepest object that both versions have.
 
-    An array counts as one value.
+    An array is one change, with the items that differ. `prefix` leads from the record to these objects.
     """
     for name in canonical.sort_keys(before.keys() | after.keys()):
         old = before.get(name)
         new = after.get(name)
-        change = {"path": prefix + name, "before": old, "after": new}
+        path = prefix + name
+        change = {"path": path, **_sides(old, new)}
         if isinstance(old, dict) and isinstance(new, dict):
-            yield from field_changes(old, new, f"{prefix}{name}.")
-        elif not _same(old, new):
+            if not comparison.same(old, new, path):
+                yield from field_changes(old, new, comparison, f"{path}.")
+        elif not comparison.same(old, new, path):
+            if isinstance(old, list) and isinstance(new, list):
+                change["items"] = list(_item_changes(old, new, path, comparison))
             yield change
-        elif name not in before:
+        elif name not in before and not comparison.ignores_empty:
             yield change | {"missing": "before"}
-        elif name not in after:
+        elif name not in after and not comparison.ignores_empty:
             yield change | {"missing": "after"}
 
 
 def status_changed(
-    before: Any, after: Any, paths: Sequence[str], unordered: Sequence[str] = ()
+    before: Any,
+    after: Any,
+    paths: Sequence[str],
+    unordered: Sequence[str] = (),
+    comparison: Comparison = EXACT,
 ) -> bool:
     """Whether the two records differ at any of the status paths."""
     for path in paths:
-        old = [canonical.dumps(value) for value in _values_at(before, path)]
-        new = [canonical.dumps(value) for value in _values_at(after, path)]
+        old = _texts_at(before, path, comparison)
+        new = _texts_at(after, path, comparison)
         in_unordered_array = any(path.startswith(f"{array}.") for array in unordered)
         if in_unordered_array:
             # An edit to any field can move an item there, so the order says nothing.
@@ -44,19 +57,58 @@ def status_changed(
     return False
 
 
-def _values_at(value: Any, path: str) -> Iterator[Any]:
-    """Yields the values at a dotted path, except nulls. A field's name may hold dots itself."""
+def values_at(value: Any, path: str) -> Iterator[Any]:
+    """Yields the values at a dotted path, which passes through arrays. A field's name may hold dots itself."""
     if isinstance(value, list):
         for item in value:
-            yield from _values_at(item, path)
+            yield from values_at(item, path)
     elif isinstance(value, dict):
         for name, item in value.items():
-            if name == path and item is not None:
+            if name == path:
                 yield item
             elif path.startswith(f"{name}."):
-                yield from _values_at(item, path[len(name) + 1 :])
+                yield from values_at(item, path[len(name) + 1 :])
 
 
-def _same(old: Any, new: Any) -> bool:
-    """Whether two values are the same JSON. Python's own equality takes true for 1."""
-    return bool(old == new) and (type(old) is str or canonical.dumps(old) == canonical.dumps(new))
+def _texts_at(record: Any, path: str, comparison: Comparison) -> list[str]:
+    texts = (comparison.text(value, path) for value in values_at(record, path))
+    return [text for text in texts if text != "null"]
+
+
+def _sides(old: Any, new: Any) -> Change:
+    """Returns `before` and `after`. Numbers that a reader would round to the same double are given as text."""
+    both_numbers = isinstance(old, float | Decimal) and isinstance(new, float | Decimal)
+    if both_numbers and float(old) == float(new):
+        return {"before": canonical.dumps(old), "after": canonical.dumps(new)}
+    return {"before": old, "after": new}
+
+
+def _item_changes(
+    before: list[Any], after: list[Any], path: str, comparison: Comparison
+) -> Iterator[Change]:
+    for old, new in differing_items(before, after, path, comparison):
+        if old is not None and new is not None:
+            changes = field_changes(before[old], after[new], comparison, f"{path}.")
+            inner = [each for change in changes for each in _flattened(change, f"{path}.")]
+            sides = _sides(before[old], after[new])
+            yield {"kind": "changed", "index": new, **sides, "changes": inner}
+        elif old is not None:
+            yield {"kind": "removed", "index": old, **_sides(before[old], None)}
+        elif new is not None:
+            yield {"kind": "added", "index": new, **_sides(None, after[new])}
+
+
+def _flattened(change: Change, prefix: str) -> Iterator[Change]:
+    """Yields a change within an item by its path from there. An inner array's items are numbered in the path."""
+    path = change["path"].removeprefix(prefix)
+    items = change.pop("items", None)
+    if not items:
+        yield change | {"path": path}
+        return
+    for item in items:
+        item_path = f"{path}.{item['index']}"
+        if item["kind"] == "changed":
+            for inner in item["changes"]:
+                yield inner | {"path": f"{item_path}.{inner['path']}"}
+        else:
+            yield {"path": item_path, "before": item["before"], "after": item["after"]}

@@ -85,6 +85,15 @@ def field_of(row: Row, name: str) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _changes_preview(row: Row) -> str:
+    """Return a row's changes without the whole arrays, which would crowd out the items that differ."""
+    changes = [
+        change.model_dump(mode="json", exclude={"before", "after"} if change.items else None)
+        for change in row.changes or ()
+    ]
+    return json.dumps(changes, ensure_ascii=False) if changes else ""
+
+
 def of_row(row: Row, *, text: bool) -> Answer:
     facts: Answer = {
         "cursor": row.cursor,
@@ -96,8 +105,10 @@ def of_row(row: Row, *, text: bool) -> Answer:
         facts["cause"] = row.cause
     if row.replaces:
         facts["replaces"] = row.replaces
-    content = {"text": row.text, "changes": field_of(row, "changes")} if text else {}
-    return facts | untrusted(sourceUrl=row.source_url, sectionPath=row.section_path, **content)
+    content = {"text": row.text, "changes": _changes_preview(row)} if text else {}
+    return facts | untrusted(
+        sourceUrl=row.source_url, sectionPath=row.section_path, label=row.label, **content
+    )
 
 
 def of_source(source: SourceStatus) -> Answer:

@@ -7,4 +7,4 @@
 
 # Raise it with any change that can give other records for the same bytes.
 # Files are then read again despite their ETags.
-RULES_VERSION = 1
+RULES_VERSION = 2

@@ -87,6 +87,7 @@ class RecordSetObservation:
     moves: int = 0  # how many records are as they were under a former URL
     held: int = 0  # how many records are left as they were, since they lost a watched field,
     lost_fields: list[str] = field(default_factory=list)  # and those fields
+    is_xml: bool = False
 
 
 class RecordChange(NamedTuple):

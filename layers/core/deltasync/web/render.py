@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from deltasync.delta.change_lines import change_lines
 from deltasync.model.escape import visible
 
 MAX_SHOWN_CHARS = 20_000
@@ -36,6 +37,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         number="{:,}".format,
+        change_lines=change_lines,
         json=partial(json.dumps, ensure_ascii=False),
         when=lambda moment: f"{moment[:16].replace('T', ' ')} UTC" if moment else "never",
     )

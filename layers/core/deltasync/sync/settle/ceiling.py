@@ -165,7 +165,7 @@ def _record_turns(leased: LeasedRun, record_sets: list[RecordSet]) -> list[Turn]
 
 def _billed_records(record_set: RecordSet, cursor: int) -> Iterator[Turn]:
     for number, change in enumerate(record_set.candidates()):
-        if change.cause != "reread" and not record_set.place_if_known(change):
+        if change.cause is None and not record_set.is_free(change):
             last_cursor = Place.parse(change.old.place).cursor if change.old else None
             yield Turn(record_set.source.position, change.path, number, 1, last_cursor, cursor)
 

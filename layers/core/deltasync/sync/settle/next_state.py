@@ -114,6 +114,8 @@ def _note_records(
         # Neither the file's old ETag nor its new one describes what the state has.
         seen.pop("file", None)
         seen.pop("rules", None)
+    else:
+        seen.pop("schema", None)
     if lacks_changes:
         seen.pop("body", None)
     entry.seen = seen

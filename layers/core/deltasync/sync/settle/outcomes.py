@@ -107,8 +107,8 @@ def source_outcomes(
 
 def _rereads_notice(outcome: SourceOutcome) -> Notice:
     message = (
-        f"{outcome.deferred_rereads:,} chunks that only new rules or options change did not fit under the ceiling. "
-        "Later runs bring them, if the ceiling has room for a whole page or record"
+        f"{outcome.deferred_rereads:,} chunks that only new rules, options or fields change "
+        "did not fit under the ceiling. Later runs bring them, if the ceiling has room for a whole page or record"
     )
     return Notice(source=outcome.checked.name, kind="rereads_deferred", message=message)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from hashlib import sha256
 
+from deltasync.delta.schema import SchemaChange
 from deltasync.errors import OutOfTime, SourceError
 from deltasync.fetch.port import Fetcher, Validators
 from deltasync.identity.ids import content_hash
@@ -20,8 +21,10 @@ from deltasync.sync.observations import FailedTask, RecordSetObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.source_config import record_rules_fingerprint
 from deltasync.sync.stage.paged_records import StagedPages, is_empty
+from deltasync.sync.stage.record_causes import RecordCauses
 from deltasync.sync.stage.record_download import fetch_file
-from deltasync.sync.stage.record_rereads import RecordRereads
+from deltasync.sync.stage.record_fields import FieldSearch, field_notices
+from deltasync.sync.stage.stored_records import KeyPairing, StoredRecords, Unmatched
 from deltasync.sync.staged_objects import pack_names
 
 # A longer listing is compared by the next worker, since the one that fetched its last page may have little time left.
@@ -50,6 +53,7 @@ def stage_records(
     if isinstance(answer, RecordSetObservation):
         for message in stager.skipped.notices():
             result.notices.append(StagedNotice(task.source, "skipped_row", message))
+        result.notices.extend(field_notices(answer, stager.new_schema))
 
 
 class _RecordStager:
@@ -59,6 +63,7 @@ class _RecordStager:
         self.source = leased.sources[task.source]
         self.url_at_fault: str | None = None
         self.skipped = SkippedRows()
+        self.new_schema = SchemaChange()
         assert self.source.records
         self._options = self.source.records
         self._leased = leased
@@ -70,13 +75,14 @@ class _RecordStager:
 
         known = leased.state.source(self.source.label)
         self._seen = known.seen if known else RecordsSeen()
-        self._table = leased.state.records(known, self.source.url)
+        self._stored = StoredRecords(leased.state, self.source)
+        self._unmatched: dict[str, Unmatched] = {}  # what the last reading lacked
         self._rules = record_rules_fingerprint(self.source)
         layout = self._seen.get("layout", RecordLayout(columns=[], lists=[]))
         self._columns = ColumnMemory(
             former=layout["columns"],
             lists=list(layout["lists"]),
-            learning=not self._table.segments,
+            learning=not self._stored.exist,
         )
 
     def read_file(self) -> RecordSetObservation:
@@ -135,7 +141,7 @@ class _RecordStager:
     def _with_causes(
         self, observation: RecordSetObservation, content: Iterable[bytes]
     ) -> RecordSetObservation:
-        """Note what the records were read from and with, and mark the changes that are rereads."""
+        """Note what the records were read from and with, and give each change its cause."""
         digest = sha256()
         for piece in content:
             digest.update(piece)
@@ -143,15 +149,18 @@ class _RecordStager:
         last_body = self._seen.get("body")
         observation.seen.update({"rules": self._rules, "body": body})
 
-        if not observation.fresh and not observation.absent:
-            # Bytes that differ on every fetch, with nothing else, are not worth a write.
-            if {**observation.seen, "body": last_body} == self._seen:
-                observation.seen = self._seen
-            return observation
-        if self._seen.get("rules") == self._rules or not self._table.segments:
-            return observation
-        rereads = RecordRereads(self._leased, self._table, self._options, self._columns)
-        return rereads.marked(observation, same_bytes=body == last_body)
+        if self._stored.exist and (observation.candidates or observation.absent):
+            causes = RecordCauses(
+                self._leased, self._stored, self._options, self._columns, self._seen
+            )
+            observation = causes.judged(observation, self._unmatched.keys())
+            self.new_schema = causes.new_schema
+
+        # Bytes that differ on every fetch, with nothing else, are not worth a write.
+        changes_nothing = not observation.candidates and not observation.absent
+        if changes_nothing and {**observation.seen, "body": last_body} == self._seen:
+            observation.seen = self._seen
+        return observation
 
     def _validators(self, url: str) -> Validators | None:
         if self._schedule.must_refetch(self.source, self.source.url):
@@ -196,12 +205,13 @@ class _RecordStager:
     ) -> RecordSetObservation:
         """Stage the records that differ from the state's. If `first_absences` has packs, only those can be absent."""
         # One map serves twice, since it can have millions of keys: those met so far are set to None.
-        known = self._table.load()
+        known = self._stored.table.load()
+        search = FieldSearch(self._options, self._columns)
         candidates = self._staged.pack_writer()
         total = 0
         fresh = 0
         self.skipped = SkippedRows()
-        for entry in entries(records, self._options, self._columns, self.skipped):
+        for entry in entries(search.through(records), self._options, self._columns, self.skipped):
             location, path, text, _ = entry
             old = known.get(path, "")
             if old is None:
@@ -213,9 +223,7 @@ class _RecordStager:
                 candidates.add([path, old or None, digest, text, whole_text(entry)])
                 fresh += 1
 
-        # A skipped row never removes the record whose key it shows.
-        kept = [path for path in self.skipped.keys if known.get(path)]
-        known.update(dict.fromkeys(kept))
+        packs, kept = self._pair_by_key(pack_names(candidates), known)
         total += len(kept)
         self._is_behind = bool(kept)
 
@@ -227,26 +235,40 @@ class _RecordStager:
             seen=RecordsSeen(layout=RecordLayout(columns=columns, lists=self._columns.lists)),
             total=total,
             fresh=fresh,
-            candidates=pack_names(candidates),
+            candidates=packs,
+            is_xml=self._columns.is_xml,
         )
+        missing = search.missing()
+        if missing:
+            observation.seen["missing"] = missing
         if self._options.mode == "snapshot":
-            self._stage_absences(observation, known, first_absences)
+            self._stage_absences(observation, self._unmatched.keys() - kept, first_absences)
         return observation
 
+    def _pair_by_key(
+        self, candidates: list[str], known: dict[str, str | None]
+    ) -> tuple[list[str], set[str]]:
+        """Pair the records that seem new with stored ones that seem absent.
+
+        Returns the candidates' packs, and the paths of the records that stay since a skipped row shows their key.
+        """
+        former = self._stored.under_former_urls()
+        self._unmatched = former | {path: Unmatched(old) for path, old in known.items() if old}
+        if not self._unmatched or not (candidates or self.skipped.keys):
+            return candidates, set()
+        pairing = KeyPairing(self._unmatched, former.keys() & known.keys(), self._options.exact)
+        changes = map(pairing.paired, self._staged.record_changes(candidates))
+        packs = self._staged.put_record_changes(changes)
+        return packs, self._unmatched.keys() & map(pairing.stored_path, self.skipped.keys)
+
     def _stage_absences(
-        self,
-        observation: RecordSetObservation,
-        known: dict[str, str | None],
-        first_absences: Sequence[str],
+        self, observation: RecordSetObservation, paths: set[str], first_absences: Sequence[str]
     ) -> None:
-        paths: Iterable[str] = known
         if first_absences:
-            paths = (change.path for change in self._staged.record_changes(first_absences))
-        absent = self._staged.pack_writer()
-        for path in sorted(path for path in paths if known[path]):
-            absent.add([path, known[path]])
-            observation.absent_count += 1
-        observation.absent = pack_names(absent)
+            paths = paths & {change.path for change in self._staged.record_changes(first_absences)}
+        observation.absent_count = len(paths)
+        absent = (self._unmatched[path].as_change(path) for path in sorted(paths))
+        observation.absent = self._staged.put_record_changes(absent)
 
     def _duplicate(self, path: str, location: str) -> SourceError:
         advice = 'add fields to `key` until it is unique, or set duplicates: "group"'

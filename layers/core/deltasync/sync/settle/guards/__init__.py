@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from deltasync.model.request import Request
 from deltasync.model.result import Hold
 from deltasync.sync.settle.completeness import SourceCompleteness
+from deltasync.sync.settle.guards.lost_fields import lost_field_holds
 from deltasync.sync.settle.guards.removals import guard_page_removals, guard_record_removals
 from deltasync.sync.settle.pages.decide import PageDecisions
 from deltasync.sync.settle.records.decide import RecordSet
@@ -30,4 +31,4 @@ def apply_guards(
     """Hold back the removals that look like an outage, and report them."""
     pages, page_holds = guard_page_removals(request, sources, completeness, pages)
     record_sets, record_holds = guard_record_removals(request, completeness, record_sets)
-    return Guarded(pages, record_sets, page_holds + record_holds)
+    return Guarded(pages, record_sets, page_holds + record_holds + lost_field_holds(sources))

@@ -1,6 +1,6 @@
 """Deciding what becomes of each source's records."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 
@@ -17,8 +17,9 @@ SharedTables = dict[str, dict[str, str]]  # by source name: its table, as it was
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RecordSet:
-    """One source's records under one URL. A source whose URL has changed has a second set, in which all are absent.
+    """One source's records under one URL. A source whose URL has changed has a second set, for the former one.
 
+    The changes of the present set may replace or remove records of a former one, and then name its URL.
     The records stay in staged packs until they are written, since there can be millions.
     """
 
@@ -29,10 +30,13 @@ class RecordSet:
     observation: RecordSetObservation | None  # None if the source no longer reads this URL
     removals: int  # how many records are removed: all that are absent, or none
     billed: int  # how many records that are new or changed in the source would make rows,
-    rereads: int = 0  # and how many that differ only by the rules or options
+    rereads: int = 0  # and how many that differ only by the rules, options or schema
+    free_moves: int = 0  # how many only move from a former URL
     admitted: Set[int] | None = None  # the numbers of the billed ones that fit; None if all do
     deferred_rereads: int = 0
     shared: SharedTables = field(default_factory=dict)  # if several sources have this URL
+    shared_urls: Set[str] = frozenset()  # all such URLs of the run
+    retired: Set[str] | None = None  # at a former URL, the paths that are removed; None for all
 
     @property
     def real_removals(self) -> int:
@@ -40,6 +44,14 @@ class RecordSet:
         if self.observation and self.removals:
             return self.removals - self.observation.absent_rereads
         return self.removals
+
+    @property
+    def unchanged(self) -> int:
+        """How many of the records that were read need no row."""
+        if self.observation is None:
+            return 0
+        changed = self.billed + self.rereads + self.free_moves + self.observation.held
+        return self.observation.total - changed
 
     def changes(self) -> Iterator[RecordChange]:
         """Yield what is applied: the candidates that were admitted, in the source's order, and then the removals."""
@@ -50,9 +62,9 @@ class RecordSet:
     def _admitted_candidates(self) -> Iterator[RecordChange]:
         reread_room = self.rereads - self.deferred_rereads
         for number, change in enumerate(self.candidates()):
-            if self.shared and self.place_if_known(change):
+            if self.is_free(change):
                 yield change
-            elif change.cause != "reread":
+            elif change.cause is None:
                 if self.admitted is None or number in self.admitted:
                     yield change
             elif reread_room:
@@ -67,11 +79,21 @@ class RecordSet:
                     yield change
         else:
             for path, value in self.table.items():
-                yield RecordChange(path, LiveRecord.parse(value))
+                if self.retired is None or path in self.retired:
+                    yield RecordChange(path, LiveRecord.parse(value))
 
     def candidates(self) -> Iterator[RecordChange]:
         """Yield the records that are new or changed."""
         return self.staged.record_changes(self.observation.candidates if self.observation else [])
+
+    def is_free(self, change: RecordChange) -> bool:
+        """Tell whether a candidate is certain to bring no billed row.
+
+        A record cannot move away from another source that still has it, so it may arrive as new.
+        """
+        if change.is_move and change.old_url not in self.shared_urls:
+            return True
+        return self.place_if_known(change) is not None
 
     def place_if_known(self, change: RecordChange) -> str | None:
         """Return where this very chunk arrived in an earlier run, if any source has it."""
@@ -94,8 +116,9 @@ def decide_record_sets(
         for url in _urls_of(source)
     ]
     shared = _shared_tables(leased.state, record_sets)
+    sharers = {each.source.position for each in record_sets if each.url in shared}
     return [
-        _sharing(each, shared[each.url]) if each.url in shared else each for each in record_sets
+        _sharing(each, shared) if each.source.position in sharers else each for each in record_sets
     ]
 
 
@@ -114,10 +137,14 @@ def _record_set(leased: LeasedRun, source: CheckedSource, url: str) -> RecordSet
 
     forgotten = leased.settings.op == "forget"
     keeps_absent_records = options is not None and options.mode == "window"
+    retired = None
     if keeps_absent_records and not forgotten:
         removals = 0
     elif observation:
         removals = observation.absent_count
+    elif source.records:
+        retired = _shadowed_paths(leased.state, source, url)
+        removals = len(retired)
     elif forgotten or not is_current:
         removals = sum(1 for _ in table.items())
     else:
@@ -125,12 +152,37 @@ def _record_set(leased: LeasedRun, source: CheckedSource, url: str) -> RecordSet
 
     rereads = observation.rereads if observation else 0
     billed = observation.fresh - rereads if observation else 0
-    return RecordSet(source, url, table, leased.staged, observation, removals, billed, rereads)
+    moves = observation.moves if observation else 0
+    return RecordSet(
+        source,
+        url,
+        table,
+        leased.staged,
+        observation,
+        removals,
+        billed,
+        rereads,
+        moves,
+        retired=retired,
+    )
+
+
+def _shadowed_paths(state: State, source: CheckedSource, url: str) -> set[str]:
+    """Return the paths at a former URL that a later URL has too. The present set deals with the others."""
+    current, *former = _urls_of(source)
+    later_urls = [current, *former[former.index(url) + 1 :]]
+    later = {path for each in later_urls for path, _ in state.records(source.known, each).items()}
+    return {path for path, _ in state.records(source.known, url).items() if path in later}
 
 
 def _shared_tables(state: State, record_sets: list[RecordSet]) -> dict[str, SharedTables]:
     """Load, by URL, the tables of all sources that have a URL whose records change, if there are several."""
-    urls = {each.url for each in record_sets if each.billed or each.rereads or each.removals}
+    changing = {
+        each.source.position
+        for each in record_sets
+        if each.removals or (each.observation and each.observation.candidates)
+    }
+    urls = {each.url for each in record_sets if each.source.position in changing}
     if not urls:
         return {}
     tables: defaultdict[str, dict[str, Table]] = defaultdict(dict)
@@ -147,11 +199,19 @@ def _shared_tables(state: State, record_sets: list[RecordSet]) -> dict[str, Shar
     }
 
 
-def _sharing(record_set: RecordSet, shared: SharedTables) -> RecordSet:
+def _sharing(record_set: RecordSet, shared: dict[str, SharedTables]) -> RecordSet:
     """A chunk that another source has brought already makes no row, so the ceiling must not count it."""
-    record_set = replace(record_set, shared=shared)
-    causes = Counter(
-        change.cause for change in record_set.candidates() if not record_set.place_if_known(change)
+    record_set = replace(
+        record_set, shared=shared.get(record_set.url, {}), shared_urls=shared.keys()
     )
-    rereads = causes["reread"]
-    return replace(record_set, billed=causes.total() - rereads, rereads=rereads)
+    billed = 0
+    rereads = 0
+    free_moves = 0
+    for change in record_set.candidates():
+        if record_set.is_free(change):
+            free_moves += change.is_move
+        elif change.cause:
+            rereads += 1
+        else:
+            billed += 1
+    return replace(record_set, billed=billed, rereads=rereads, free_moves=free_moves)

@@ -1,26 +1,19 @@
 """Writing the rows and tables of the records that were admitted."""
 
-import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import groupby
 
-from deltasync.delta.fields import field_changes, status_changed
-from deltasync.identity import canonical
 from deltasync.identity.ids import chunk_id
 from deltasync.log.append import Appender
-from deltasync.log.rows import record_of, stored_rows
 from deltasync.log.state import LiveRecord, State
 from deltasync.log.table import Entry, Segment
-from deltasync.model.records import GROUP_FIELD
-from deltasync.records.column_memory import ColumnMemory
+from deltasync.model.row import Event
 from deltasync.sync.observations import RecordChange
 from deltasync.sync.settle.records.decide import RecordSet
-
-WINDOW_RECORDS = 50_000  # whose old rows are in memory at once
-
-StoredRow = dict[str, Any]
+from deltasync.sync.settle.records.describe import RecordDescriber
+from deltasync.sync.stage.stored_records import with_old_rows
 
 
 @dataclass(frozen=True)
@@ -38,9 +31,8 @@ def write_records(state: State, record_sets: list[RecordSet], appender: Appender
     """Append the rows of every record that changes, and write the sets' new tables."""
     sharing = _SharedChunks(record_sets)
     written: WrittenRecords = {}
-    for record_set in record_sets:
-        writer = _RecordSetWriter(state, record_set, sharing, appender)
-        written.setdefault(record_set.source.position, []).append(writer.write())
+    for position, own_sets in groupby(record_sets, key=lambda each: each.source.position):
+        written[position] = _SourceWriter(state, list(own_sets), sharing, appender).write()
     return written
 
 
@@ -49,11 +41,13 @@ class _SharedChunks:
 
     def __init__(self, record_sets: list[RecordSet]) -> None:
         # By URL and source: the hash that this run gives to each path that it changes.
-        self._digests_after = {
-            (each.url, each.source.name): {change.path: change.digest for change in each.changes()}
-            for each in record_sets
-            if each.shared
-        }
+        self._digests_after: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
+        for each in record_sets:
+            name = each.source.name
+            for change in each.changes() if each.shared_urls else ():
+                self._digests_after[change.old_url or each.url, name][change.path] = None
+                if change.digest:
+                    self._digests_after[each.url, name][change.path] = change.digest
         self._arrived: dict[tuple[str, str, str | None], str] = {}
         self._left: set[str] = set()
 
@@ -77,116 +71,91 @@ class _SharedChunks:
         return is_first
 
 
-class _StatusPaths(NamedTuple):
-    """The paths that decide whether an update is a change of status, as the records' texts spell them."""
+class _SourceWriter:
+    """Writes the sets of one source together, since a record can pass from one to another."""
 
-    status: list[str]
-    unordered: list[str]
-
-
-class _RecordSetWriter:
     def __init__(
-        self, state: State, record_set: RecordSet, sharing: _SharedChunks, appender: Appender
+        self, state: State, sets: list[RecordSet], sharing: _SharedChunks, appender: Appender
     ) -> None:
+        source = sets[0].source
         self._state = state
-        self._set = record_set
+        self._sets = {each.url: each for each in sets}
         self._sharing = sharing
         self._appender = appender
-        self._source = record_set.source.name
-        self._status_paths = _status_paths(record_set)
-
-    def write(self) -> WrittenRecordSet:
+        self._source = source.name
+        self._describer = RecordDescriber(source.source.records, source.records)
         # One string an entry, "path NUL value": it sorts by path, and is small enough for a million.
-        entries = []
-        growth = 0
-        for change, old_row in self._changes_with_old_rows():
-            new = self._write_change(change, old_row)
-            entries.append(f"{change.path}\0{new.stored() if new else ''}")
-            growth += (new is not None) - (change.old is not None)
-        entries.sort()
-        segments = self._appender.write_table(self._set.table, map(_entry, entries), len(entries))
-        observation = self._set.observation
-        if observation:
-            changed = self._set.billed + self._set.rereads
-            self._appender.counts["SNAPSHOT_NO_DIFF"] += observation.total - changed
-        return WrittenRecordSet(self._set.url, segments, growth, changed=bool(entries))
+        self._entries: dict[str, list[str]] = {url: [] for url in self._sets}
+        self._growth: Counter[str] = Counter()
 
-    def _changes_with_old_rows(self) -> Iterator[tuple[RecordChange, StoredRow | None]]:
-        changes = self._set.changes()
-        while window := list(islice(changes, WINDOW_RECORDS)):
-            places = (change.old.place for change in window if change.old)
-            old_rows = dict(stored_rows(self._state, places))
-            for change in window:
-                yield change, old_rows[change.old.place] if change.old else None
+    def write(self) -> list[WrittenRecordSet]:
+        for record_set in self._sets.values():
+            for change in with_old_rows(self._state, record_set.changes()):
+                new = self._write_change(record_set, change)
+                self._note_entries(record_set.url, change, new)
+            self._appender.counts["SNAPSHOT_NO_DIFF"] += record_set.unchanged
+        return list(self._write_tables())
 
-    def _write_change(self, change: RecordChange, old_row: StoredRow | None) -> LiveRecord | None:
+    def _note_entries(self, url: str, change: RecordChange, new: LiveRecord | None) -> None:
+        old_url = change.old_url or url
+        if change.old:
+            self._growth[old_url] -= 1
+        if new:
+            self._growth[url] += 1
+            self._entries[url].append(f"{change.path}\0{new.stored()}")
+        if new is None or old_url != url:
+            self._entries[old_url].append(f"{change.path}\0")
+
+    def _write_tables(self) -> Iterator[WrittenRecordSet]:
+        for url, entries in self._entries.items():
+            entries.sort()
+            table = self._sets[url].table
+            segments = self._appender.write_table(table, map(_entry, entries), len(entries))
+            yield WrittenRecordSet(url, segments, self._growth[url], changed=bool(entries))
+
+    def _write_change(self, record_set: RecordSet, change: RecordChange) -> LiveRecord | None:
         """Append the rows of one change, and return the record's value in the table after it."""
-        shared = bool(self._set.shared)
-        if (
-            shared
-            and change.old
-            and not self._sharing.may_leave(self._set, change.path, change.old)
-        ):
-            old_row = None
+        old_set = self._sets[change.old_url or record_set.url]
+        shared_old = change.old if old_set.shared else None
+        if shared_old and not self._sharing.may_leave(old_set, change.path, shared_old):
+            change = change._replace(old=None)
         if change.digest is None:
-            self._leave("REMOVED", change, old_row)
+            self._leave("REMOVED", old_set.url, change)
             return None
 
-        place = self._sharing.place_of(self._set, change) if shared else None
+        place = self._sharing.place_of(record_set, change) if record_set.shared else None
         if place:
-            self._leave("REMOVED", change, old_row)
+            self._leave("REMOVED", old_set.url, change)
             return LiveRecord(change.digest, place)
 
-        place = self._arrive(change, old_row)
-        if shared:
-            self._sharing.note_arrival(self._set, change, place)
-        self._leave("SUPERSEDED", change, old_row)
+        place = self._arrive(record_set.url, change)
+        if record_set.shared:
+            self._sharing.note_arrival(record_set, change, place)
+        self._leave("SUPERSEDED", old_set.url, change)
         return LiveRecord(change.digest, place)
 
-    def _arrive(self, change: RecordChange, old_row: StoredRow | None) -> str:
+    def _arrive(self, url: str, change: RecordChange) -> str:
         assert change.digest and change.text
-        url = self._set.url
-        event = "NEW"
+        event: Event = "NEW"
         body = {"text": change.text, "record": change.record}
-        if old_row:
-            event = "UPDATED"
-            body["replaces"] = chunk_id(url, change.path, old_row["contentHash"])
-        if old_row and change.cause != "reread":
-            before = json.loads(change.before or old_row["text"])
-            after = json.loads(change.text)
-            if status_changed(before, after, *self._status_paths):
-                event = "STATUS_CHANGE"
-            body["changes"] = canonical.dumps(list(field_changes(before, after)))
+        if change.old:
+            event, changes = self._describer.update(change)
+            body["replaces"] = chunk_id(change.old_url or url, change.path, change.old.digest)
+            body.update(changes)
+        body.update(self._describer.label(change.record or change.text))
         return self._appender.arrive(
             event, self._source, url, change.path, change.digest, body, change.cause
         )
 
-    def _leave(self, event: str, change: RecordChange, old_row: StoredRow | None) -> None:
-        if change.old is None or old_row is None:
+    def _leave(self, event: Event, url: str, change: RecordChange) -> None:
+        if change.old is None:
             return
+        assert change.old_record
         digest, place = change.old
+        body = {"record": change.old_record, **self._describer.label(change.old_record)}
         self._appender.leave(
-            event,
-            self._source,
-            self._set.url,
-            change.path,
-            digest,
-            place,
-            change.cause,
-            record=record_of(old_row),
+            event, self._source, url, change.path, digest, place, change.cause, **body
         )
-
-
-def _status_paths(record_set: RecordSet) -> _StatusPaths:
-    options = record_set.source.source.records
-    if options is None or record_set.observation is None:
-        return _StatusPaths([], [])
-    columns = record_set.observation.seen["layout"]["columns"]
-    options = ColumnMemory(columns=columns).respell(options)
-    if options.duplicates == "group":
-        return _StatusPaths([f"{GROUP_FIELD}.{path}" for path in options.status], [GROUP_FIELD])
-    joined = [join.into for join in options.join]
-    return _StatusPaths(list(options.status), [*options.unordered, *joined])
 
 
 def _entry(packed: str) -> Entry:
