@@ -5,6 +5,8 @@ import json
 import zipfile
 from urllib.parse import parse_qsl
 
+import openpyxl
+
 
 def keyed(url, name=None, paginate=None, **options):
     return {"url": url, "name": name, "records": {"key": ["id"], **options}, "paginate": paginate}
@@ -30,3 +32,15 @@ def serve_api(site, answer):
 
     site.pages["/api"] = page
     return site.url("/api")
+
+
+def workbook(**sheets):
+    """An .xlsx file with the given rows on each sheet."""
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()

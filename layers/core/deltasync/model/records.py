@@ -61,7 +61,7 @@ class Records(Input):
     mode: Literal["snapshot", "window"] = Field(
         "snapshot", description="In a window, absence is not removal."
     )
-    format: Literal["json", "jsonl", "csv", "xml", "html"] | None = Field(
+    format: Literal["json", "jsonl", "csv", "xml", "html", "workbook"] | None = Field(
         None, description="By default the content tells, except for `html`."
     )
     delimiter: str | None = Field(

@@ -16,6 +16,7 @@ from deltasync.records.content import RecordContent
 from deltasync.records.delimited import read_delimited
 from deltasync.records.errors import excerpt, not_records
 from deltasync.records.json_records import is_json, is_json_despite_columns, read_json
+from deltasync.records.workbook.reader import is_workbook, read_workbook
 from deltasync.records.xml_records import is_xml, read_xml
 
 
@@ -44,6 +45,7 @@ FORMATS = {
     "jsonl": RecordFormat(read_json, may_be_empty=True),
     "csv": RecordFormat(read_delimited),
     "html": RecordFormat(_read_html, medium="html"),
+    "workbook": RecordFormat(read_workbook, is_workbook, "binary"),
 }
 
 _HTML = re.compile(

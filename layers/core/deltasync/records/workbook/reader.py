@@ -1,0 +1,111 @@
+"""Telling a workbook by its content, and reading the sheet that has the records."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Literal
+
+from deltasync.errors import SourceError
+from deltasync.records.bad_rows import LocatedRow
+from deltasync.records.column_memory import fold
+from deltasync.records.content import RecordContent
+from deltasync.records.errors import excerpt, malformed, not_records
+from deltasync.records.grid import GridRow, HeadedGrid, find_grid, grid_records
+from deltasync.records.unpack import ZIP_MAGIC, check_members, open_zip
+from deltasync.records.workbook.sheets import Sheet, grid_rows
+
+# Each is a module of this package. It is imported on first use, since its library loads slowly.
+_Kind = Literal["xlsx", "xls", "ods"]
+
+_COMPOUND_FILE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+_MAX_LISTED_SHEETS = 5
+
+
+def is_workbook(content: RecordContent) -> bool:
+    return _kind(content) is not None
+
+
+def read_workbook(content: RecordContent) -> Iterator[LocatedRow]:
+    """Yield the records of the sheet that the source names, or else of the one that has the key."""
+    kind = _kind(content)
+    body = content.open_bytes().read()
+    if kind is None:
+        start = excerpt(body[:80].decode("latin-1"))
+        raise not_records(f"this is not a workbook: it starts with {start}")
+    if kind != "xls":
+        check_members(body)
+    elif _ENCRYPTED_STREAM in body:
+        raise not_records("the workbook is encrypted: use one without a password")
+    with _reporting_damage():
+        sheets: list[Sheet] = import_module(f"{__package__}.{kind}").sheets(body)
+    grid = (
+        _named_grid(sheets, content.path, content) if content.path else _only_grid(sheets, content)
+    )
+    yield from grid_records(grid, content, is_ragged=True)
+
+
+def _kind(content: RecordContent) -> _Kind | None:
+    start = content.open_bytes().read(len(_COMPOUND_FILE_MAGIC))
+    if start == _COMPOUND_FILE_MAGIC:
+        return "xls"
+    if not start.startswith(ZIP_MAGIC):
+        return None
+    names = open_zip(content.open_bytes().read()).namelist()
+    if "xl/workbook.xml" in names:
+        return "xlsx"
+    return "ods" if "content.xml" in names and "mimetype" in names else None
+
+
+def _named_grid(sheets: list[Sheet], name: str, content: RecordContent) -> HeadedGrid:
+    exact = [sheet for sheet in sheets if sheet.name == name]
+    named = exact or [sheet for sheet in sheets if fold(sheet.name) == fold(name)]
+    if len(named) != 1:
+        names = excerpt([sheet.name for sheet in sheets])
+        raise not_records(f"the workbook has no single sheet called {name!r}: it has {names}")
+    grid = find_grid(_rows(named[0]), content.options)
+    if grid is None:
+        raise _no_header(named, content)
+    return grid
+
+
+def _only_grid(sheets: list[Sheet], content: RecordContent) -> HeadedGrid:
+    """Find the one visible sheet that has the key. A hidden one may be a draft or an old copy."""
+    grids = {}
+    for sheet in sheets:
+        grid = find_grid(_rows(sheet), content.options) if sheet.is_visible else None
+        if grid:
+            grids[sheet.name] = grid
+    if not grids:
+        raise _no_header(sheets, content)
+    if len(grids) > 1:
+        fix = "name one in `member`, or several in `path`"
+        raise not_records(f"the sheets {excerpt(list(grids))} could all have the records: {fix}")
+    return next(iter(grids.values()))
+
+
+def _no_header(sheets: list[Sheet], content: RecordContent) -> SourceError:
+    starts = []
+    for sheet in sheets[:_MAX_LISTED_SHEETS]:
+        first_row = next(_rows(sheet), GridRow(0, []))
+        hidden = "" if sheet.is_visible else " is hidden, and"
+        starts.append(f"{excerpt(sheet.name)}{hidden} starts with {excerpt(first_row.cells)}")
+    key = ", ".join(content.options.key)
+    fix = "check `key` and `member`, or give `columns` if the sheet has no header"
+    return not_records(f"no header names {key}; {'; '.join(starts)}: {fix}")
+
+
+def _rows(sheet: Sheet) -> Iterator[GridRow]:
+    with _reporting_damage():
+        yield from grid_rows(sheet)
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except SourceError:
+        raise
+    except Exception as error:  # The libraries raise errors of any class for a damaged file.
+        cause = excerpt(f"{type(error).__name__}: {error}")
+        raise malformed(f"the workbook cannot be read, and may be damaged: {cause}") from None
