@@ -28,8 +28,21 @@ def table(*rows):
         table(HEAD, "<tr><th>1<td><span hidden>00</span>Al<b>der</b><script>x()</script>"),
         table(HEAD, "<tr><td>1<td><img alt=Alder>"),
         f"<html><body><table>{HEAD}{ALDER}</body></html>",
+        table("<thead>", HEAD, ALDER),
+        table(HEAD, "<tr><th>1<th>Alder"),
     ],
-    ids=["no th", "nested", "sticky", "banners", "controls", "markup", "icon", "unclosed"],
+    ids=[
+        "no th",
+        "nested",
+        "sticky",
+        "banners",
+        "controls",
+        "markup",
+        "icon",
+        "unclosed",
+        "open thead",
+        "all th",
+    ],
 )
 def test_layouts(read, page):
     assert read(page, format="html") == [{"id": "1", "name": "Alder"}]
@@ -50,6 +63,17 @@ def test_columns_of_one_name_are_told_apart(read):
     assert record == {"id": "1", "2024 a": "2", "2024 b": "3", "2025 a": "4", "2025 b": "5"}
     (record,) = read(table("<tr><th>id<th colspan=2>name", ALDER, "<td>Ltd"), format="html")
     assert record == {"id": "1", "name": "Alder", "name 2": "Ltd"}
+
+
+def test_a_header_goes_as_deep_as_the_cell_of_its_key(read):
+    page = table("<tr><td rowspan=2>id<td>Fee<tr><td>(net)<tr><td>1<td>5")
+    assert read(page, format="html") == [{"id": "1", "Fee (net)": "5"}]
+
+
+def test_a_selector_picks_the_record_itself_only_for_want_of_a_match_in_it(read):
+    page = "<div class=r><div>1</div></div><div class=r>2</div>"
+    records = read(page, format="html", path=".r", fields={"id": "div"})
+    assert records == [{"id": "1"}, {"id": "2"}]
 
 
 def test_path_picks_tables_and_columns_names_them(read):

@@ -28,7 +28,7 @@ def read_delimited(content: RecordContent) -> Iterator[LocatedRow]:
     rows.width = len(header.names)
     rows.key_column = header.names.index(header.key_fields[0])
     body = _whole_rows(numbered_rows, rows, header.names, options)
-    yield from table_records(header, body, options, "line")
+    return table_records(header, body, options, "line")
 
 
 def _header_cells(numbered_rows: Iterator[NumberedCells]) -> list[str]:

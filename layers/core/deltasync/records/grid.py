@@ -47,12 +47,12 @@ def find_grid(rows: Iterable[GridRow], options: Records) -> HeadedGrid | None:
     rows = iter(rows)
     top = list(islice(rows, MAX_TITLE_ROWS))
     if options.columns:
-        return _grid_by_columns(top, rows, list(options.columns))
+        return _grid_by_columns(top, rows, options)
     candidates = []
     for start, row in enumerate(top):
         if row.is_banner:
             continue
-        end = _header_end(top, start)
+        end = _header_end(top, start, options)
         names = _names(top[start:end], options)
         if names_key(names, options):
             candidates.append((start, end, names))
@@ -92,33 +92,37 @@ def _as_bad_row(row: GridRow, header: Header) -> LocatedRow:
 
 
 def _grid_by_columns(
-    top: list[GridRow], rest: Iterator[GridRow], names: list[str]
+    top: list[GridRow], rest: Iterator[GridRow], options: Records
 ) -> HeadedGrid | None:
     """Find the first row of a table that the source has named the columns of."""
+    names = list(options.columns)
     values_needed = min(len(names), 2)  # Only a row with one value can be a title.
     for start, row in enumerate(top):
         is_title = row.is_banner or sum(map(bool, row.cells)) < values_needed
         if is_title:
             continue
         if row.is_heading:
-            start = _header_end(top, start)
+            start = _header_end(top, start, options)
         return HeadedGrid(names, chain(top[start:], rest))
     return None
 
 
-def _header_end(rows: list[GridRow], start: int) -> int:
+def _header_end(rows: list[GridRow], start: int, options: Records) -> int:
     """Return the index of the first row below a header that starts at `start`."""
     end = start + 1
-    while end < len(rows) and _continues(rows[end - 1], rows[end]):
+    while end < len(rows) and _continues(rows[end - 1], rows[end], options):
         end += 1
     return end
 
 
-def _continues(upper: GridRow, lower: GridRow) -> bool:
+def _continues(upper: GridRow, lower: GridRow, options: Records) -> bool:
     """Tell whether a row is a further row of the header that is above it."""
     if lower.is_banner or lower.number != upper.number + 1:
         return False
     if upper.is_heading and lower.is_heading:
+        return True
+    reaching_down = {fold(lower.cells[column]) for column in lower.from_above}
+    if reaching_down.intersection(map(fold, options.key)):
         return True
     # Otherwise all that it has of its own must stand under cells that group several columns.
     grouped = upper.from_left | {column - 1 for column in upper.from_left}

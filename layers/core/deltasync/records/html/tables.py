@@ -17,6 +17,11 @@ _MAX_COLUMN_SPAN = 1000
 _MAX_SPAN_DIGITS = 9
 
 
+class _Cell(NamedTuple):
+    element: LexborNode
+    text: str
+
+
 class _Covered(NamedTuple):
     """A column of a cell that reaches into later rows."""
 
@@ -28,15 +33,17 @@ class _Covered(NamedTuple):
 def table_rows(table: LexborNode) -> Iterator[GridRow]:
     """Yield the rows that are not blank. Those of a table inside a cell are that cell's text."""
     groups = [child for child in child_elements(table) if child.tag in _GROUP_ORDER]
-    number = 0
+    previous = GridRow(0, [])
     cell_count = 0
     for group in sorted(groups, key=lambda group: _GROUP_ORDER[str(group.tag)]):
         elements = [child for child in child_elements(group) if child.tag == "tr"]
-        last_of_group = number + len(elements)
+        last_of_group = previous.number + len(elements)
         covered: dict[int, _Covered] = {}  # No cell reaches beyond its group.
         for element in elements:
-            number += 1
-            row = _row(element, number, last_of_group, covered)
+            cells = _own_cells(element, in_head=group.tag == "thead")
+            row = _row(cells, previous.number + 1, last_of_group, covered)
+            row = row._replace(is_heading=_is_heading(cells, group.tag == "thead", previous))
+            previous = row
             cell_count += len(row.cells)
             if cell_count > MAX_TABLE_CELLS:
                 raise _too_many_cells()
@@ -44,19 +51,29 @@ def table_rows(table: LexborNode) -> Iterator[GridRow]:
                 yield row
 
 
+def _own_cells(row: LexborNode, in_head: bool) -> list[_Cell]:
+    """Return a row's cells, without the controls that sort and filter a column."""
+    cells = []
+    for element in child_elements(row):
+        if element.tag not in ("td", "th"):
+            continue
+        is_th = element.tag == "th"
+        for menu in element.css("select") if in_head or is_th else ():
+            menu.remove()
+        text = text_of(element)
+        cells.append(_Cell(element, text.strip(_SORT_ARROWS) if is_th else text))
+    return cells
+
+
 def _row(
-    element: LexborNode, number: int, last_of_group: int, covered: dict[int, _Covered]
+    cells: list[_Cell], number: int, last_of_group: int, covered: dict[int, _Covered]
 ) -> GridRow:
     """Lay a row out around the cells from above, and add its own tall cells to `covered`."""
     above = {column: cell for column, cell in covered.items() if cell.last_row >= number}
     texts = {column: cell.text for column, cell in above.items()}
     from_left = {column for column, cell in above.items() if cell.from_left}
-    own = [(cell, text_of(cell)) for cell in child_elements(element) if cell.tag in ("td", "th")]
-    is_heading = _is_heading(element, own)
-    if is_heading:
-        own = [(cell, _heading_text(cell)) for cell, _ in own]
     first = 0
-    for cell, text in own:
+    for cell, text in cells:
         while first in texts:
             first += 1
         if first > MAX_TABLE_CELLS:
@@ -71,23 +88,24 @@ def _row(
             if last_row > number:
                 covered[column] = _Covered(text, last_row, column > first)
         first += width
-    cells = [texts.get(column, "") for column in range(max(texts, default=-1) + 1)]
-    return GridRow(number, cells, frozenset(above), frozenset(from_left), is_heading)
+    laid_out = [texts.get(column, "") for column in range(max(texts, default=-1) + 1)]
+    return GridRow(number, laid_out, frozenset(above), frozenset(from_left))
 
 
-def _is_heading(row: LexborNode, cells: list[tuple[LexborNode, str]]) -> bool:
-    """Tell whether a row is in `<thead>`, or has all its text in the headers of columns."""
-    if row.parent is not None and row.parent.tag == "thead":
+def _is_heading(cells: list[_Cell], in_head: bool, previous: GridRow) -> bool:
+    """Tell whether markup makes a row part of a header.
+
+    Neither sign is enough alone: pages leave `<thead>` open, and write records in `<th>`.
+    """
+    if in_head and previous.number == 0:
         return True
-    with_text = [cell for cell, text in cells if text]
-    return all(cell.tag == "th" and cell.attributes.get("scope") != "row" for cell in with_text)
-
-
-def _heading_text(cell: LexborNode) -> str:
-    """Return a heading's text without the controls that sort and filter its column."""
-    for menu in cell.css("select"):
-        menu.remove()
-    return text_of(cell).strip(_SORT_ARROWS)
+    tags = [cell.element.tag for cell in cells if cell.text]
+    is_all_th = set(tags) == {"th"}
+    if in_head:
+        return is_all_th
+    may_start_header = previous.number == 0 or previous.is_banner
+    is_below_groups = previous.is_heading and bool(previous.from_left)
+    return is_all_th and (may_start_header or (is_below_groups and len(tags) > 1))
 
 
 def _span(cell: LexborNode, name: str) -> int:

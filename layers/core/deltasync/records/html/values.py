@@ -34,7 +34,9 @@ class Selector(NamedTuple):
 
     def values(self, element: LexborNode, base_url: str) -> list[str]:
         """Return the distinct values in an element, in the page's order. Empty ones count last."""
-        nodes = element.css(self.css) if self.css else [element]
+        picked = element.css(self.css) if self.css else [element]
+        # The element itself counts only if nothing in it matches, as when a record is a link.
+        nodes = [node for node in picked if node.mem_id != element.mem_id] or picked
         if self.attribute:
             having = [node for node in nodes if self.attribute in node.attributes]
             values = [attribute_of(node, self.attribute, base_url) for node in having]
