@@ -2,7 +2,7 @@
 
 import pytest
 
-from deltasync.errors import SourceError
+from deltasync.errors import InvalidRequest, SourceError
 from tests.support.records import keyed
 
 HEAD = "<tr><th>id<th>name"
@@ -113,6 +113,11 @@ def test_a_page_is_read_in_the_encoding_that_it_declares(read):
 def test_failures_name_their_cause(read, page, options, words):
     with pytest.raises(SourceError, match=words):
         read(f"<html>{page}", **{"format": "html"} | options)
+
+
+def test_a_bad_selector_is_refused_before_the_run(site, engine):
+    with pytest.raises(InvalidRequest, match=r"records\.fields: 'a\[' is not a CSS selector"):
+        engine.sync(keyed(site.url("/"), format="html", path="li", fields={"id": "a[@href"}))
 
 
 def test_a_table_syncs_and_an_error_page_removes_nothing(site, any_engine):

@@ -277,6 +277,8 @@ class Source(Input):
             raise ValueError(
                 "`paginate` needs `records`; to find the pages of a site, use `discover`"
             )
+        if self.paginate and self.records and self.records.download:
+            raise ValueError("`download` names one file, so it cannot go with `paginate`")
         page_option = self._first_set(_FOR_PAGES) if self.records else None
         if page_option:
             raise ValueError(f"`{page_option}` is for pages, and cannot go with `records`")

@@ -8,6 +8,7 @@ from deltasync.errors import SourceError
 from deltasync.extract.html.parsing import parse
 from deltasync.identity import urls
 from deltasync.records.errors import excerpt
+from deltasync.records.html.values import base_url_of
 
 _MAX_LISTED_LINKS = 5
 _DATA_EXTENSIONS = (".csv", ".tsv", ".json", ".xml", ".xlsx", ".xls", ".ods", ".zip", ".gz")
@@ -31,8 +32,7 @@ def find_download(body: bytes, content_type: str | None, page_url: str, glob: st
 
 def _links(body: bytes, content_type: str | None, page_url: str) -> list[str]:
     tree = parse(decoding.markup_as_utf8(body, content_type))
-    base = tree.css_first("base[href]")
-    base_url = (base and urls.resolve(base.attributes["href"] or "", page_url)) or page_url
+    base_url = base_url_of(tree, page_url)
     targets = (
         urls.resolve(link.attributes["href"] or "", base_url) for link in tree.css("a[href]")
     )

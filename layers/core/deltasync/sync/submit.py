@@ -11,6 +11,7 @@ from deltasync.log.runs import RUN, Run, load_run
 from deltasync.log.state import to_value
 from deltasync.model.request import ZOMBIE_AFTER_S, Request
 from deltasync.model.result import Result
+from deltasync.records.html.selectors import css_in
 from deltasync.storage.ports import Write
 from deltasync.sync.abort import MAX_RACES, evict
 from deltasync.sync.dead_letters.compose import short_form
@@ -101,18 +102,18 @@ def check_runnable(request: Request, *, reads_files: bool = False) -> None:
         raise InvalidRequest(f"op: {request.op} is a query, and starts no run")
     if request.op == "sync" and not reads_files:
         _refuse_local_sources(request)
-    checks = (
-        ("select", extract.check_selector),
-        ("drop", extract.check_selector),
-        ("mask", extract.check_mask),
-    )
     for position, source in enumerate(request.sources):
-        for name, check in checks:
-            for value in getattr(source, name):
-                try:
-                    check(value)
-                except ValueError as error:
-                    raise InvalidRequest(f"sources[{position}].{name}: {error}") from None
+        checks = [
+            *(("select", extract.check_selector, css) for css in source.select),
+            *(("drop", extract.check_selector, css) for css in source.drop),
+            *(("mask", extract.check_mask, mask) for mask in source.mask),
+            *((name, extract.check_selector, css) for name, css in css_in(source)),
+        ]
+        for name, check, value in checks:
+            try:
+                check(value)
+            except ValueError as error:
+                raise InvalidRequest(f"sources[{position}].{name}: {error}") from None
 
 
 def _refuse_local_sources(request: Request) -> None:

@@ -5,10 +5,10 @@ import re
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.html.parsing import parse
-from deltasync.identity import urls
 from deltasync.records.content import RecordContent
 from deltasync.records.errors import excerpt, truncated
-from deltasync.records.html.values import Selector, attribute_of, checked_css, text_of
+from deltasync.records.html.selectors import Selector
+from deltasync.records.html.values import attribute_of, base_url_of, text_of, values_at
 
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 # Put after the page's text, it lands inside whatever elements are still open there.
@@ -24,13 +24,11 @@ class HtmlPage:
         self._tree = parse(text.encode() + _END_MARK)
         assert self._tree.root
         self.root = self._tree.root
-        base = self._tree.css_first("base[href]")
-        declared = base and urls.resolve(base.attributes["href"] or "", content.url)
-        self.base_url = declared or content.url
+        self.base_url = base_url_of(self._tree, content.url)
 
     def select(self, css: str) -> list[LexborNode]:
         """Return the elements that a selector picks, each once."""
-        return list({node.mem_id: node for node in self._tree.css(checked_css(css))}.values())
+        return list({node.mem_id: node for node in self._tree.css(css)}.values())
 
     def describe(self) -> str:
         """Quote the page's title or first words, by which an error page is known."""
@@ -49,7 +47,7 @@ class HtmlPage:
 
     def count_at(self, selector: str) -> str | None:
         """Return the number in a text such as `1,204 firms` or `1 to 20 of 1,204`."""
-        values = Selector.parse(selector).values(self.root, self.base_url)
+        values = values_at(Selector.parse(selector), self.root, self.base_url)
         if not values:
             return None
         numbers = _COUNT.findall(_TOTAL_FOLLOWS.split(values[0])[-1])

@@ -11,8 +11,9 @@ from deltasync.records.content import NEXT_LINK, RecordContent
 from deltasync.records.errors import excerpt, not_records
 from deltasync.records.grid import HeadedGrid, find_grid, grid_records
 from deltasync.records.html.page import HtmlPage
+from deltasync.records.html.selectors import Selector
 from deltasync.records.html.tables import table_rows
-from deltasync.records.html.values import Selector
+from deltasync.records.html.values import values_at
 from deltasync.records.record import Record
 
 _MAY_BE_AN_ERROR = "it may be an error or sign-in page"
@@ -40,7 +41,7 @@ def _element_records(page: HtmlPage, content: RecordContent) -> Iterator[Located
     for number, element in enumerate(elements, 1):
         record: Record = {}
         for name, selector in selectors.items():
-            values = selector.values(element, page.base_url)
+            values = values_at(selector, element, page.base_url)
             if values:
                 record[name] = values if len(values) > 1 else values[0]
         yield f"element {number}", record

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from deltasync.errors import SourceError
-from deltasync.extract.html.parsing import check_selector, tag_ids
+from deltasync.extract.html.parsing import tag_ids
 from deltasync.identity import urls
+from deltasync.records.html.selectors import Selector
 
-_ATTRIBUTE = re.compile(r"(.*)@([\w:.-]+)", re.DOTALL)
 _URL_ATTRIBUTES = ("href", "src")
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _NEVER_SHOWN = tag_ids("script style template noscript")
@@ -18,39 +16,24 @@ _BLOCKS = tag_ids("br p div li dt dd tr td th h1 h2 h3 h4 h5 h6 hr address secti
 _ICON_LABELS = ("alt", "aria-label", "title")
 
 
-class Selector(NamedTuple):
-    """A CSS selector, and the attribute to read in place of the text."""
-
-    css: str  # empty for the record's own element
-    attribute: str | None
-
-    @classmethod
-    def parse(cls, text: str) -> "Selector":
-        with_attribute = _ATTRIBUTE.fullmatch(text.strip())
-        if not with_attribute:
-            return cls(checked_css(text), None)
-        css = with_attribute[1].strip()
-        return cls(css and checked_css(css), with_attribute[2].lower())
-
-    def values(self, element: LexborNode, base_url: str) -> list[str]:
-        """Return the distinct values in an element, in the page's order. Empty ones count last."""
-        picked = element.css(self.css) if self.css else [element]
-        # The element itself counts only if nothing in it matches, as when a record is a link.
-        nodes = [node for node in picked if node.mem_id != element.mem_id] or picked
-        if self.attribute:
-            having = [node for node in nodes if self.attribute in node.attributes]
-            values = [attribute_of(node, self.attribute, base_url) for node in having]
-        else:
-            values = list(map(text_of, nodes))
-        return list(dict.fromkeys(filter(None, values))) or values[:1]
+def values_at(selector: Selector, element: LexborNode, base_url: str) -> list[str]:
+    """Return the distinct values that a selector picks in an element. An empty one counts only alone."""
+    picked = element.css(selector.css) if selector.css else [element]
+    # The element itself counts only if nothing in it matches, as when a record is a link.
+    nodes = [node for node in picked if node.mem_id != element.mem_id] or picked
+    if selector.attribute:
+        having = [node for node in nodes if selector.attribute in node.attributes]
+        values = [attribute_of(node, selector.attribute, base_url) for node in having]
+    else:
+        values = list(map(text_of, nodes))
+    return list(dict.fromkeys(filter(None, values))) or values[:1]
 
 
-def checked_css(css: str) -> str:
-    try:
-        check_selector(css)
-    except ValueError as error:
-        raise SourceError("bad_selector", str(error)) from None
-    return css
+def base_url_of(tree: LexborHTMLParser, page_url: str) -> str:
+    """Return the URL that a page's links start from."""
+    base = tree.css_first("base[href]")
+    declared = base and urls.resolve(base.attributes["href"] or "", page_url)
+    return declared or page_url
 
 
 def text_of(element: LexborNode) -> str:
