@@ -18,11 +18,11 @@ def test_sync_sums_up_for_people_and_its_hint_works(cli, site):
         "sync", site.put("/p", page(A="One.", B="Two.")), "--stream", "docs", "--store", "here"
     )
     assert (first.status, first.err) == (0, "")
-    assert "Committed cursor 1: 2 new. Cost $0.011." in first.out
+    assert "Committed cursor 1: 2 new.\n" in first.out
     hint = first.out.partition("To see the changes: deltasync ")[2].split()
     assert [row["text"] for row in cli(*hint).rows] == ["One.", "Two."]
     again = cli("--store", "here", "sync", "--stream", "docs", site.url("/p"))
-    assert again.out == "Nothing to commit, still at cursor 1: 2 unchanged. Cost $0.01.\n"
+    assert again.out == "Nothing to commit, still at cursor 1: 2 unchanged.\n"
 
 
 def test_a_site_says_how_its_pages_were_found(cli, site):

@@ -57,7 +57,9 @@ def headline(result: Result) -> str:
         for event, word in _COUNTS.items()
         if result.counts.get(event)
     )
-    figures = f"{counts or 'no chunks'}. Cost ${result.to_json()['costUsd']}."
+    figures = f"{counts or 'no chunks'}."
+    if result.priced:
+        figures += f" Cost ${result.to_json()['costUsd']}."
     match result.outcome:
         case "committed" | "unchanged" if result.dry_run:
             return f"Dry run, nothing committed: {figures}"

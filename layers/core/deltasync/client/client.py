@@ -14,6 +14,7 @@ from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest
 from deltasync.identity.runs import check_stream
 from deltasync.log.head import streams
+from deltasync.model.base import NO_CEILING
 from deltasync.model.queries import (
     ChangesQuery,
     CommitsPage,
@@ -42,7 +43,6 @@ if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts
 DEFAULT_STORE = ".deltasync"
 DEFAULT_WAIT_S = 86_400
 MAX_POLL_S = 86_400
-NO_CEILING = "999999999999"
 
 
 class Client:

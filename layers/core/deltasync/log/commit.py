@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from deltasync.errors import ConditionFailed, Fenced, StoreDamaged, StoreUnavailable
-from deltasync.log.head import HEAD
+from deltasync.log.head import HEAD, read_head
 from deltasync.log.lease import RELEASE, Lease
 from deltasync.log.runs import Receipt, load_run, receipt_of
 from deltasync.model.result import Result
@@ -42,7 +42,8 @@ class Commit:
         run = self.lease.run
         return self.lease.fence | {"cursor": run.base_cursor, "state": run.base_state}
 
-    def writes(self, receipt: Receipt, now_ms: int) -> list[Write]:
+    def writes(self, receipt: Receipt, now_ms: int, previous_ms: int = 0) -> list[Write]:
+        """Return the transaction's writes. `previous_ms` is the time of the commit before."""
         run = self.lease.run
         head = RELEASE | {"state": self.state}
         writes = [
@@ -54,16 +55,18 @@ class Commit:
             head["checked_ms"] = now_ms
         if self.manifest:
             cursor = run.base_cursor + 1
+            # Times rise with cursors even if a clock is set back, so that they can be searched.
+            committed_ms = max(now_ms, previous_ms + 1)
             record = CommitRecord(
                 cursor=cursor,
                 manifest=self.manifest,
                 run_id=run.run_id,
                 epoch=run.epoch or 0,
-                committed_ms=now_ms,
+                committed_ms=committed_ms,
                 rows=self.rows,
                 counts=json.dumps(self.result.counts),
             )
-            head |= {"cursor": cursor, "committed_ms": now_ms}
+            head |= {"cursor": cursor, "committed_ms": committed_ms}
             writes.append(Write(commit_key(cursor), vars(record), {"cursor": None}))
         return [Write(HEAD, head, self.requirements()), *writes]
 
@@ -83,8 +86,10 @@ def commit_transaction(store: Store, commit: Commit) -> Result:
     """
     run = commit.lease.run
     receipt = receipt_of(store, commit.result)
+    previous_ms = read_head(store, run.stream).committed_ms if commit.manifest else None
+    writes = commit.writes(receipt, store.clock.now_ms(), previous_ms or 0)
     try:
-        store.log.transact(run.stream, commit.writes(receipt, store.clock.now_ms()))
+        store.log.transact(run.stream, writes)
     except (ConditionFailed, StoreUnavailable) as error:
         # Neither error proves that nothing was written: the reply may be lost, or a retry may have met its own write.
         if result := load_run(store, run.run_id).result:

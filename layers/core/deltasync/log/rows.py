@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import orjson
 
+from deltasync.clock import timestamp
 from deltasync.log import table_keys
 from deltasync.log.commit import CommitRecord
 from deltasync.log.objects import digest_of
@@ -15,6 +17,8 @@ from deltasync.log.table_keys import LivePart
 from deltasync.model.row import Row
 
 DELETIONS = ("SUPERSEDED", "REMOVED")
+
+_commit_time = lru_cache(1)(timestamp)  # a commit can have a million rows
 
 
 class StoredRow(NamedTuple):
@@ -39,6 +43,7 @@ class StoredRow(NamedTuple):
             seq=self.seq,
             manifestId=digest_of(commit.manifest),
             runId=commit.run_id,
+            committedAt=_commit_time(commit.committed_ms),
         )
         row["deleted"] = row["event"] in DELETIONS
         return Row.model_validate(row)

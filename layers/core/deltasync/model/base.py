@@ -22,6 +22,7 @@ from deltasync.errors import InvalidRequest
 MAX_PROBLEMS = 10
 MAX_TEXT_CHARS = 100_000
 MAX_NUMBER = 10**12
+NO_CEILING = "999999999999"  # the `maxCostUsd` of an embedded sync that gives none
 
 
 class Model(BaseModel):

@@ -50,6 +50,11 @@ class Result(Model):
     epoch: int | None = None
     counts: dict[str, int] = Field(default_factory=dict)
     cost_usd: Cost = Decimal(0)
+    priced: bool = Field(
+        True,
+        exclude_if=bool,
+        description="Absent, or false if no ceiling or prices were set, so that `costUsd` is only nominal.",
+    )
     needed_usd: Cost | None = Field(
         None, description="A lower bound on the ceiling that all changes need."
     )

@@ -59,6 +59,9 @@ class Row(Model):
     manifest_id: str
     run_id: str
     committed: Literal[True] = True
+    committed_at: str | None = Field(
+        None, description="When it was committed, in UTC. Null only from an older server."
+    )
     source: str
     chunk_id: str
     source_url: str

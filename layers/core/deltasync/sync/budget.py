@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from deltasync.log.state import State, document_from
+from deltasync.model.base import NO_CEILING
 from deltasync.model.request import Request
 from deltasync.sync.observations import Observation, PageObservation, RecordSetObservation
 
@@ -39,6 +40,7 @@ class Budget:
 
     def __init__(self, request: Request, cap_usd: Decimal | None) -> None:
         billed = request.op == "sync"
+        self._billed = billed
         self._prices = (
             Prices(request.base_cost_usd, request.cost_per_chunk_usd) if billed else _FREE
         )
@@ -53,6 +55,12 @@ class Budget:
                 # Without this, a caller could dodge the cap by naming prices of zero.
                 _LIST_PRICES.chunks_within(cap_usd),
             )
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether the cost means something to the caller, who set a ceiling or prices."""
+        has_ceiling = self._ceiling_usd != Decimal(NO_CEILING)
+        return self._billed and (has_ceiling or self._prices != _LIST_PRICES)
 
     def cost_usd(self, chunks: int) -> Decimal:
         return _EXACT.fma(self._prices.per_chunk_usd, chunks, self._prices.base_usd)

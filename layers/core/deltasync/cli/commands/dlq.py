@@ -101,7 +101,7 @@ def _replay(client: "Client", letters: "list[FiledLetter]", args: Namespace) -> 
         if args.json:
             print_json(report)
         else:
-            print(safe_line(_summary(report)))
+            print(safe_line(_summary(report, priced=args.max_cost_usd is not None)))
     if not letters:
         tell("There are no dead letters.")
     return _replay_exit(reports)
@@ -118,19 +118,21 @@ def _replay_exit(reports: "list[Replayed]") -> Exit:
 
 
 def _ceiling_usd(args: Namespace) -> "Decimal":
-    from deltasync.client.client import NO_CEILING, parse_ceiling
+    from deltasync.client.client import parse_ceiling
+    from deltasync.model.base import NO_CEILING
 
     if args.stack and args.max_cost_usd is None:
         raise InvalidRequest("a deployed replay needs a ceiling: add --max-cost-usd 1.00")
     return parse_ceiling(NO_CEILING if args.max_cost_usd is None else args.max_cost_usd)
 
 
-def _summary(report: "Replayed") -> str:
+def _summary(report: "Replayed", priced: bool) -> str:
     counts = (
         f"{report.resolved:,} resolved, {report.outdated:,} outdated, "
         f"{report.waiting:,} waiting, {report.parked:,} parked"
     )
-    parts = [f"{report.stream}: {counts}, for ${report.cost_usd:f}"]
+    cost = f", for ${report.cost_usd:f}" if priced else ""
+    parts = [f"{report.stream}: {counts}{cost}"]
     parts += [run.message for run in report.runs if run.message and run.outcome != "busy"]
     parts += [f"started {run.run_id}" for run in report.runs if run.outcome == "running"]
     if report.stopped:

@@ -45,7 +45,8 @@ def execute(args: Namespace) -> Exit:
 
 def _cells(run: "Result") -> list[object]:
     rows = sum(count for event, count in run.counts.items() if event != "SNAPSHOT_NO_DIFF")
-    figures = [run.cursor, rows, f"${run.to_json()['costUsd']}", run.failure_count, run.held_count]
+    cost = f"${run.to_json()['costUsd']}" if run.priced else None
+    figures = [run.cursor, rows, cost, run.failure_count, run.held_count]
     return [
         run.run_id,
         short_time(run.started_at),

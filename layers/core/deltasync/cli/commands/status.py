@@ -1,6 +1,7 @@
 """Show each source's last check, last change and last error. Times are in UTC.
 
 deltasync status
+deltasync status --troubled --check
 deltasync status --source-file > sources.yaml
 """
 
@@ -13,6 +14,7 @@ from deltasync.cli.columns import print_list, short_time
 from deltasync.cli.exits import Exit
 from deltasync.cli.options import add_row_format, connect
 from deltasync.cli.terminal import safe_line, tell
+from deltasync.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from deltasync.model.status import SourceStatus
@@ -26,6 +28,9 @@ def configure(parser: ArgumentParser) -> None:
         "--troubled", action="store_true", help="only sources that fail, or have something held"
     )
     parser.add_argument(
+        "--check", action="store_true", help="exit with status 3 if a source is in trouble"
+    )
+    parser.add_argument(
         "--source-file", action="store_true", help="print the sources as a file for `sync -f`"
     )
     add_row_format(parser)
@@ -33,15 +38,23 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> Exit:
     with connect(args) as client:
-        if args.source_file:
-            return _print_source_file(client.sources(troubled=args.troubled))
+        sources = list(client.sources(troubled=args.troubled))
+        # A job that runs in the wrong folder must not pass for ever.
+        if args.check and not sources and not client.sources_page(limit=1).sources:
+            raise InvalidRequest("this stream has no sources to check: see --store and --stream")
+
+    status = Exit.DONE
+    if args.source_file:
+        status = _print_source_file(sources)
+    else:
         if_empty = (
             "No source is in trouble."
             if args.troubled
             else "This stream has no sources: add one with `sync`."
         )
-        print_list(client.sources(troubled=args.troubled), args.format, _HEADER, _cells, if_empty)
-    return Exit.DONE
+        print_list(sources, args.format, _HEADER, _cells, if_empty)
+    is_troubled = any(_state(source) != "ok" for source in sources)
+    return Exit.LOOK if args.check and is_troubled else status
 
 
 def _print_source_file(sources: "Iterable[SourceStatus]") -> Exit:

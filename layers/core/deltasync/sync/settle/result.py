@@ -114,6 +114,7 @@ def _describe(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes, **fields: An
         notices=outcomes.notices(),
         discovered=outcomes.discoveries(),
         dry_run=leased.settings.dry_run,
+        priced=leased.budget.is_priced,
         **fields,
     )
 
