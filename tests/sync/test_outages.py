@@ -69,6 +69,21 @@ def test_healing_restarts_the_clock(engine, site):
         engine.clock.skipped_s += DAY_S
 
 
+def test_healing_restarts_the_clock_in_a_run_that_the_ceiling_refuses(engine, site):
+    urls = [site.put("/terms", article("terms")), site.put("/news", page(A="Old."))]
+    engine.sync(*urls)
+    site.put("/terms", SORRY.format(1))
+    assert is_held(engine.sync(*urls))
+    site.put("/terms", article("terms"))
+    site.put("/news", page(A="New."))
+    refused = engine.sync(*urls, maxCostUsd="0.01")
+    assert (refused.result.outcome, refused.rows) == ("budget_exceeded", [])
+    engine.clock.skipped_s += DAY_S
+    site.put("/terms", SORRY.format(2))
+    run = engine.sync(*urls)
+    assert (run.events, run.holds) == ({"UPDATED": 1}, ["removals"])
+
+
 def test_a_held_page_is_fetched_in_spite_of_its_lastmod_and_etag(engine, site):
     url = site.put("/terms", article("terms"))
     source = {"url": site.put("/map.xml", urlset(url, lastmod="2020-01-01")), "discover": "sitemap"}

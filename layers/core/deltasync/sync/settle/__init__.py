@@ -3,15 +3,18 @@
 `settle` shows the order. Each stage takes values and returns values, and changes nothing that it is given.
 """
 
+from dataclasses import replace
+
 from deltasync.log.append import Appender
 from deltasync.log.objects import Objects
+from deltasync.log.state import DocumentState
 from deltasync.storage.temporary import Discard
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan
 from deltasync.sync.settle.ceiling import admit, was_aborted_early
 from deltasync.sync.settle.completeness import judge_completeness
 from deltasync.sync.settle.guards import apply_guards
-from deltasync.sync.settle.guards.collapse import with_collapse_clocks
+from deltasync.sync.settle.guards.collapse import stopped_clocks, with_collapse_clocks
 from deltasync.sync.settle.guards.error_pages import find_error_pages
 from deltasync.sync.settle.next_state import next_source_states
 from deltasync.sync.settle.outcomes import source_outcomes
@@ -53,8 +56,9 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     # Ceiling: admit the changes that fit.
     admission = admit(leased, guarded.pages, guarded.record_sets)
     outcomes = source_outcomes(sources, completeness, error_pages.holds + guarded.holds, admission)
+    healed = stopped_clocks(pages, error_pages.collapses)
     if admission.refused or was_aborted_early(leased, plan):
-        return over_budget(leased, plan, outcomes, admission)
+        return _noting(leased, over_budget(leased, plan, outcomes, admission), healed)
 
     # Rows.
     outcomes = outcomes.with_limits_reported(leased.budget, plan, admission)
@@ -62,7 +66,7 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     written_pages = write_pages(leased, sources, admission, appender)
     written_records = write_records(leased.state, admission.record_sets, appender)
     if admission.left_changes_behind and not appender.rows:
-        return over_budget(leased, plan, outcomes, admission)
+        return _noting(leased, over_budget(leased, plan, outcomes, admission), healed)
 
     # State.
     states = next_source_states(leased, outcomes, written_pages, written_records, appender.cursor)
@@ -72,6 +76,14 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     manifest, state = appender.finish(documents, states)
     refetched = next_refetched(leased, plan, outcomes, sources.known_pages)
     return settled(leased, plan, outcomes, admission, appender, manifest, state, refetched)
+
+
+def _noting(leased: LeasedRun, refusal: Settlement, healed: dict[str, DocumentState]) -> Settlement:
+    """Let a refused run note that pages have healed, or their next outage would count from the last one."""
+    if not healed or leased.settings.dry_run:
+        return refusal
+    _, state = _appender(leased).finish(healed, {})
+    return replace(refusal, commit=replace(refusal.commit, state=state))
 
 
 def _appender(leased: LeasedRun) -> Appender:

@@ -113,6 +113,17 @@ def with_collapse_clocks(
     return entries
 
 
+def stopped_clocks(
+    pages: ObservedPages, collapses: Mapping[str, Collapse]
+) -> dict[str, DocumentState]:
+    """Return the state entries of the pages that have healed, with nothing changed but that their clocks are gone."""
+    return {
+        url: replace(page.old, collapsed_ms=None)
+        for url, page in pages.items()
+        if page.old and page.old.collapsed_ms and page.observations and url not in collapses
+    }
+
+
 def _stays_collapsed(page: ObservedPage) -> bool:
     """Tell whether an earlier run found a page collapsed, and this one could not read it."""
     return bool(page.old and page.old.collapsed_ms) and not page.observations
