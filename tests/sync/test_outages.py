@@ -84,6 +84,16 @@ def test_healing_restarts_the_clock_in_a_run_that_the_ceiling_refuses(engine, si
     assert (run.events, run.holds) == ({"UPDATED": 1}, ["removals"])
 
 
+def test_twins_that_come_to_agree_are_no_outage(engine, site):
+    urls = [site.put("/", SORRY.format(1)), site.put("/index.html", SORRY.format(2))]
+    source = {"url": site.put("/sitemap.xml", urlset(*urls)), "discover": "sitemap"}
+    engine.sync(source)
+    for path in ("/", "/index.html"):
+        site.put(path, article("home"))
+    assert engine.sync(source).holds == []
+    assert (engine.urls(), len(engine.live)) == ({urls[0]}, 6)
+
+
 def test_a_held_page_is_fetched_in_spite_of_its_lastmod_and_etag(engine, site):
     url = site.put("/terms", article("terms"))
     source = {"url": site.put("/map.xml", urlset(url, lastmod="2020-01-01")), "discover": "sitemap"}

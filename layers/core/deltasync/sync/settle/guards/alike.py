@@ -9,6 +9,7 @@ from deltasync.sync.settle.guards.collapse import is_collapse
 from deltasync.sync.settle.guards.sites import PageGroup
 from deltasync.sync.settle.guards.stored_text import StoredText
 from deltasync.sync.settle.pages.observed import ObservedPage, ObservedPages
+from deltasync.sync.settle.pages.twins import plain_spelling
 
 
 def find_alike_pages(
@@ -43,10 +44,11 @@ def find_alike_pages(
 def _were_many(request: Request, groups: list[PageGroup], former: Mapping[str, Hashable]) -> bool:
     """Tell whether pages, given with what each used to say, were many different ones, or nearly all of a site."""
     distinct = len(set(former.values()))
+    are_twins = len(set(map(plain_spelling, former))) < 2
+    if distinct < 2 or are_twins:
+        return False
     if distinct >= request.guards.min_identical:
         return True
-    if distinct < 2:
-        return False
     for group in groups:
         in_group = {former[url] for url in former.keys() & group.source_by_url.keys()}
         if group.is_nearly_all(len(in_group)):

@@ -31,7 +31,7 @@ def find_twins(pages: Iterable[ObservedPage], rules: TwinRules) -> Twins:
     """Choose one page among each group of twins."""
     groups = defaultdict(list)
     for page in pages:
-        groups[_plain_spelling(page.url)].append(page)
+        groups[plain_spelling(page.url)].append(page)
     twins = Twins()
     for group in groups.values():
         if len(group) > 1:
@@ -39,7 +39,8 @@ def find_twins(pages: Iterable[ObservedPage], rules: TwinRules) -> Twins:
     return twins
 
 
-def _plain_spelling(url: str) -> str:
+def plain_spelling(url: str) -> str:
+    """Return a value that is equal for URLs that could be twins."""
     address, _, query = _SCHEME_AND_WWW.sub("", url).partition("?")
     params = "&".join(sorted(query.split("&")))
     return _ENDING.sub("", address.lower()) + "?" + params
