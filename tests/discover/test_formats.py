@@ -56,6 +56,17 @@ def test_a_sitemap_as_sites_really_publish_it(form):
     assert (urls(listing), listing.whole) == ([A, B], True)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<urlset><url><loc>http://a.test/7</loc></url><url><loc>http://a.test/1",
+        "<rss><item><link>http://a.test/7</link></item><item><link>http://a.test/1",
+    ],
+)
+def test_a_url_that_breaks_off_names_no_page(body):
+    assert read(body).pages == [("http://a.test/7", None)]
+
+
 def test_a_sitemap_that_breaks_off_is_not_whole():
     assert not read(CLEAN[:-30]).whole
     with pytest.raises(SourceError, match="cut short"):

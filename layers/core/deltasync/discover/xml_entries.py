@@ -14,6 +14,7 @@ MAX_BROKEN_CHARS = 8 << 20
 _PREFIX = r"(?:[\w.-]{1,40}:)?"
 ROOT = re.compile(rf"<{_PREFIX}(?P<name>urlset|sitemapindex|rss|feed|rdf)[\s/>]", re.IGNORECASE)
 _BEFORE_ENTRY = re.compile(rf"(?=<{_PREFIX}(?:{'|'.join(ENTRY_NAMES)})[\s>])", re.IGNORECASE)
+_ENTRY_END = re.compile(rf"</{_PREFIX}(?:{'|'.join(ENTRY_NAMES)})\s*>", re.IGNORECASE)
 _CDATA_OR_BARE_AMPERSAND = re.compile(
     r"(?P<cdata><!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
 )
@@ -58,7 +59,8 @@ def read_entries(text: str, root: re.Match[str]) -> tuple[list[XmlEntry], bool]:
         return _StrictReader().read(markup), True
     except expat.ExpatError:
         closing_tag = re.search(rf"</{_PREFIX}{root['name']}\s*>", markup, re.IGNORECASE)
-        return _read_leniently(markup), closing_tag is not None
+        is_whole = closing_tag is not None
+        return _read_leniently(markup, is_whole), is_whole
 
 
 def _local_name(name: str) -> str:
@@ -107,12 +109,14 @@ class _StrictReader:
         self._open.pop()
 
 
-def _read_leniently(markup: str) -> list[XmlEntry]:
+def _read_leniently(markup: str, is_whole: bool) -> list[XmlEntry]:
     if len(markup) > MAX_BROKEN_CHARS:
         message = "the XML is not well formed, and too large to repair: have it fixed"
         raise SourceError("bad_listing", message)
     # Each entry is parsed alone, so that one tag left open cannot nest all the rest, and the time stays linear.
     pieces = _BEFORE_ENTRY.split(markup)[1:]
+    if pieces and not is_whole and not _ENTRY_END.search(pieces[-1]):
+        pieces.pop()  # A part of its URL could name another page.
     entries = [_read_broken_entry(piece) for piece in pieces]
     return [entry for entry in entries if entry]
 
