@@ -20,6 +20,7 @@ def publish(site):
     site.put(SDN_PATH, '41,"PETREL","vessel","SDGT] [SYRIA"' + ",-0- " * 8, kind="text/csv")
     site.put("/studies", {"items": [{"id": 1}], "nextPageToken": "two"})
     site.put("/studies?pageToken=two&pageSize=100", {"items": [{"id": 2}]})
+    site.put("/firms", '<ul><li class="firm" data-id="7"><h3><a href="/7">Alder</a></h3></li></ul>')
     site.put("/search", {"hits": [{"id": 1}]})
     site.put("/oauth/token", {"access_token": "sample-token"})
     set_price(site, 20)
@@ -32,5 +33,5 @@ def set_price(site, dollars):
 
 
 def set_programs(site, programs):
-    vessel = {"imo": "9100001", "programs": programs}
+    vessel = {"imo": "9100001", "name": "Petrel", "programs": programs}
     site.put("/vessels.json", {"data": {"vessels": [vessel]}})
