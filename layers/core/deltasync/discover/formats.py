@@ -12,7 +12,7 @@ from deltasync.decoding import decode
 from deltasync.discover.xml_entries import ROOT, XmlEntry, read_entries
 from deltasync.errors import SourceError
 from deltasync.fetch.port import MIB, Fetched
-from deltasync.identity.urls import resolve
+from deltasync.identity.routes import resolve_with_route
 
 ListingMethod = Literal["sitemap", "feed", "llms.txt"]
 MAX_LISTING_BYTES = 50 * MIB  # the sitemap protocol's own limit
@@ -144,10 +144,10 @@ def _read_text_sitemap(text: str, base: str) -> Listing | None:
     """Read a file with one URL a line. It is a sitemap only if most of its lines are URLs."""
     stripped = [line.strip() for line in text.splitlines()]
     lines = [line for line in stripped if line and not line.startswith("#")]
-    urls = [resolve(line, base) for line in lines if _BARE_URL.fullmatch(line)]
+    urls = [resolve_with_route(line, base) for line in lines if _BARE_URL.fullmatch(line)]
     listing = Listing("sitemap", [(url, None) for url in urls if url])
     return listing if 2 * len(listing.pages) > len(lines) else None
 
 
 def _resolve_optional(reference: str | None, base: str) -> str | None:
-    return resolve(reference, base) if reference else None
+    return resolve_with_route(reference, base) if reference else None

@@ -8,6 +8,7 @@ from deltasync.discover.scope import Reach, Scope
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher
 from deltasync.fetch.source_request import source_request
+from deltasync.identity.routes import without_route
 from deltasync.identity.sessions import clean_links
 from deltasync.model.source import Source
 
@@ -78,7 +79,7 @@ class ListingReader:
         for nested in listing.nested[:MAX_LISTINGS]:
             if progress.method == "sitemap" or scope.allows(nested):
                 progress.queue.append(nested)
-        named = [page for page, _ in listing.pages]
+        named = [page if self._source.render else without_route(page) for page, _ in listing.pages]
         clean = clean_links(named, url, self._source.drop_params)
         for page, (_, lastmod) in zip(clean, listing.pages, strict=True):
             if scope.allows(page):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from deltasync.embedded.orphaned_runs import close_orphaned_runs
 from deltasync.errors import DeltaSyncError, Fenced, StoreUnavailable
+from deltasync.fetch.render.browser import Browser
 from deltasync.fetch.sessions import Sessions
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import read_head
@@ -50,8 +51,10 @@ def run_to_end(env: Env, request: Request, supervisor: Supervisor | None = None)
         read_head(env.store, request.stream)  # a newer format is refused before anything is written
     close_orphaned_runs(env, request.stream)
     try:
-        with env.presence.attend(run_id):
-            return _Runner(env, run_id, supervisor or Supervisor()).run(request)
+        with env.presence.attend(run_id), Browser() as browser:
+            return _Runner(replace(env, browser=browser), run_id, supervisor or Supervisor()).run(
+                request
+            )
     finally:
         close_orphaned_runs(env, request.stream, own=run_id)
 

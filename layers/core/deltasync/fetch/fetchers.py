@@ -44,6 +44,10 @@ class FetcherRouter:
     def __exit__(self, *_: object) -> None:
         self.cancel()
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled
+
     def get(self, request: FetchRequest) -> Fetched:
         return self._fetcher_for(request).get(request)
 

@@ -13,14 +13,22 @@ _ROUTE_STARTS = ("/", "!/")
 
 
 @lru_cache(maxsize=4096)  # each step of a run parses the sources again
-def normalize_with_route(url: str) -> str:
+def normalize_with_route(url: str, base: str | None = None) -> str:
     """Return a URL as `urls.normalize` does, but with its hash route. Raises ValueError."""
-    address = normalize(url)
+    address = normalize(url, base)
     route = route_of(url.strip())
     routed = join_url(address, route) if route else address
     if len(routed) > MAX_URL_CHARS:
         raise ValueError(f"a URL can have at most {MAX_URL_CHARS} characters")
     return routed
+
+
+def resolve_with_route(reference: str, base: str) -> str | None:
+    """Return a link's target with its hash route, or None where it is not something to fetch."""
+    try:
+        return normalize_with_route(reference, base)
+    except ValueError:
+        return None
 
 
 def route_of(url: str) -> str:

@@ -42,6 +42,13 @@ class LiveRecord(NamedTuple):
         return f"{self.digest} {self.place}"
 
 
+class RenderSeen(TypedDict):
+    """How a page was last rendered."""
+
+    chars: int  # the length of its text
+    failed: list[str]  # the requests that it was read without
+
+
 class PageSeen(TypedDict):
     """What a page's last response was like."""
 
@@ -53,6 +60,7 @@ class PageSeen(TypedDict):
     last_modified: NotRequired[str]
     gate: NotRequired[str]  # it is a sign-in form, and was asked for as such
     links: NotRequired[str]  # one a line, if a crawl has read it
+    rendered: NotRequired[RenderSeen]
 
 
 class RecordLayout(TypedDict):

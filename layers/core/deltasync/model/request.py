@@ -16,7 +16,7 @@ from pydantic import (
 from deltasync.identity.files import is_file_url
 from deltasync.identity.runs import STREAM_PATTERN, check_stream
 from deltasync.model.base import MAX_NUMBER, Input, Money
-from deltasync.model.source import Source, Url
+from deltasync.model.source import RoutedUrl, Source
 
 ZOMBIE_AFTER_S = 90
 MAX_HEARTBEAT_S = 30
@@ -83,7 +83,7 @@ class Request(Input):
     dry_run: bool = Field(False, description="Report without committing.")
     force: bool = Field(False, description="Apply what a guard would hold back.")
     guards: Guards = Field(default_factory=Guards)
-    only: tuple[Url, ...] = Field(
+    only: tuple[RoutedUrl, ...] = Field(
         (), description="Check just these pages of the one site in `sources`."
     )
     resume: str | None = Field(

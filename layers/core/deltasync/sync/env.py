@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from deltasync.fetch.guard import AddressPolicy
+from deltasync.fetch.render.browser import Browser
 from deltasync.fetch.secrets import EnvSecrets, Secrets
 from deltasync.fetch.sessions import Sessions
 from deltasync.storage.ports import ObjectStore, Store
@@ -90,4 +91,5 @@ class Env:
     on_page: Callable[[], None] = lambda: None
     cancellation: Cancellation = field(default_factory=Cancellation)
     sessions: Sessions | None = None  # for the batches of one run; by default each has its own
+    browser: Browser | None = None  # for sources with `render`; a stack has none
     transport: "httpx.BaseTransport | None" = None  # carries requests in place of the network

@@ -52,12 +52,14 @@ def request_fingerprint(source: Source) -> str | None:
     Literal credentials are left out, so rotating one changes nothing.
     """
     public = source.without_credentials()
-    if public.sends_plain_requests:
+    if public.sends_plain_requests and not public.render:
         return None
     headers = sorted((name.lower(), value) for name, value in public.headers.items())
     asked: list[Any] = [headers, sorted(public.params.items())]
     if public.auth:
         asked.append(public.auth.as_given())
+    if public.render:
+        asked.append({"render": public.render})
     return fingerprint(asked)[:PAGE_RULES_CHARS]
 
 

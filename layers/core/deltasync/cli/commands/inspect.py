@@ -19,7 +19,7 @@ from deltasync.cli.terminal import paint, safe_line, safe_text, tell
 from deltasync.errors import InvalidRequest, SourceError
 
 if TYPE_CHECKING:
-    from deltasync.extract import Chunk
+    from deltasync.extract import Chunk, Explanation, ReadOptions
     from deltasync.fetch.port import Fetched
     from deltasync.model.request import Request
 
@@ -80,7 +80,6 @@ def execute(args: Namespace) -> Exit:
 
 def _inspect(request: "Request") -> _PageReport:
     from deltasync import extract
-    from deltasync.sync.source_config import page_options
 
     source = request.sources[0]
     try:
@@ -90,11 +89,7 @@ def _inspect(request: "Request") -> _PageReport:
             extract.check_mask(pattern)
     except ValueError as error:
         raise InvalidRequest(str(error)) from None
-    response = _fetch(request)
-    options = page_options(request, source)
-    found = extract.explain(
-        response.body, url=response.final_url, content_type=response.content_type, options=options
-    )
+    response, found = _read(request)
     return {
         "url": response.url,
         "title": found.document.title,
@@ -108,14 +103,19 @@ def _inspect(request: "Request") -> _PageReport:
     }
 
 
-def _fetch(request: "Request") -> "Fetched":
+def _read(request: "Request") -> "tuple[Fetched, Explanation]":
+    """Fetch and read the page as a sync would."""
     from deltasync.clock import Clock
     from deltasync.fetch.fetchers import FetcherRouter
     from deltasync.fetch.guard import AddressPolicy
     from deltasync.fetch.local import FileFetcher
     from deltasync.fetch.port import FetchSettings
+    from deltasync.fetch.render.browser import Browser
+    from deltasync.fetch.render.renderer import Renderer
     from deltasync.fetch.secrets import EnvSecrets
     from deltasync.fetch.source_request import source_request
+    from deltasync.sync.source_config import page_options
+    from deltasync.sync.stage import rendering
 
     source = request.sources[0]
     policy = AddressPolicy.from_env(os.environ).with_named(source.requested_urls)
@@ -125,15 +125,43 @@ def _fetch(request: "Request") -> "Fetched":
         clock=Clock(),
         requests_per_second=request.requests_per_second,
     )
+    options = page_options(request, source)
+    asked = source_request(source, source.url)
     if source.is_local:
-        return FileFetcher(source, settings.clock).get(source_request(source, source.url))
-    with FetcherRouter(settings) as fetcher:
-        response = fetcher.get(source_request(source, source.url))
-    if response.outcome != "content":
-        raise SourceError(
-            response.reason, f"the server has no page at {response.final_url}: check the URL"
-        )
-    return response
+        file = FileFetcher(source, settings.clock).get(asked)
+        return file, _explain(file, options)
+    with FetcherRouter(settings) as fetcher, Browser() as browser:
+        renderer = Renderer(browser, fetcher)
+        shell = renderer.fetch_shell(asked)
+        if shell.outcome != "content":
+            message = f"the server has no page at {shell.final_url}: check the URL"
+            raise SourceError(shell.reason, message)
+        if not rendering.renders_at_once(source, shell):
+            try:
+                return shell, _explain(shell, options)
+            except SourceError as error:
+                if not rendering.renders_after(error, source, shell):
+                    raise
+        page = rendering.render(renderer, source, asked, shell)
+    for failure in page.failed:
+        tell(f"deltasync: a request of the page failed: {safe_line(failure.label)}")
+    try:
+        return page, _explain(page, options)
+    except SourceError as error:
+        raise rendering.explained(error, page) from None
+
+
+def _explain(response: "Fetched", options: "ReadOptions") -> "Explanation":
+    from deltasync import extract
+    from deltasync.fetch.render.port import Rendered
+    from deltasync.sync.stage.extraction import read_response
+
+    if isinstance(response, Rendered) and response.api_descriptions:
+        document = read_response(response, options, want_links=False)
+        return extract.Explanation(document, "API description", "the page has a viewer for it", [])
+    return extract.explain(
+        response.body, url=response.final_url, content_type=response.content_type, options=options
+    )
 
 
 def _chunks_with_ids(url: str, chunks: "list[Chunk]") -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
-"""Detects stand-ins for the real page: a sign-in form, a bot challenge or a shell for scripts.
+"""Detects stand-ins for the real page: a sign-in form or a bot challenge.
 
 Each needs both a sign and an almost empty page. An article with a login box, or one about
-captchas, is none of them.
+captchas, is neither.
 """
 
 import re
@@ -12,7 +12,6 @@ from deltasync.extract.blocks import Block, Heading, collapse
 
 _MAX_BLOCKED_PAGE_CHARS = 700
 _MAX_FORM_CHARS = 200
-_MAX_SHELL_CHARS = 250
 _SIGN_IN = re.compile(
     r"\b(?:(?:sign|log)[ -]?(?:in|on)|authenticat\w+|anmeld\w+|connexion|iniciar sesión)\b", re.I
 )
@@ -29,19 +28,11 @@ _CHALLENGE_PARTS = ",".join(
     for word in ("captcha", "challenge", "turnstile")
     for attribute in ("id", "class", "src", "action")
 )
-_WAITING = re.compile(
-    r"\W*(?:loading|please wait|one moment)\b[\w ]{0,30}\W*$"
-    r"|.{0,120}\b(?:(?:enable|turn on|requires?|needs?|without) javascript"
-    r"|javascript (?:is|must be) (?:required|disabled|enabled|needed))",
-    re.IGNORECASE,
-)
-_MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#swagger-ui,app-root,redoc"
-_SCRIPTS = 'script:not([type*="json"])'
 
 
 def blocked_reason(tree: LexborHTMLParser, title: str, items: list[Block | Heading]) -> str | None:
     """Returns `sign_in` or `bot_challenge` for a page that is little more than that."""
-    text = _short_text(items, _MAX_BLOCKED_PAGE_CHARS)
+    text = short_text(items, _MAX_BLOCKED_PAGE_CHARS)
     if text is None:
         return None
     if _asks_to_sign_in(tree, title, text, items):
@@ -49,18 +40,6 @@ def blocked_reason(tree: LexborHTMLParser, title: str, items: list[Block | Headi
     if _is_bot_challenge(tree, title, text):
         return "bot_challenge"
     return None
-
-
-def is_script_shell(tree: LexborHTMLParser, items: list[Block | Heading]) -> bool:
-    """Whether the page is an empty frame that scripts would fill in."""
-    if _short_text(items, _MAX_SHELL_CHARS) is None or tree.css_first(_SCRIPTS) is None:
-        return False
-    if not items:
-        return True
-    paragraphs = [item.text for item in items if isinstance(item, Block)]
-    if paragraphs:
-        return all(map(_WAITING.match, paragraphs))
-    return any(not node.text().strip() for node in tree.css(_MOUNT_POINTS))
 
 
 def _is_bot_challenge(tree: LexborHTMLParser, title: str, text: str) -> bool:
@@ -103,7 +82,7 @@ def _has_sentence_outside_form(field: LexborNode, items: list[Block | Heading]) 
     return False
 
 
-def _short_text(items: list[Block | Heading], max_chars: int) -> str | None:
+def short_text(items: list[Block | Heading], max_chars: int) -> str | None:
     """Returns all the page's text, or None if it is over `max_chars` or has a code listing."""
     total = 0
     for item in items:

@@ -8,12 +8,12 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from deltasync.errors import TextLimitReached
 from deltasync.extract.blocks import Block, Heading
 from deltasync.extract.html import inline
-from deltasync.extract.html.blocked_pages import is_script_shell
 from deltasync.extract.html.boilerplate import BoilerplateRules, hint_for, is_title
 from deltasync.extract.html.handlers import HANDLERS
 from deltasync.extract.html.noscript import reveal_noscript
 from deltasync.extract.html.parsing import ancestors, contains_tag, outermost, tag_ids
 from deltasync.extract.html.pruning import prose_bytes
+from deltasync.extract.html.shells import is_script_shell
 from deltasync.extract.html.walker import Walker, WalkOptions, note_dropped
 from deltasync.extract.html.walks import walk_everything, walk_main, walk_selection, walk_visible
 from deltasync.extract.model import DroppedElement, ReadOptions
@@ -42,6 +42,7 @@ class HtmlContent(NamedTuple):
     roots: list[LexborNode]
     reason: str
     items: Items
+    is_from_noscript: bool = False
 
 
 class _Region(NamedTuple):
@@ -102,7 +103,8 @@ class HtmlReader:
             return content
         self._forget_all_but(noted)
         content = self._read_once(options)
-        return content._replace(reason=f"{content.reason}; its text is in <noscript>")
+        reason = f"{content.reason}; its text is in <noscript>"
+        return content._replace(reason=reason, is_from_noscript=True)
 
     def _read_once(self, options: ReadOptions) -> HtmlContent:
         if options.select:

@@ -6,10 +6,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from deltasync.errors import SourceError
 from deltasync.extract.blocks import ParsedBlocks
-from deltasync.extract.html.blocked_pages import blocked_reason, is_script_shell
+from deltasync.extract.html.blocked_pages import blocked_reason
 from deltasync.extract.html.emails import reveal_addresses
 from deltasync.extract.html.main_content import HtmlReader
 from deltasync.extract.html.parsing import describe, parse, tag_id
+from deltasync.extract.html.shells import is_placeholder, is_script_shell
 from deltasync.extract.html.struck import mark_struck_text
 from deltasync.extract.model import ReadOptions
 from deltasync.extract.raw_document import RawDocument
@@ -57,7 +58,8 @@ def read_html(raw: RawDocument) -> ParsedBlocks:
     page_items = reader.read_body() if needs_body else parsed.items
     parsed.gate = blocked_reason(tree, parsed.title, page_items)
     parsed.is_link_only = not parsed.items and tree.css_first(_META_REFRESH) is not None
-    if not parsed.gate:
+    has_fallback = content.is_from_noscript and bool(parsed.items)
+    if not parsed.gate and not has_fallback:
         _check_has_text(tree, parsed, options)
     if raw.want_explanation:
         parsed.main = ", ".join(map(describe, content.roots[:_MAX_ROOTS_DESCRIBED]))
@@ -93,17 +95,17 @@ def _link_targets(tree: LexborHTMLParser) -> list[str]:
 
 
 def _check_has_text(tree: LexborHTMLParser, parsed: ParsedBlocks, options: ReadOptions) -> None:
-    """Raises SourceError if `select` found no text, or if the page needs scripts to show any."""
-    if options.select:
-        if not parsed.items:
-            raise SourceError(
-                "select_no_match",
-                f"`select` ({', '.join(options.select)}) matches no text on the page: "
-                "see what the page holds now with `deltasync inspect`",
-            )
-    elif not parsed.is_link_only and is_script_shell(tree, parsed.items):
+    """Raises SourceError if `select` found no text, or if the page needs scripts to show its own."""
+    if options.select and not parsed.items:
+        raise SourceError(
+            "select_no_match",
+            f"`select` ({', '.join(options.select)}) matches no text on the page: "
+            "see what the page holds now with `deltasync inspect`, with --render if scripts write it",
+        )
+    needs_scripts = is_placeholder if options.select else is_script_shell
+    if not parsed.is_link_only and needs_scripts(tree, parsed.items):
         raise SourceError(
             "needs_scripts",
-            "the page is an empty shell that scripts fill in, and scripts are not run: "
-            "use a prerendered or Markdown version of it, or the data that it loads",
+            "the page is a shell that scripts fill in: run them with --render (`render` in a source), "
+            "or name the part that is there with `select`",
         )

@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from deltasync.clock import timestamp
 from deltasync.errors import CursorGap, InvalidRequest, NotFound
 from deltasync.identity import canonical
+from deltasync.identity.routes import route_of, without_route
 from deltasync.log import table_keys
 from deltasync.log.commit import CommitRecord, read_commits
 from deltasync.log.objects import digest_of
@@ -94,10 +95,12 @@ class LogQueries:
         """Read the rows of one page or record, oldest first."""
         query, bookmark = resume(query)
         head, end = self._span(bookmark, None)
-        subjects = [query.url] if query.url else _section_paths(query.key or "")
         start = bookmark.position if bookmark else (0, 0)
 
         def read(state: State) -> tuple[list[Row], Position | None]:
+            subjects = (
+                [_page_url(state, query.url)] if query.url else _section_paths(query.key or "")
+            )
             histories = [self._history(state, subject, start, end) for subject in subjects]
             merged = heapq.merge(*histories, key=lambda row: (row.cursor, row.seq))
             return cut(((row, True) for row in merged), query)
@@ -192,6 +195,15 @@ class LogQueries:
             cursor, seq = max((first_cursor, first_seq), start)
             rows = self._reader.rows(self._reader.commit(cursor), seq)
             yield from islice(rows, max(0, first_seq + count - seq))
+
+
+def _page_url(state: State, url: str) -> str:
+    """Return the URL under which a page's rows are: without its hash route, unless that was rendered."""
+    if not route_of(url):
+        return url
+    prefix = table_keys.history_prefix(url)
+    first_key, _ = next(iter(state.index.items(prefix)), ("", 0))
+    return url if first_key.startswith(prefix) else without_route(url)
 
 
 def _section_paths(key: str) -> list[str]:

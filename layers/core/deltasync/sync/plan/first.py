@@ -1,6 +1,7 @@
 """A run's first plan: from its request, or from where a failed run of the same work got to."""
 
 from deltasync.errors import MissingObject, NotFound
+from deltasync.identity.routes import without_route
 from deltasync.log.last_checked import last_check
 from deltasync.log.runs import Run, load_run
 from deltasync.sync.leased_run import LeasedRun
@@ -37,11 +38,11 @@ def _outdated_positions(leased: LeasedRun) -> list[int]:
 
 def _add_first_tasks(plan: Plan, leased: LeasedRun, position: int) -> None:
     source = leased.sources[position]
-    only = leased.settings.only
+    only = [url if source.render else without_route(url) for url in leased.settings.only]
     if not source.lists_pages:
         plan.pending.append(Task("records" if source.records else "page", position, source.url))
     elif only:
-        plan.sites[str(position)] = Site("only", complete=False, seen=list(only))
+        plan.sites[str(position)] = Site("only", complete=False, seen=only)
         plan.pending += [Task("listed", position, url) for url in dict.fromkeys(only)]
     elif source.discover == "crawl":
         plan.sites[str(position)] = Site("crawl", seen=[source.url])

@@ -9,8 +9,10 @@ from typing import TypeVar
 from deltasync import extract
 from deltasync.errors import OutOfTime
 from deltasync.fetch.deadlines import BatchDeadline
+from deltasync.fetch.fetchers import FetcherRouter
 from deltasync.fetch.local import FileFetcher
 from deltasync.fetch.port import Fetcher
+from deltasync.fetch.render.renderer import Renderer
 from deltasync.log.lease import Lease
 from deltasync.log.runs import load_run
 from deltasync.sync.env import Env
@@ -22,6 +24,7 @@ from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
 from deltasync.sync.stage.local import FileChecker, stage_local_listing
 from deltasync.sync.stage.page import PageCheck, PageChecker
+from deltasync.sync.stage.rendering import failure_notices
 from deltasync.sync.staged_objects import pack_names
 
 T = TypeVar("T")
@@ -45,7 +48,11 @@ def stage(env: Env, run_id: str, batch: str, time_left_s: float | None = None) -
 
 
 def _stage_pages(
-    leased: LeasedRun, batch: Batch, fetcher: Fetcher, result: BatchResult, deadline: BatchDeadline
+    leased: LeasedRun,
+    batch: Batch,
+    fetcher: FetcherRouter,
+    result: BatchResult,
+    deadline: BatchDeadline,
 ) -> None:
     """Check the batch's pages, many at a time."""
     tasks = [task for task in batch.tasks if task.kind not in ("listing", "records")]
@@ -73,12 +80,16 @@ def _stage_pages(
             if task.kind in CRAWLED:
                 links.add(task, observation, check.links)
     result.findings += links.findings()
+    result.notices += failure_notices(result.observations)
     result.packs = pack_names(packs)
 
 
-def _page_checker(leased: LeasedRun, batch: Batch, fetcher: Fetcher) -> Callable[[Task], PageCheck]:
+def _page_checker(
+    leased: LeasedRun, batch: Batch, fetcher: FetcherRouter
+) -> Callable[[Task], PageCheck]:
     """Return what checks a page: on the disk if its source is local, and otherwise through `fetcher`."""
-    web = PageChecker(leased, batch, fetcher)
+    browser = leased.env.browser
+    web = PageChecker(leased, batch, fetcher, Renderer(browser, fetcher) if browser else None)
     local = {
         position: FileChecker(leased, batch, leased.sources[position])
         for position in {task.source for task in batch.tasks}

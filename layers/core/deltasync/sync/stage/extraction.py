@@ -1,11 +1,13 @@
 """Extracting a fetched page. This is the part of a check that may run in another process."""
 
 from concurrent.futures import BrokenExecutor, Executor
+from functools import partial
 from typing import Any, NamedTuple
 
 from deltasync import extract
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched
+from deltasync.fetch.render.port import Rendered
 from deltasync.identity.ids import identify
 from deltasync.sync.likeness import likeness, template
 
@@ -43,13 +45,7 @@ def extract_page(
     response: Fetched, options: extract.ReadOptions, want_links: bool
 ) -> ExtractedPage:
     """Cut a response into chunks, and identify them. Raises SourceError."""
-    document = extract.read_document(
-        response.body,
-        url=response.final_url,
-        content_type=response.content_type,
-        options=options,
-        want_links=want_links,
-    )
+    document = read_response(response, options, want_links)
     texts = [chunk.text for chunk in document.chunks]
     first_headings = document.chunks[0].headings if document.chunks else ()
     return ExtractedPage(
@@ -62,3 +58,29 @@ def extract_page(
         template=template(texts, response.url, document.title, first_headings),
         chars=sum(map(len, texts)),
     )
+
+
+def read_response(
+    response: Fetched, options: extract.ReadOptions, want_links: bool
+) -> extract.Document:
+    """Read a response's body. A rendered page also gives its hash routes and its API descriptions."""
+    read = partial(extract.read_document, url=response.final_url, options=options)
+    read_body = partial(
+        read, response.body, content_type=response.content_type, want_links=want_links
+    )
+    if not isinstance(response, Rendered):
+        return read_body()
+    try:
+        document = read_body()
+    except SourceError as error:
+        was_only_a_viewer = response.api_descriptions and error.reason in ("empty", "needs_scripts")
+        if not was_only_a_viewer:
+            raise
+        document = extract.Document("openapi", title="", chunks=[])
+    for body in response.api_descriptions:
+        is_json = body.startswith(b"{")
+        description = read(body, content_type="application/json" if is_json else "application/yaml")
+        document.title = document.title or description.title
+        document.chunks += description.chunks
+    document.links = list(dict.fromkeys([*document.links, *response.routes]))
+    return document

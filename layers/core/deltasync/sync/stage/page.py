@@ -1,13 +1,12 @@
 """Checking one page against the state, in the cheapest way that settles it: lastmod, validators, bytes, chunks."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from hashlib import sha256
+from functools import partial
 
-from deltasync.discover.scope import Scope, refuse_diversion
 from deltasync.errors import SourceError
 from deltasync.extract import ReadOptions
 from deltasync.fetch.port import Fetched, Fetcher, FetchRequest, Validators
+from deltasync.fetch.render.renderer import Renderer
 from deltasync.fetch.source_request import source_request
 from deltasync.identity.sessions import clean_url
 from deltasync.log.state import DocumentState, PageSeen
@@ -24,12 +23,12 @@ from deltasync.sync.observations import (
 from deltasync.sync.page_options import former_options, options_for_page
 from deltasync.sync.refetch import RefetchSchedule, is_due
 from deltasync.sync.source_config import page_rules_fingerprint, request_fingerprint
+from deltasync.sync.stage import rendering
 from deltasync.sync.stage.cut_off import vet_ending
 from deltasync.sync.stage.extraction import ExtractedPage, extract_or_fail
+from deltasync.sync.stage.redirected import RedirectJudge, refuse_gate
 from deltasync.sync.stage.reread import NewReading, is_reread, stored_passages
-
-BODY_HASH_CHARS = 24
-_GATES = {"sign_in": "a sign-in form", "bot_challenge": "a challenge for bots"}
+from deltasync.sync.stage.seen import body_hash, page_seen
 
 
 @dataclass(slots=True)
@@ -43,30 +42,62 @@ class PageCheck:
 class PageChecker:
     """Checks the pages of one batch, from many threads at once."""
 
-    def __init__(self, leased: LeasedRun, batch: Batch, fetcher: Fetcher) -> None:
+    def __init__(
+        self, leased: LeasedRun, batch: Batch, fetcher: Fetcher, renderer: Renderer | None = None
+    ) -> None:
         self._leased = leased
         self._batch = batch
         self._fetcher = fetcher
         self._sources = leased.sources
         self._state = leased.state
         self._schedule = RefetchSchedule(leased, batch.refetched)
-        self._scopes = {
-            int(position): Scope(self._sources[int(position)], root)
-            for position, root in batch.roots.items()
-        }
+        self._renderer = renderer
+        self._redirects = RedirectJudge(leased, batch, partial(self._extract, want_links=False))
 
     def check(self, task: Task) -> PageCheck:
         """Find out what a page is now. Raises OutOfTime and the store's errors; a page's own failure is an answer."""
         if self._lastmod_suffices(task):
             return PageCheck(_observation(task, task.url, "same"))
         try:
-            response = self._fetcher.get(self._fetch_request(task))
-            response = replace(response, url=self._page_url(task, response.url))
-            check = self._compare(task, response)
-            self._refuse_diverted_start(task, response)
+            if self._renderer and self._sources[task.source].render:
+                return self._check_with_scripts(task, self._renderer)
+            return self._judge(task, self._fetcher.get(self._fetch_request(task)))
         except SourceError as error:
             return self._failed(task, error)
+
+    def _judge(self, task: Task, response: Fetched) -> PageCheck:
+        response = replace(response, url=self._page_url(task, response.url))
+        check = self._compare(task, response)
+        self._redirects.refuse_diverted_start(task, response)
         check.final_url = response.final_url
+        return check
+
+    def _check_with_scripts(self, task: Task, renderer: Renderer) -> PageCheck:
+        """Check a page of a source that has `render`. A rendered page has no validators, so gets no 304."""
+        source = self._sources[task.source]
+        request = self._fetch_request(task)
+        shell = renderer.fetch_shell(request)
+        if not rendering.renders_at_once(source, shell) or self._redirects.left_scope(task, shell):
+            try:
+                return self._judge(task, shell)
+            except SourceError as error:
+                if not rendering.renders_after(error, source, shell):
+                    raise
+        force = self._leased.settings.force
+        vet_ending(shell, body_hash(shell), None, force)
+        page = rendering.render(renderer, source, request, shell)
+        try:
+            check = self._judge(task, page)
+        except SourceError as error:
+            raise rendering.explained(error, page) from None
+        assert isinstance(check.observation, PageObservation)
+        old = self._state.document(check.observation.url)
+        reading = rendering.RenderedReading(page, check.observation, check.texts, old)
+        if reading.is_gone():
+            return PageCheck(_observation(task, check.observation.url, "gone"))
+        if not force:
+            reading.refuse_if_incomplete()
+        reading.remember()
         return check
 
     def _lastmod_suffices(self, task: Task) -> bool:
@@ -127,12 +158,12 @@ class PageChecker:
         return options_for_page(self._leased, self._sources[task.source], document)
 
     def _compare(self, task: Task, response: Fetched) -> PageCheck:
-        if self._left_scope(task, response):
-            self._refuse_gate_outside(task, response)
+        if self._redirects.left_scope(task, response):
+            self._redirects.refuse_gate_outside(task, response)
             return PageCheck(_observation(task, response.url, "left"))
         if response.refreshed:
-            self._refuse_refresh_to_nothing(response)
-            if self._only_points_on(task, response):
+            self._redirects.refuse_refresh_to_nothing(response)
+            if self._redirects.only_points_on(task, response):
                 return PageCheck(_observation(task, response.url, "left"), response.final_url)
         if response.outcome == "gone":
             return PageCheck(_observation(task, response.url, "gone"))
@@ -145,7 +176,7 @@ class PageChecker:
                 raise SourceError(response.reason, message)
             return PageCheck(_observation(task, response.url, "same"), trusted.get("links"))
 
-        body = _body_hash(response)
+        body = body_hash(response)
         unclosed = vet_ending(response, body, document, self._leased.settings.force)
         check = self._compare_body(task, response, body, document)
         observation = check.observation
@@ -166,7 +197,9 @@ class PageChecker:
         if trusted and trusted["body"] == body:
             observation = _observation(task, response.url, "same")
             links = trusted.get("links")
-            observation.seen = _seen(response, trusted["reading"], body, trusted.get("gate"), links)
+            observation.seen = page_seen(
+                response, trusted["reading"], body, trusted.get("gate"), links
+            )
             return PageCheck(observation, links)
         return self._read(task, response, body, document)
 
@@ -176,9 +209,9 @@ class PageChecker:
         """Extract a page, and stage the chunks that the state lacks."""
         options = self._options(task, old)
         page = self._extract(response, options, want_links=task.kind in CRAWLED)
-        _refuse_gate(page.gate, response, old, has_text=bool(page.chunks))
+        refuse_gate(page.gate, response, old, has_text=bool(page.chunks))
         observation = _observation(task, response.url, "read")
-        observation.seen = _seen(
+        observation.seen = page_seen(
             response, page_rules_fingerprint(options), body, page.gate, page.links
         )
 
@@ -202,58 +235,13 @@ class PageChecker:
                 former_options=former_options(self._leased, old, options),
                 former_chunks=lambda: stored_passages(self._state, old),
                 extract_with=lambda former: self._extract(response, former, want_links=False),
-                fetch_body_hash=lambda: _body_hash(self._fetcher.get(self._fetch_request(task))),
+                fetch_body_hash=lambda: body_hash(self._fetcher.get(self._fetch_request(task))),
             )
             observation.reread = is_reread(old, reading)
         return PageCheck(observation, page.links, texts=StagedTexts(title=page.title, chunks=fresh))
 
     def _extract(self, response: Fetched, options: ReadOptions, want_links: bool) -> ExtractedPage:
         return extract_or_fail(self._leased.env.readers, response, options, want_links)
-
-    def _left_scope(self, task: Task, response: Fetched) -> bool:
-        scope = self._scopes.get(task.source)
-        if scope is None or task.kind != "link" or response.url == task.url:
-            return False
-        return not scope.allows(response.url)
-
-    def _refuse_refresh_to_nothing(self, response: Fetched) -> None:
-        """Raise SourceError if a known page refreshes to a 404, which is how some sites show an error."""
-        is_known = self._state.document(response.url) is not None
-        if response.outcome == "gone" and is_known and not self._leased.settings.force:
-            problem = f"it now refreshes to {response.final_url}, where {response.summary}"
-            fix = "if the page is gone, sync with `force`"
-            raise SourceError("bad_redirect", f"{problem}: {fix}", transient=True)
-
-    def _only_points_on(self, task: Task, response: Fetched) -> bool:
-        """Tell whether a crawl should take a refresh for a link, so that it has the target under one URL only.
-
-        A known page must have moved there. Otherwise the target counts as its new text, which the guards judge.
-        """
-        if task.kind != "link" or response.outcome != "content":
-            return False
-        document = self._state.document(response.url)
-        if document is None or not document.chunks:
-            return True
-        target = self._extract(response, self._options(task, document), want_links=False)
-        had = document.content_hashes()
-        moved = had.intersection(digest for _, digest in target.identities)
-        return len(moved) * 2 >= len(had)
-
-    def _refuse_gate_outside(self, task: Task, response: Fetched) -> None:
-        """A known page that leads to a sign-in form has not left, however permanent the redirect claims to be."""
-        if response.body and self._state.document(task.url):
-            gate = None
-            with suppress(SourceError):
-                gate = self._extract(response, ReadOptions(), want_links=False).gate
-            _refuse_gate(gate, response, None)
-
-    def _refuse_diverted_start(self, task: Task, response: Fetched) -> None:
-        """A start page that has always led to its own site, and now leads elsewhere, is taken for an outage."""
-        if task.kind == "start" and response.redirected:
-            from deltasync.sync.stage.listing import previous_discovery
-
-            if previous_discovery(self._leased, self._sources[task.source]).at_home:
-                refuse_diversion(response)
 
     def _failed(self, task: Task, error: SourceError) -> PageCheck:
         document = self._state.document(task.url)
@@ -279,39 +267,3 @@ class PageChecker:
 
 def _observation(task: Task, url: str, status: PageStatus) -> PageObservation:
     return PageObservation(task.kind, task.source, task.url, url, status, hint=task.hint)
-
-
-def _body_hash(response: Fetched) -> str:
-    """Hash all that extraction depends on, but for its options."""
-    context = f"{response.content_type}\0{response.final_url}\0".encode()
-    return sha256(context + response.body).hexdigest()[:BODY_HASH_CHARS]
-
-
-def _seen(
-    response: Fetched, rules: str, body: str, gate: str | None, links: str | None
-) -> PageSeen:
-    seen = PageSeen(reading=rules, body=body)
-    etag, last_modified = response.validators
-    if etag is not None:
-        seen["etag"] = etag
-    if last_modified is not None:
-        seen["last_modified"] = last_modified
-    if gate is not None:
-        seen["gate"] = gate
-    if links is not None:
-        seen["links"] = links
-    return seen
-
-
-def _refuse_gate(
-    gate: str | None, response: Fetched, old: DocumentState | None, has_text: bool = True
-) -> None:
-    """A sign-in page is content only for whoever asks for it by its own URL, and has never had anything else there."""
-    if gate is None:
-        return
-    was_always_this = old is None or old.seen.get("gate") == gate
-    if gate == "sign_in" and has_text and was_always_this and not response.redirected:
-        return
-    raise SourceError(
-        gate, f"{_GATES[gate]} stands in place of the page: send credentials in `headers`"
-    )
