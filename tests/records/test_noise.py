@@ -125,3 +125,8 @@ def test_a_field_that_never_was_gets_a_notice_on_every_run(site, engine, option)
         assert (run.holds, notice.kind) == ([], "unknown_field")
         assert "'prise'" in notice.message and "'price'" in notice.message
     assert site.hits[-1][1] == 304
+
+
+def test_a_header_that_lacks_a_watched_column_fails_with_the_nearest_name(site, engine):
+    run = engine.sync(keyed(site.put("/d", "id,Unit Price,name\n1,5,A\n"), watch=["price"]))
+    assert "the nearest is 'Unit Price'" in run.result.failures[0].message

@@ -9,6 +9,7 @@ from deltasync.model.records import Records
 from deltasync.records.column_memory import MAX_NAMES, fold
 from deltasync.records.content import RecordContent
 from deltasync.records.errors import excerpt, malformed
+from deltasync.records.paths import nearest_name
 
 # A row's number in its file, and its cells.
 NumberedCells = tuple[int, list[str]]
@@ -111,4 +112,7 @@ def _check_names(names: list[str], options: Records) -> None:
     for name in (*options.key, *options.watch, *options.status):
         comes_from_join = f"{name}.".startswith(join_prefixes)
         if name not in names and not comes_from_join:
-            raise malformed(f"there is no column {name!r}: the header has {excerpt(names)}")
+            found = (
+                f"the header has {excerpt(names)}, and the nearest is {nearest_name(name, names)!r}"
+            )
+            raise malformed(f"there is no column {name!r}: {found}")

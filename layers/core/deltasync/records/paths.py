@@ -1,6 +1,10 @@
 """Dotted paths, such as `address.city`, by which a source's options name fields."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
+
+MAX_SUGGESTED_CHARS = 200
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -25,6 +29,15 @@ def value_at(value: Any, path: str) -> Any:
 def ancestors(*paths: str) -> list[str]:
     """Return the paths above the given ones. For `a.b.c`, they are `a` and `a.b`."""
     return [path[:end] for path in paths for end, char in enumerate(path) if char == "."]
+
+
+def nearest_name(path: str, names: Iterable[str]) -> str:
+    """Return the name that is most like a path which was not found, however little that is."""
+    by_lowercase = {
+        name.lower(): name for name in sorted(names) if len(name) <= MAX_SUGGESTED_CHARS
+    }
+    nearest = get_close_matches(path.lower(), by_lowercase, n=1, cutoff=0)
+    return by_lowercase[nearest[0]] if nearest else ""
 
 
 def _value_in_array(items: list[Any], path: str) -> Any:

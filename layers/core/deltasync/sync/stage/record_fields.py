@@ -1,7 +1,7 @@
 """Noticing and reporting that no record has a field which the options name, so that no watch is blind in silence."""
 
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from itertools import chain
 from typing import Any
 
 from deltasync.delta.comparison import Comparison
@@ -11,6 +11,7 @@ from deltasync.model.records import GROUP_FIELD, Records
 from deltasync.records.bad_rows import BadRow, LocatedRow
 from deltasync.records.canonical import parse_record
 from deltasync.records.column_memory import ColumnMemory
+from deltasync.records.paths import nearest_name
 from deltasync.records.record import Record
 from deltasync.sync.messages import StagedNotice
 from deltasync.sync.observations import RecordSetObservation
@@ -29,19 +30,21 @@ class FieldSearch:
         self._names: set[str] = set()
 
     def through(self, rows: Iterable[LocatedRow]) -> Iterator[LocatedRow]:
-        """Yield the rows. Once all fields are found, the rest pass unseen."""
+        """Return the rows. Once all fields are found, the rest pass at no cost."""
         rows = iter(rows)
+        return chain(self._until_all_found(rows), rows)
+
+    def missing(self) -> dict[str, str]:
+        """Return the fields that no record had, each with the nearest name that one did."""
+        return {path: nearest_name(path, self._names) for path in self._not_found}
+
+    def _until_all_found(self, rows: Iterator[LocatedRow]) -> Iterator[LocatedRow]:
         for place, row in rows:
             if not isinstance(row, BadRow):
                 self._look_at(row)
             yield place, row
             if self._count and not self._not_found:
-                break
-        yield from rows
-
-    def missing(self) -> dict[str, str]:
-        """Return the fields that no record had, each with the nearest name that one did."""
-        return {path: self._nearest(path) for path in self._not_found}
+                return
 
     def _look_at(self, record: Record) -> None:
         if not self._count:  # The header is known only once a record has been read.
@@ -51,11 +54,6 @@ class FieldSearch:
         self._not_found = [path for path in self._not_found if not _has(record, path)]
         if self._not_found and self._count <= SAMPLED_RECORDS:
             self._names.update(map(".".join, fields_of(record)))
-
-    def _nearest(self, path: str) -> str:
-        by_lowercase = {name.lower(): name for name in sorted(self._names)}
-        nearest = get_close_matches(path.lower(), by_lowercase, n=1, cutoff=0)
-        return by_lowercase[nearest[0]][:200] if nearest else ""
 
 
 def field_notices(

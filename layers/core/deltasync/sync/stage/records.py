@@ -102,7 +102,7 @@ class _RecordStager:
             self._columns,
             url=response.final_url,
         )
-        observation = self._compare(self._counted(file))
+        observation = self._compare(self._counted(file) if self._options.total else file)
         # While a skipped row stands for a record, every run reads the file and reports that row.
         if any(response.validators) and not self._is_behind:
             observation.seen["file"] = RecordFileSeen(
