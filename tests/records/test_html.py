@@ -65,6 +65,11 @@ def test_columns_of_one_name_are_told_apart(read):
     assert record == {"id": "1", "name": "Alder", "name 2": "Ltd"}
 
 
+def test_a_row_that_is_merged_as_its_header_is_stays_a_record(read):
+    page = table("<tr><td colspan=2>id<td colspan=2>a<td>b<tr><td colspan=2>1<td colspan=2>x<td>")
+    assert [record["id"] for record in read(page, format="html")] == ["1"]
+
+
 def test_a_header_goes_as_deep_as_the_cell_of_its_key(read):
     page = table("<tr><td rowspan=2>id<td>Fee<tr><td>(net)<tr><td>1<td>5")
     assert read(page, format="html") == [{"id": "1", "Fee (net)": "5"}]

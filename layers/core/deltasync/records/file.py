@@ -103,11 +103,8 @@ class RecordFile:
         )
         # A binary format may be a ZIP itself, as a workbook is. `member` is then its sheet.
         names_an_xml_part = (options.member or "").lower().endswith(".xml")
-        if (
-            options.format in (None, "workbook")
-            and not names_an_xml_part
-            and binary_format(content)
-        ):
+        may_be_binary = options.format in (None, "workbook") and not names_an_xml_part
+        if may_be_binary and binary_format(content):
             return replace(content, path=options.member)
         return replace(content, open_bytes=unpack(self._body, options.member))
 

@@ -63,9 +63,8 @@ def find_grid(rows: Iterable[GridRow], options: Records) -> HeadedGrid | None:
     if _has_repeats(names) and start and top[start - 1].from_left:
         names = _under_groups(names, top[start - 1])
     header_rows = [row.cells for row in top[start:end]]
-    return HeadedGrid(
-        names, (row for row in chain(top[end:], rows) if row.cells not in header_rows)
-    )
+    body = (row for row in chain(top[end:], rows) if row.cells not in header_rows)
+    return HeadedGrid(names, body)
 
 
 def grid_records(
@@ -129,7 +128,8 @@ def _continues(upper: GridRow, lower: GridRow, options: Records) -> bool:
     filled = {column for column, cell in enumerate(lower.cells) if cell}
     own = filled - lower.from_above
     has_plain_column = any(cell for column, cell in enumerate(upper.cells) if column not in grouped)
-    return own <= grouped and has_plain_column
+    divides_a_group = not upper.from_left.isdisjoint(own - lower.from_left)
+    return own <= grouped and has_plain_column and divides_a_group
 
 
 def _names(rows: list[GridRow], options: Records) -> list[str]:

@@ -36,9 +36,8 @@ def table_records(
         elif len(cells) != width and not is_ragged:
             problem = width_problem(cells, names, options)
         if problem:
-            keys = possible_keys(
-                header.fitted(cells) if is_ragged else cells, names, header.key_fields
-            )
+            shown = header.fitted(cells) if is_ragged else cells
+            keys = possible_keys(shown, names, header.key_fields)
             yield place, BadRow(f"{place} {problem}", keys)
             continue
         fitted = cells if len(cells) == width else header.fitted(cells)
