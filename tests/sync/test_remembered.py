@@ -1,5 +1,6 @@
 """Checking sources again as the stream remembers them."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -164,6 +165,30 @@ def test_a_repair_does_not_bring_back_options_that_may_be_outdated(engine, docs)
     repair(engine.env, "default")
     with pytest.raises(InvalidRequest, match="docs: its options are not remembered"):
         bare(engine)
+
+
+def test_a_bare_sync_of_many_sources_leaves_their_options_to_a_repair(engine, site, docs):
+    long = [docs | {"name": name, "mask": ["x" * 100] * 50} for name in "ab"]
+    engine.sync(long[0])
+    engine.sync(long[1])
+    site.put("/a", page(A="New pears."))
+    bare(engine)
+    lose_state(engine)
+    repair(engine.env, "default")
+    assert list(options_of(engine).values()) == long
+
+
+@pytest.mark.parametrize("was_trusted", [True, False])
+def test_a_repair_keeps_who_may_reach_a_private_host(tmp_path, site, docs, was_trusted):
+    with Client(tmp_path, allow_named_hosts=was_trusted) as first:
+        first.sync(docs)
+    site.put("/a", page(A="New pears."))
+    with Client(tmp_path, allow_named_hosts=True) as user:
+        user.sync()
+        shutil.rmtree(tmp_path / "streams/default/state")
+        assert user.repair().rebuilt
+        reasons = [failure.reason for failure in user.sync({"name": "docs"}).failures]
+    assert reasons == ([] if was_trusted else ["address_refused"])
 
 
 def test_options_survive_a_backup(tmp_path, site, docs):

@@ -212,6 +212,11 @@ def _sources(args: Namespace) -> list[dict[str, Any]]:
     for word, url in zip(args.urls, urls, strict=True):
         if url != word:
             refuse_source_file(word)
+        elif ":" not in word:
+            raise InvalidRequest(
+                f"{word.partition('?')[0]!r} is no file or folder here, and no URL starting with http:// or https://. "
+                "For a source that the stream remembers, put --name before it"
+            )
     page_options = _page_options(args)
     names_a_remembered_source = page_options.keys() == {"name"} and args.file is None
     if not urls and not site_urls and not names_a_remembered_source:

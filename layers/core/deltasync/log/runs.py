@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from deltasync.clock import timestamp
 from deltasync.errors import InvalidRequest, NotFound, StoreDamaged
@@ -27,6 +27,10 @@ LISTED = 100  # failures, holds, notices and discoveries in one result
 LISTED_BYTES = 48_000  # of each list, so that a receipt fits an item and a workflow's payload
 _TOKEN = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){1,2}")  # `_Offsets`; older ones lack the last
 
+# trusted:  the sources that the request gave in full came from a caller who may name private hosts
+# recalled: it gave none in full, and so changed no source's options
+SetUp = Literal["trusted", "recalled"]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -35,6 +39,7 @@ class Run:
     request: str  # the staged request's hash
     work: str  # the work fingerprint of its request
     repeat: str | None = None  # the request as JSON, if it is short and holds no credential
+    set_up: SetUp | None = None  # for `repair`
     epoch: int | None = None  # set, with the base, when the lease is taken
     base_cursor: int = 0
     base_state: str | None = None

@@ -7,7 +7,7 @@ from deltasync.errors import ConditionFailed, InvalidRequest, KeyConflict, Store
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import Head, read_head
-from deltasync.log.runs import RUN, Run, load_run
+from deltasync.log.runs import RUN, Run, SetUp, load_run
 from deltasync.log.state import to_value
 from deltasync.model.request import ZOMBIE_AFTER_S, Request
 from deltasync.model.result import Result
@@ -84,7 +84,12 @@ def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
         check_runnable(request, reads_files=env.reads_files)
     staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
     run = Run(
-        run_id, env.store.clock.now_ms(), staged, work_fingerprint(request), short_form(request)
+        run_id,
+        env.store.clock.now_ms(),
+        staged,
+        work_fingerprint(request),
+        short_form(request),
+        _set_up(env, asked),
     )
     create_run = Write(RUN + run_id, to_value(run), {"run_id": None})
     try:
@@ -94,6 +99,14 @@ def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
             raise
         return load_run(env.store, run_id)  # A retry met its own write.
     return run
+
+
+def _set_up(env: Env, asked: Request) -> SetUp | None:
+    """Trust is noted so that an agent cannot leave a private URL in the stream for its user's next bare sync."""
+    if not asked.sources:
+        return "recalled"
+    is_replay = asked.as_of is not None
+    return "trusted" if env.trusts_caller and not is_replay else None
 
 
 def check_runnable(request: Request, *, reads_files: bool = False) -> None:

@@ -7,7 +7,7 @@ from deltasync.cli.options import add_row_format, connect
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("url", nargs="?", metavar="URL", help="a page's URL")
+    parser.add_argument("url", nargs="?", metavar="URL", help="a page's URL, or a file's path")
     parser.add_argument(
         "--key",
         metavar="K",
@@ -17,9 +17,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> Exit:
+    from deltasync.cli.paths import as_url
     from deltasync.cli.rows import describe_changes, print_rows
 
     with connect(args) as client:
-        rows = client.history(args.url, key=args.key)
+        rows = client.history(args.url and as_url(args.url), key=args.key)
         print_rows(rows, args.format, lambda rows: describe_changes(rows, client.chunk))
     return Exit.DONE

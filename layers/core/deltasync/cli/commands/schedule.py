@@ -135,7 +135,7 @@ def _describe(entry: _ScheduleEntry) -> str:
         entry["name"],
         entry["stream"],
         f"{entry['expression']} {entry['timezone']}",
-        f"sources: {entry['sources']:,}",
+        f"sources: {entry['sources']:,}" if entry["sources"] else "sources: as remembered",
         f"last run: {entry['outcome'] or 'none'}",
         f"checked: {entry['checkedAt'] or 'never'}",
     ]

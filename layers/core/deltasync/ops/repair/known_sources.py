@@ -39,16 +39,27 @@ def sources_from_runs(
                 methods.setdefault(discovery.source, discovery.method)
         outdated = {hold.source for hold in result.held if hold.reason == "outdated"}
         for name, entry in _sources_of(run).items():
-            if name not in outdated:
-                sources.setdefault(
-                    name, entry if options_are_certain else replace(entry, options=None)
-                )
-        if _changed_state_in_unknown_ways(run):
+            if name in outdated:
+                continue
+            if name in sources:
+                _add_earlier(sources[name], entry)
+            else:
+                sources[name] = entry if options_are_certain else replace(entry, options=None)
+        if _may_have_set_up_unknown_sources(run):
             options_are_certain = False
     for name, entry in sources.items():
         if entry.config:
             entry.method = methods.get(name)
     return sources
+
+
+def _add_earlier(latest: SourceState, earlier: SourceState) -> None:
+    """Take from an earlier run what a source keeps through later ones."""
+    if not latest.config or not earlier.config:
+        return
+    latest.order = earlier.order
+    if earlier.trusted and earlier.config == latest.config:
+        latest.trusted = True
 
 
 def _was_applied(result: Result) -> bool:
@@ -59,9 +70,11 @@ def _was_applied(result: Result) -> bool:
     )
 
 
-def _changed_state_in_unknown_ways(run: Run) -> bool:
-    """A run that left the state as it was has given up its `base_state` along with its request."""
-    return run.repeat is None and run.base_state is not None and run.work != REPAIR_WORK
+def _may_have_set_up_unknown_sources(run: Run) -> bool:
+    """Tell whether a run may have set up sources, and kept no request that says how."""
+    changed_state = run.base_state is not None  # A quiet run gives that up with its request.
+    sets_up_nothing = run.work == REPAIR_WORK or run.set_up == "recalled"
+    return run.repeat is None and changed_state and not sets_up_nothing
 
 
 def _sources_of(run: Run) -> dict[str, SourceState]:
@@ -74,6 +87,7 @@ def _sources_of(run: Run) -> dict[str, SourceState]:
                 source.label: SourceState(configured_ms=run.accepted_ms)
                 for source in request.sources
             }
+        recalled = set(request.remembered)
         return {
             source.label: SourceState(
                 url=source.url,
@@ -82,6 +96,7 @@ def _sources_of(run: Run) -> dict[str, SourceState]:
                 reading=stored_page_options(page_options(request, source)),
                 options=options_to_remember(request, source),
                 order=[run.accepted_ms, position],
+                trusted=run.set_up == "trusted" and source.label not in recalled,
             )
             for position, source in enumerate(request.sources)
         }

@@ -68,9 +68,7 @@ def _note_setup(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome) -
     """Remember a source that was given in full, so that its name is enough from now on."""
     entry.options = options_to_remember(leased.settings, outcome.checked.source)
     entry.order = entry.order or [leased.run.accepted_ms, outcome.checked.position]
-    # Without this, an agent could leave a private URL in the stream for its user's next bare sync to fetch.
-    is_replay = leased.settings.as_of is not None
-    if leased.env.trusts_caller and not is_replay:
+    if leased.run.set_up == "trusted":
         entry.trusted = True
 
 
