@@ -280,6 +280,7 @@ def test_a_file_of_records(engine, folder, opened):
         ({"url": "file://docs/guide"}, "absolute path"),
         ({"url": "file:///docs/%00"}, "NUL"),
         ({"url": "file:///docs", "headers": {"Accept": "x"}}, "`headers` is for the web"),
+        ({"url": "file:///a", "records": {"key": ["id"], "download": "*"}}, "is for the web"),
         ({"url": "file:///docs", "discover": "crawl"}, "`discover` is for the web"),
         ({"url": "file:///docs", "baseUrl": "file:///other"}, "only http"),
         ({"url": "file:///docs", "baseUrl": BASE + "?a=1"}, "no query"),

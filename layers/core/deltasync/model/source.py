@@ -269,6 +269,8 @@ class Source(Input):
         web_option = self._first_set(tuple(for_the_web))
         if web_option:
             raise ValueError(f"`{web_option}` is for the web, and cannot go with a file or folder")
+        if self.records and self.records.download:
+            raise ValueError("`download` is for the web: give the local file's own path")
         return self
 
     @model_validator(mode="after")

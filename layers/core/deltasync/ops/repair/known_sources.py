@@ -37,10 +37,7 @@ def sources_from_runs(
         for discovery in result.discovered:
             if discovery.method != "only":
                 methods.setdefault(discovery.source, discovery.method)
-        outdated = {hold.source for hold in result.held if hold.reason == "outdated"}
-        for name, entry in _sources_of(run).items():
-            if name in outdated:
-                continue
+        for name, entry in _applied_sources(run, result).items():
             if name in sources:
                 _add_earlier(sources[name], entry)
             else:
@@ -75,6 +72,11 @@ def _may_have_set_up_unknown_sources(run: Run) -> bool:
     changed_state = run.base_state is not None  # A quiet run gives that up with its request.
     sets_up_nothing = run.work == REPAIR_WORK or run.set_up == "recalled"
     return run.repeat is None and changed_state and not sets_up_nothing
+
+
+def _applied_sources(run: Run, result: Result) -> dict[str, SourceState]:
+    outdated = {hold.source for hold in result.held if hold.reason == "outdated"}
+    return {name: entry for name, entry in _sources_of(run).items() if name not in outdated}
 
 
 def _sources_of(run: Run) -> dict[str, SourceState]:
