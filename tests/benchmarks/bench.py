@@ -40,7 +40,7 @@ class Bench:
     rounds: int
 
     def data_set(self, name):
-        """The folder of one set of the corpus, which holds `v1` and `v2`."""
+        """The folder of one set of the corpus."""
         if self.corpus is None:
             raise Skipped("it needs CORPUS=folder")
         for folder in (self.corpus / name, self.scratch / name):
