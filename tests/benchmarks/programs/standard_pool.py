@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 
 from deltasync.cli.main import main
 from deltasync.embedded import process_pool
@@ -12,7 +13,11 @@ from deltasync.embedded import process_pool
 
 @contextmanager
 def standard_pool(cores, preload):
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork")) as pool:
+    def import_modules():
+        for module in preload:
+            import_module(module)
+
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), import_modules) as pool:
         pool.submit(os.getpid)  # forks every worker now, before the run starts its threads
         yield pool
 
