@@ -61,6 +61,15 @@ def test_a_real_change_beside_new_options_has_no_cause_despite_a_constant_etag(e
     assert causes(engine.sync(url, chunkSizeChars=100)) == {None}
 
 
+def test_a_page_that_missed_the_run_with_new_options_keeps_its_real_change(engine, site):
+    url = with_nonce(site, "/p", page(A=LONG), ETag='"1"')
+    engine.sync(url)
+    site.put("/p", status=503)
+    engine.sync(url, chunkSizeChars=100)
+    with_nonce(site, "/p", page(A=f"{LONG} More."), ETag='"1"')
+    assert causes(engine.sync(url, chunkSizeChars=100)) == {None}
+
+
 @pytest.mark.parametrize("headers", [{"ETag": 'W/"1"'}, {}], ids=["validator", "text alone"])
 def test_new_rules_are_rereads_on_a_page_with_a_nonce(engine, site, monkeypatch, headers):
     url = with_nonce(site, "/p", page(A=LONG), **headers)

@@ -46,6 +46,12 @@ def page_rules_fingerprint(options: extract.ReadOptions) -> str:
     return _page_rules_fingerprint(extract.RULES_VERSION, options)
 
 
+def is_of_earlier_rules(page_rules: str, options: extract.ReadOptions) -> bool:
+    """Tell whether a page rules fingerprint is that of these options under an earlier version of the rules."""
+    versions = range(extract.RULES_VERSION)
+    return any(_page_rules_fingerprint(version, options) == page_rules for version in versions)
+
+
 def request_fingerprint(source: Source) -> str | None:
     """Return a value that is equal when a source asks for a page in the same way: None if it adds nothing to the URL.
 

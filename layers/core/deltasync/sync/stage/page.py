@@ -22,7 +22,11 @@ from deltasync.sync.observations import (
 )
 from deltasync.sync.page_options import former_options, options_for_page
 from deltasync.sync.refetch import RefetchSchedule, is_due
-from deltasync.sync.source_config import page_rules_fingerprint, request_fingerprint
+from deltasync.sync.source_config import (
+    is_of_earlier_rules,
+    page_rules_fingerprint,
+    request_fingerprint,
+)
 from deltasync.sync.stage import rendering
 from deltasync.sync.stage.cut_off import vet_ending
 from deltasync.sync.stage.extraction import ExtractedPage, extract_or_fail
@@ -233,6 +237,7 @@ class PageChecker:
                 seen=observation.seen,
                 page=page,
                 former_options=former_options(self._leased, old, options),
+                only_rules_differ=is_of_earlier_rules(old.seen["reading"], options),
                 former_chunks=lambda: stored_passages(self._state, old),
                 extract_with=lambda former: self._extract(response, former, want_links=False),
                 fetch_body_hash=lambda: body_hash(self._fetcher.get(self._fetch_request(task))),

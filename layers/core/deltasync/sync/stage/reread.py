@@ -22,6 +22,7 @@ class NewReading:
     seen: PageSeen
     page: ExtractedPage
     former_options: ReadOptions | None  # its owner's in the last run, if they were others
+    only_rules_differ: bool  # it was last read with these options, by an earlier release
     former_chunks: Callable[[], list[Passage]]
     extract_with: Callable[[ReadOptions], ExtractedPage]
     fetch_body_hash: Callable[[], str]
@@ -43,8 +44,10 @@ def is_reread(old: DocumentState, new: NewReading) -> bool:
         passages = [(headings, text) for headings, _, text in new.page.chunks]
         if _wording(passages) == _wording(new.former_chunks()):
             return True
-        # Validators can lie, so they count only if a nonce explains the other bytes.
-        return _same_validators(old.seen, new.seen) and new.fetch_body_hash() != new.seen["body"]
+        # Validators can lie, so they count only in an upgrade, and if a nonce explains the other bytes.
+        if not new.only_rules_differ or not _same_validators(old.seen, new.seen):
+            return False
+        return new.fetch_body_hash() != new.seen["body"]
     except SourceError:
         return False
 
