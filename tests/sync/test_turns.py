@@ -85,3 +85,32 @@ def test_abort_commits_nothing_of_a_stopped_run_whose_part_would_fit(engine, sit
     engine.resize(first_batch_pages=12)
     run = engine.sync(*urls, **room_for(1, "abort"))
     assert (run.result.outcome, run.rows) == ("budget_exceeded", [])
+
+
+def test_a_page_keeps_its_place_when_another_source_takes_it_over(engine, site):
+    def sync(turn, **options):
+        urls = noisy_pages(site, turn, count=2) + [shared] * (turn % 2)
+        return engine.sync(listed(site, urls), shared, **options)
+
+    shared = site.put("/z", page(A="Costs 20."))
+    sync(0)
+    site.put("/z", page(A="Costs 25."))
+    runs = [sync(turn, **room_for(1)) for turn in (1, 2, 3)]
+    assert "Costs 25." in [text for run in runs for text in run.texts]
+
+
+def test_a_source_that_is_down_keeps_no_place_for_a_page_that_had_its_turn(engine, site):
+    def sync(turn, **options):
+        site.put("/z", page(A=f"Noise {turn}."))
+        return engine.sync(sitemap, noisy, quiet, **options)
+
+    noisy = site.put("/z", page(A="Noise."))
+    quiet = site.put("/quiet", page(A="Costs 20."))
+    sitemap = listed(site, [*noisy_pages(site, 0, count=1), noisy])
+    sync(0)
+    noisy_pages(site, 1, count=1)
+    assert sync(1, **room_for(1)).texts == ["Noise 0.1."]
+    site.put("/sitemap.xml", status=503)
+    site.put("/quiet", page(A="Costs 25."))
+    runs = [sync(turn, **room_for(1)) for turn in (2, 3)]
+    assert [run.texts for run in runs] == [["Noise 2."], ["Costs 25."]]

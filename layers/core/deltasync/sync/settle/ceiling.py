@@ -19,6 +19,7 @@ from deltasync.sync.settle.waiting import (
     Waiting,
     in_turn,
     longest_waiting_first,
+    merged,
     still_waiting,
 )
 from deltasync.sync.stage.reread import chunks_hash
@@ -145,10 +146,11 @@ def _page_turns(leased: LeasedRun, groups: list[PageGroup], pages: PageDecisions
         places = [place for _, _, place in pages.by_url[diff.url].page.old_chunks]
         last_cursor = max((Place.parse(place).cursor for place in places), default=None)
         by_source[source].append(Turn(source, diff.url, number, _cost(group), last_cursor, cursor))
+    known_sources = filter(None, map(leased.state.source, leased.positions))
+    waiting = merged(known.waiting for known in known_sources)
     turns = []
-    for source, own_turns in by_source.items():
-        known = leased.state.source(leased.sources[source].label)
-        turns += in_turn(own_turns, known.waiting if known else {}, len(own_turns))
+    for own_turns in by_source.values():
+        turns += in_turn(own_turns, waiting, len(own_turns))
     return turns
 
 

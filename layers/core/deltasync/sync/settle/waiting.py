@@ -38,7 +38,8 @@ def in_turn(turns: Iterable[Turn], waiting: Waiting, limit: int) -> list[Turn]:
     known = []
     for turn in turns:
         since = waiting.get(_tag(turn)) if waiting else None
-        if since is not None:
+        # A source that is down goes on listing a page that another has brought meanwhile.
+        if since is not None and since > (turn.last_cursor or 0):
             waited.append(turn._replace(since=since))
         elif turn.last_cursor is not None:
             known.append(turn)
@@ -50,6 +51,15 @@ def in_turn(turns: Iterable[Turn], waiting: Waiting, limit: int) -> list[Turn]:
     pairs = zip_longest(_least_recently_changed(known, limit), new)
     others = [turn for turn in chain.from_iterable(pairs) if turn]
     return (waited + others)[:limit]
+
+
+def merged(lists: Iterable[Waiting]) -> Waiting:
+    """Join the lists of several sources, so that a page keeps its place when another source takes it over."""
+    joined: Waiting = {}
+    for waiting in lists:
+        for tag, since in waiting.items():
+            joined[tag] = max(since, joined.get(tag, 0))
+    return joined
 
 
 def longest_waiting_first(turns: Iterable[Turn]) -> list[Turn]:
