@@ -106,13 +106,14 @@ def test_a_field_that_vanishes_is_held_on_every_run(site, engine, option, more):
     assert (run.holds, [notice.kind for notice in run.result.notices]) == ([], ["unknown_field"])
 
 
-def test_correcting_the_option_ends_the_hold(site, engine):
-    engine.sync(keyed(site.put("/d", numbered(3, state="on")), status=["state"]))
-    url = site.put("/d", [*numbered(2, phase="on"), {"id": 2, "phase": "off"}])
-    assert engine.sync(keyed(url, status=["state"])).holds == ["removals"]
-    run = engine.sync(keyed(url, status=["phase"]))
+@pytest.mark.parametrize(("option", "event"), [("watch", "UPDATED"), ("status", "STATUS_CHANGE")])
+def test_correcting_the_option_ends_the_hold(site, engine, option, event):
+    engine.sync(keyed(site.put("/d", numbered(3, a={"state": "on"})), **{option: "a.state"}))
+    url = site.put("/d", [*numbered(2, a={"phase": "on"}), {"id": 2, "a": {"phase": "off"}}])
+    assert engine.sync(keyed(url, **{option: "a.state"})).holds == ["removals"]
+    run = engine.sync(keyed(url, **{option: "a.phase"}))
     real = [(row.event, row.record["id"]) for row in run.rows if not row.cause and not row.deleted]
-    assert (real, run.holds) == ([("STATUS_CHANGE", 2)], [])
+    assert (real, run.holds) == ([(event, 2)], [])
 
 
 @pytest.mark.parametrize("option", ["watch", "status", "label"])

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from deltasync.delta.comparison import Comparison
+from deltasync.delta.schema import Field, fields_of
 from deltasync.errors import SourceError
 from deltasync.identity import canonical
 from deltasync.identity.ids import content_hash
@@ -14,6 +15,7 @@ from deltasync.model.records import GROUP_FIELD, Records
 from deltasync.records.canonical import parse_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.entries import entries
+from deltasync.records.paths import ancestors
 from deltasync.records.record import Record
 from deltasync.sync.observations import RecordChange, RecordSetObservation
 from deltasync.sync.stage.stored_records import WINDOW_RECORDS, StoredRecords, with_old_rows
@@ -68,7 +70,8 @@ class RecordRereads:
         for old in with_old_rows(
             self._stored.state, self._staged.record_changes(observation.absent)
         ):
-            for path, text in self._read_again([parse_record(old.old_record or "{}")]).items():
+            stored = parse_record(old.old_record or "{}")
+            for path, text in self._read_again([stored], self._options).items():
                 if path != old.path and digests.get(path) == content_hash(text):
                     new_keys[old.path] = path
         return new_keys
@@ -77,9 +80,28 @@ class RecordRereads:
         """Yield the changes, with what the present options make of each stored copy as its `before`."""
         while window := list(islice(changes, WINDOW_RECORDS)):
             updates = [change for change in window if change.old and not change.is_move]
-            texts = self._read_again(list(map(_stored_copy, updates)))
+            options = self._watching_vanished_fields(updates)
+            texts = self._read_again(list(map(_stored_copy, updates)), options)
             for change in window:
                 yield change._replace(before=texts.get(change.path, change.before))
+
+    def _watching_vanished_fields(self, updates: list[RecordChange]) -> Records:
+        """Return the options, with `watch` extended to the fields that were watched and that the source has lost.
+
+        When `watch` is corrected to a field's new name, the old values are still needed to tell which records changed.
+        """
+        if not self._options.watch:
+            return self._options
+        watched = self._paths_in(change.before for change in updates)
+        vanished = watched - self._paths_in(change.record or change.text for change in updates)
+        innermost = vanished.difference(ancestors(*vanished))
+        return self._options.model_copy(update={"watch": (*self._options.watch, *innermost)})
+
+    def _paths_in(self, texts: Iterable[str | None]) -> set[str]:
+        fields: set[Field] = set()
+        for text in filter(None, texts):
+            fields |= fields_of(self._members(parse_record(text)))
+        return set(map(".".join, fields))
 
     def _judge_candidates(
         self, changes: Iterable[RecordChange], rekeyed: Set[str]
@@ -97,13 +119,11 @@ class RecordRereads:
         # The first rules rounded long decimals, as `json` does.
         return change.before == canonical.dumps(json.loads(change.text))
 
-    def _read_again(self, stored: list[Record]) -> dict[str, str]:
-        """Return the text that the present options give these stored records, by path."""
+    def _read_again(self, stored: list[Record], options: Records) -> dict[str, str]:
+        """Return the text that the options give these stored records, by path."""
         located = [("", member) for record in stored for member in self._members(record)]
         try:
-            return {
-                path: text for _, path, text, _ in entries(located, self._options, self._columns)
-            }
+            return {path: text for _, path, text, _ in entries(located, options, self._columns)}
         except SourceError:  # They lack a field of the new key, for example.
             return {}
 
