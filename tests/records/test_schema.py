@@ -96,3 +96,68 @@ def test_schema_rows_wait_behind_real_changes_and_keep_their_cause(site, engine)
     assert [len(real(run)) for run in runs] == [1, 0, 0, 0]
     assert [len(notices(run)) for run in runs] == [1, 0, 0, 0]
     assert [[row.cause for row in run.rows].count("schema") for run in runs] == [8, 10, 4, 0]
+
+
+def test_an_xml_element_is_renamed_though_it_is_empty_in_most_records(site, engine):
+    def listing(name):
+        texts = ["a", "b", "", "", ""]
+        entries = (f"<e><id>{n}</id><{name}>{text}</{name}></e>" for n, text in enumerate(texts))
+        return f"<l>{''.join(entries)}</l>"
+
+    engine.sync(keyed(site.put("/d", listing("remark"))))
+    run = engine.sync(keyed(site.put("/d", listing("note"))))
+    assert (run.events, real(run), len(notices(run))) == ({"UPDATED": 2}, [], 1)
+    assert notices(engine.sync(keyed(site.url("/d")), force=True)) == []
+
+
+def test_an_xml_element_that_other_records_keep_empty_is_not_dropped(site, engine):
+    def listing(*bans):
+        return "<l>" + "".join(f"<e><id>{n}</id>{ban}</e>" for n, ban in enumerate(bans)) + "</l>"
+
+    engine.sync(keyed(site.put("/d", listing(*["<ban>yes</ban>"] * 3, "<ban/>"))))
+    run = engine.sync(keyed(site.put("/d", listing("", "", "", "<ban/>"))))
+    assert (len(real(run)), notices(run)) == (3, [])
+
+
+@pytest.mark.parametrize("path", ["/d", "/moved"])
+def test_a_field_that_other_records_had_is_no_new_name(site, engine, path):
+    approved = [{"id": n, "approved": f"day {n}"} for n in range(6)]
+    pending = [{"id": n, "pending": f"day {n}"} for n in range(2)]
+    engine.sync(keyed(site.put("/d", pending + approved[2:])) | {"name": "firms"})
+    run = engine.sync(keyed(site.put(path, approved)) | {"name": "firms"})
+    changed = [row.record["id"] for row in real(run) if row.event == "UPDATED"]
+    assert (changed, notices(run)) == ([0, 1], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "changed"),
+    [("ab    ", "a     ", "01"), ("a     ", "      ", "0"), ("abcdef", "ABCDE ", "012345")],
+    ids=["one of two is lifted", "the only one is lifted", "the others are recoded"],
+)
+def test_a_value_lost_in_a_rename_that_cannot_be_proved_is_real(
+    site, engine, before, after, changed
+):
+    def listing(column, cells):
+        return f"id,{column}\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells))
+
+    engine.sync(keyed(site.put("/d", listing("ban", before))))
+    run = engine.sync(keyed(site.put("/d", listing("restriction", after))))
+    assert "".join(row.record["id"] for row in real(run)) == changed
+    assert all(row.changes[0].path == "ban" for row in real(run))
+
+
+def test_a_full_column_is_dropped_though_an_empty_one_is_added(site, engine):
+    engine.sync(keyed(site.put("/d", table())))
+    run = engine.sync(keyed(site.put("/d", table("id,note,status", "{n},,{status}"))))
+    assert (run.events, real(run)) == ({"UPDATED": 12}, [])
+
+
+@pytest.mark.parametrize("options", [{}, {"duplicates": "group"}])
+def test_a_watch_follows_a_renamed_column_once_it_is_corrected(site, engine, options):
+    engine.sync(keyed(site.put("/d", table()), watch=["status"], status=["status"], **options))
+    url = site.put("/d", table("id,name,state", revoked=7))
+    run = engine.sync(keyed(url, watch=["state"], status=["state"], **options))
+    (changed,) = real(run)
+    (field,) = changed.changes[0].items[0].changes if options else changed.changes
+    assert (changed.event, field.before, field.after) == ("STATUS_CHANGE", "active", "revoked")
+    assert "'status' was renamed to 'state'" in notices(run)[0].replace("rows.", "")

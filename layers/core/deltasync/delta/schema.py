@@ -37,13 +37,18 @@ class SchemaChange:
     renamed: dict[Field, Field] = field(default_factory=dict)
     dropped: frozenset[Field] = frozenset()
     added: frozenset[Field] = frozenset()
+    # The dropped fields that may live on under a new name, though their values do not prove it.
+    replaced: frozenset[Field] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self.renamed or self.dropped or self.added)
 
     def __or__(self, other: Self) -> "SchemaChange":
         return SchemaChange(
-            self.renamed | other.renamed, self.dropped | other.dropped, self.added | other.added
+            self.renamed | other.renamed,
+            self.dropped | other.dropped,
+            self.added | other.added,
+            self.replaced | other.replaced,
         )
 
     @property
@@ -55,14 +60,18 @@ class SchemaChange:
         return self.added.union(self.renamed.values())
 
     def apply(self, before: dict[str, Any], after: dict[str, Any]) -> None:
-        """Give the old version of a record the new one's fields. An added field's value is a real change."""
+        """Give the old version of a record the new one's fields.
+
+        A value in an added or a replaced field is left to differ, since it may be a real change.
+        """
         for old, new in self.renamed.items():
             for holder in _holders(before, old):
                 if old[-1] in holder:
                     holder[new[-1]] = holder.pop(old[-1])
         for dropped in self.dropped:
             for holder in _holders(before, dropped):
-                holder.pop(dropped[-1], None)
+                if dropped not in self.replaced or holder.get(dropped[-1]) in _BLANKS:
+                    holder.pop(dropped[-1], None)
         for added in self.added:
             blanks = [value for value in _values(after, added) if value in _BLANKS]
             for holder in _holders(before, added) if blanks else ():
@@ -100,8 +109,9 @@ class SchemaSurvey:
             self._new.update(fields_of(after))
         self._gone = _only_in(self._old, self._new)
         self._came = _only_in(self._new, self._old)
-        self._filled: Counter[Field] = Counter()  # how many records had a value in a gone field,
-        self._kept: Counter[tuple[Field, Field]] = Counter()  # and have it in one that came
+        self._filled: Counter[Field] = Counter()  # how many have a value in each of those
+        # How many records had a value in a field that went, and have it in one that came.
+        self._kept: Counter[tuple[Field, Field]] = Counter()
         self._first_kept: dict[tuple[Field, Field], str] = {}
         self._varied: set[tuple[Field, Field]] = set()  # the pairs that kept several values
 
@@ -112,6 +122,7 @@ class SchemaSurvey:
         for before, after in changed:
             heirs = defaultdict(list)
             for new, text in self._texts(after, self._came):
+                self._filled[new] += 1
                 heirs[new[:-1], text].append(new)
             for old, text in self._texts(before, self._gone):
                 self._filled[old] += 1
@@ -136,7 +147,8 @@ class SchemaSurvey:
                 came.remove(new)
         dropped = frozenset(each for each in gone if self._is_list_wide(each, self._old))
         added = frozenset(each for each in came if self._is_list_wide(each, self._new))
-        return SchemaChange(renamed, dropped, added)
+        replaced = frozenset(old for old in dropped if self._may_live_on(old, came))
+        return SchemaChange(renamed, dropped, added, replaced)
 
     def _is_list_wide(self, name: Field, holders: Counter[Field]) -> bool:
         """A field that few records have, such as `suspended`, says something of those by coming or going."""
@@ -146,6 +158,11 @@ class SchemaSurvey:
         keeps_most_values = 2 * self._kept[old, new] > self._filled[old]
         is_no_chance = (old, new) in self._varied or self._is_list_wide(old, self._old)
         return keeps_most_values and is_no_chance
+
+    def _may_live_on(self, old: Field, came: Set[Field]) -> bool:
+        """Tell whether a field that came could be the old one, without most records losing their value."""
+        losses = (self._filled[old] - self._filled[new] for new in came)
+        return any(lost <= self._size // 2 for lost in losses)
 
     def _likelihood(self, pair: tuple[Field, Field]) -> tuple[int, float, tuple[Field, Field]]:
         old, new = pair

@@ -85,6 +85,7 @@ class SchemaChange(TypedDict):
     renamed: list[list[list[str]]]  # each old field with its new one
     dropped: list[list[str]]
     added: list[list[str]]
+    replaced: list[list[str]]  # the dropped fields that may live on under a new name
 
 
 class RecordsSeen(TypedDict, total=False):

@@ -51,9 +51,8 @@ class RecordCauses:
         seen = observation.seen
         pending_schema = restored_schema_change(self._last_seen.get("schema"))
 
-        changes = with_old_rows(
-            self._stored.state, self._staged.record_changes(observation.candidates)
-        )
+        as_read = observation.candidates
+        changes = with_old_rows(self._stored.state, self._staged.record_changes(as_read))
         if seen["rules"] != self._last_seen.get("rules"):
             same_bytes = seen["body"] == self._last_seen.get("body") and not pending_schema
             changes, absent = self._rereads.marked(observation, changes, same_bytes)
@@ -64,7 +63,7 @@ class RecordCauses:
         changes = self._without_blinded(changes, observation)
         self._stage(changes, observation)
 
-        schema = self._schema.find_change(observation, unmatched, pending_schema)
+        schema = self._schema.find_change(observation, as_read, unmatched, pending_schema)
         if schema:
             changes = self._staged.record_changes(observation.candidates)
             self._stage((self._schema.marked(change, schema) for change in changes), observation)

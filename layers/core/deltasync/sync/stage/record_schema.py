@@ -9,7 +9,7 @@ from deltasync.log.state import SchemaChange as StoredSchemaChange
 from deltasync.records.canonical import parse_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.sync.observations import RecordChange, RecordSetObservation
-from deltasync.sync.stage.stored_records import StoredRecords
+from deltasync.sync.stage.stored_records import StoredRecords, with_old_rows
 from deltasync.sync.staged_objects import StagedObjects
 
 
@@ -29,12 +29,17 @@ class RecordSchema:
         self._columns = {*columns.former, *columns.columns} if columns.columns else set()
 
     def find_change(
-        self, observation: RecordSetObservation, unmatched: Set[str], pending: SchemaChange
+        self,
+        observation: RecordSetObservation,
+        as_read: list[str],
+        unmatched: Set[str],
+        pending: SchemaChange,
     ) -> SchemaChange:
         """Return how the list's fields changed.
 
-        `unmatched` has the paths of stored records that it lacks. `pending` is an earlier change that has reached only
-        some records, and so can no longer be told from them.
+        `as_read` has the packs of all records whose text or URL differs from the state's, noise included.
+        `unmatched` has the paths of stored records that the list lacks. `pending` is an earlier change that has
+        reached only some records, and so can no longer be told from them.
         """
         packs = observation.candidates
         new_records = sum(change.old is None for change in self._staged.record_changes(packs))
@@ -48,12 +53,7 @@ class RecordSchema:
         if not suspected:
             return pending
 
-        changes = self._staged.record_changes(packs)
-        other_candidates = (each.text or "" for each in changes if not _is_update(each))
-        in_use = _found_in(other_candidates, suspected.gone)
-        changed_paths = {change.path for change in self._staged.record_changes(packs)}
-        unchanged = self._stored.texts_except(changed_paths.union(unmatched))
-        in_use |= _found_in(unchanged, suspected.gone | suspected.came)
+        in_use = self._in_other_records(suspected, packs, as_read, unmatched)
         return pending | survey.change(explained | in_use)
 
     def marked(self, change: RecordChange, schema: SchemaChange) -> RecordChange:
@@ -66,6 +66,26 @@ class RecordSchema:
             return change._replace(cause="schema")
         return change._replace(before=canonical.dumps(before))
 
+    def _in_other_records(
+        self, suspected: SchemaChange, packs: list[str], as_read: list[str], unmatched: Set[str]
+    ) -> set[Field]:
+        """Return the fields that seem gone but another record still has, or seem new but another one had."""
+        updated = {each.path for each in self._staged.record_changes(packs) if _is_update(each)}
+
+        def others() -> Iterator[RecordChange]:
+            changes = self._staged.record_changes(as_read)
+            return (each for each in changes if each.path not in updated)
+
+        new_texts = (each.text or "" for each in others())
+        old_texts = (each.before or "" for each in with_old_rows(self._stored.state, others()))
+        differing = updated.union(unmatched, (each.path for each in others()))
+        same_texts = self._stored.texts_except(differing)
+        return (
+            _found_in(new_texts, suspected.gone)
+            | _found_in(old_texts, suspected.came)
+            | _found_in(same_texts, suspected.gone | suspected.came)
+        )
+
     def _versions(self, packs: list[str]) -> Iterator[Versions]:
         return map(_parsed, filter(_is_update, self._staged.record_changes(packs)))
 
@@ -75,6 +95,7 @@ def stored_schema_change(schema: SchemaChange) -> StoredSchemaChange:
         renamed=[[list(old), list(new)] for old, new in sorted(schema.renamed.items())],
         dropped=sorted(map(list, schema.dropped)),
         added=sorted(map(list, schema.added)),
+        replaced=sorted(map(list, schema.replaced)),
     )
 
 
@@ -85,6 +106,7 @@ def restored_schema_change(stored: StoredSchemaChange | None) -> SchemaChange:
         renamed={tuple(old): tuple(new) for old, new in stored["renamed"]},
         dropped=frozenset(map(tuple, stored["dropped"])),
         added=frozenset(map(tuple, stored["added"])),
+        replaced=frozenset(map(tuple, stored["replaced"])),
     )
 
 
