@@ -27,7 +27,7 @@ class Bounds(Input):
     cost_per_chunk_usd: Money | None = None
     chunk_size_chars: int | None = Field(None, ge=100, le=100_000)
     requests_per_second: float = Field(5, ge=0.01, le=1_000_000)
-    allow: tuple[Literal["force", "forget", "ignore-robots"], ...] = ()
+    allow: tuple[Literal["force", "forget", "ignore-robots", "post"], ...] = ()
 
 
 class _OpenRun(NamedTuple):
@@ -79,7 +79,10 @@ class SyncTools:
         return Request.parse(fields | {"stream": self._client.stream})
 
     def _check_bounds(self, request: Request) -> None:
-        """Refuse a request that goes beyond the operator's bounds."""
+        """Refuse a request that goes beyond the operator's bounds.
+
+        A source that the request only names is not judged: its options are not the agent's choice.
+        """
         bounds = self.bounds
         sources = request.sources
         if bounds.max_cost_usd is not None and (request.max_cost_usd or 0) > bounds.max_cost_usd:
@@ -99,6 +102,11 @@ class SyncTools:
         if any(source.refers_to_secret for source in sources):
             raise Refused(
                 "Secret references cannot be used here: ask the user to sync this source themselves."
+            )
+        if any(map(_sends_post, sources)) and "post" not in bounds.allow:
+            raise Refused(
+                "The operator does not allow POST, which `method`, `body` and `auth` send. "
+                "Give only the `name` of a source that is set up, or ask the user to set it up."
             )
         if "forget" not in bounds.allow and self._reuses_a_name(sources):
             raise Refused(
@@ -161,6 +169,11 @@ class SyncTools:
         if result.outcome != "running":
             self._left_usd += self._open.ceiling_usd - _cost_usd(result)
             self._open = None
+
+
+def _sends_post(source: Source) -> bool:
+    """Tell whether a source sends a POST of its own wording, as a request for a token is too."""
+    return source.method == "POST" or source.auth is not None
 
 
 def _cost_usd(result: Result) -> Decimal:

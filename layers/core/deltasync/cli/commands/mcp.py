@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "--allow",
         action="append",
-        choices=("force", "forget", "ignore-robots"),
+        choices=("force", "forget", "ignore-robots", "post"),
         help="let the agent do this too",
     )
 
