@@ -1,5 +1,6 @@
 """Paths in place of URLs, and syncs of remembered sources."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,23 @@ def test_a_bare_sync_works_from_any_folder_and_a_name_picks_one_source(cli, monk
         assert (
             cli("sync", *words, "--store", "../.deltasync", "--json").json["counts"]["UPDATED"] == 1
         )
+
+
+def test_a_folder_with_no_name_is_recalled_by_its_path(cli):
+    cli("sync", "docs", "--exclude", "b.*")
+    Path("docs/a.md").write_text("# Pears\n\nPick them late.\n")
+    assert cli("sync", "--name", "./docs", "--json").json["counts"]["UPDATED"] == 1
+    assert len(cli("snapshot").rows) == 1
+
+
+def test_a_printed_body_is_read_back_with_its_types(cli, site):
+    body = {"small": 1e-7, "large": 1e22, "id": "12e3", "text": "1.0e-07", "flag": "true"}
+    source = {"url": site.put("/api", [{"id": 1}]), "body": body, "records": {"key": ["id"]}}
+    Path("first.json").write_text(json.dumps([source]))
+    cli("sync", "-f", "first.json")
+    Path("again.yaml").write_text(cli("status", "--source-file").out)
+    cli("sync", "-f", "again.yaml", "--store", "other")
+    assert cli("status", "--store", "other").json["options"]["body"] == body
 
 
 def test_status_shows_options_and_prints_a_file_that_sets_them_up_again(cli, site):

@@ -203,7 +203,7 @@ def request_from(args: Namespace) -> dict[str, Any]:
 
 
 def _sources(args: Namespace) -> list[dict[str, Any]]:
-    from deltasync.cli.paths import as_url
+    from deltasync.cli.paths import as_url, is_written_as_path
     from deltasync.cli.request_file import refuse_source_file
     from deltasync.identity.files import is_file_url
 
@@ -226,7 +226,10 @@ def _sources(args: Namespace) -> list[dict[str, Any]]:
         if not site_urls:
             _refuse_flags(args, _SITE_FLAGS, needs="--site URL or a folder")
     if not urls and not site_urls:
-        return [page_options] if names_a_remembered_source else []
+        if not names_a_remembered_source:
+            return []
+        name = page_options["name"]
+        return [{"name": as_url(name) if is_written_as_path(name) else name}]
 
     site_options = page_options | {"discover": "auto"} | _given(args, _SITE_FLAGS)
     folder_options = site_options | _given(args, _FOLDER_FLAGS)

@@ -14,7 +14,8 @@ _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 _PLAIN = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 _JSON = "!deltasync/json"
-_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
+# An exponent counts only as YAML writes one, as in 1.0e-07, since 12e3 may well be an id.
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+([eE][+-][0-9]+)?)?")
 
 
 class _Loader(yaml.SafeLoader):
