@@ -117,6 +117,13 @@ def test_a_file_that_is_emptied_keeps_its_text(engine, folder, source):
     assert synced.rows == [] and synced.reasons == ["empty"]
 
 
+def test_a_shell_is_not_answered_with_an_option_that_a_folder_refuses(engine, folder, source):
+    write(folder, "index.html", text='<div id="root"></div><script src="app.js"></script>')
+    [failure] = engine.sync(source).result.failures
+    assert failure.reason == "needs_scripts"
+    assert "serve the folder" in failure.message
+
+
 def test_include_exclude_and_depth(engine, folder, source):
     write(folder, "a.md", "a.txt", "old/b.md", "x/c.md", "x/y/d.md")
     engine.sync(source | {"include": ["*.md"], "exclude": ["old"], "maxDepth": 1})

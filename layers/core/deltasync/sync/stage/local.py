@@ -52,7 +52,14 @@ class FileChecker:
     def check(self, task: Task) -> PageCheck:
         check = self._pages.check(task)
         failure = check.observation
-        if not isinstance(failure, FailedTask) or failure.error["reason"] != "empty":
+        reason = failure.error["reason"] if isinstance(failure, FailedTask) else None
+        if reason == "needs_scripts":
+            message = (
+                "the file is a shell that scripts fill in, and a file is never rendered: "
+                "`exclude` it, or serve the folder and sync its URL with `render`"
+            )
+            return PageCheck(task.failed(SourceError(reason, message)))
+        if reason != "empty":
             return check
         # Folders are full of stubs. But a file that had text may be in the middle of being saved.
         if task.kind == "listed" and self._state.document(task.url) is None:
