@@ -207,8 +207,6 @@ class RedirectChain:
             message = f"secret {name} holds a line break or control character: set it again"
             raise SourceError("secret_invalid", message)
         self.scrubber.learn(value)
-        # Of `Bearer abc`, a server would echo the token alone.
-        self.scrubber.learn(value.rpartition(" ")[2])
         self._carries_secret = True
         return value
 

@@ -33,6 +33,11 @@ class Scrubber:
 
     def learn(self, secret: str) -> None:
         """Add a secret to those that are masked."""
+        self._add(secret)
+        # Of `Bearer abc`, a server would echo the token alone.
+        self._add(secret.rpartition(" ")[2])
+
+    def _add(self, secret: str) -> None:
         if not secret or secret in self._patterns:
             return
         pattern = "".join(map(_spellings, secret))

@@ -19,10 +19,14 @@ from deltasync.identity import files, routes, urls
 from deltasync.model.auth import OAuth
 from deltasync.model.base import MAX_NUMBER, Input
 from deltasync.model.body import FORM, Body, content_type, expand_body
-from deltasync.model.credentials import names_a_credential
+from deltasync.model.credentials import (
+    SECRET_MARK,
+    credentials_in_query,
+    literal_credentials_in,
+    without_literal_credentials,
+)
 from deltasync.model.records import Paginate, Records
 
-SECRET_MARK = "${secret:"
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 _PARAM_NAME = re.compile(r"[^\s?&;=,]+")
@@ -157,8 +161,14 @@ class Source(Input):
         return SECRET_MARK in sent
 
     @property
+    def literal_credentials(self) -> list[str]:
+        """The credentials that its options spell out, in place of secret references."""
+        sent = literal_credentials_in([self.headers, self.params, self.body])
+        return sent + self._literal_auth_credentials()
+
+    @property
     def has_literal_credentials(self) -> bool:
-        return not self.sends_plain_requests and self.without_credentials() != self
+        return not self.sends_plain_requests and bool(self.literal_credentials)
 
     @property
     def requested_urls(self) -> list[str]:
@@ -178,15 +188,20 @@ class Source(Input):
         """Return this source as it may be stored: without any literal credential. Secret references stay."""
         if self.sends_plain_requests:
             return self
-        auth_is_literal = self.auth and SECRET_MARK not in self.auth.client_secret
         return self.model_copy(
             update={
-                "headers": _without_literal_credentials(self.headers),
-                "params": _without_literal_credentials(self.params),
-                "body": _without_literal_credentials(self.body),
-                "auth": None if auth_is_literal else self.auth,
+                "headers": without_literal_credentials(self.headers),
+                "params": without_literal_credentials(self.params),
+                "body": without_literal_credentials(self.body),
+                "auth": None if self._literal_auth_credentials() else self.auth,
             }
         )
+
+    def _literal_auth_credentials(self) -> list[str]:
+        if self.auth is None:
+            return []
+        values = [self.auth.client_secret, *credentials_in_query(self.auth.token_url).values()]
+        return [value for value in values if SECRET_MARK not in value]
 
     @model_validator(mode="before")
     @classmethod
@@ -310,25 +325,6 @@ class Source(Input):
             if name in self.model_fields_set and getattr(self, name) != fields[name].default:
                 return fields[name].alias
         return None
-
-
-def _without_literal_credentials(values: Any) -> Any:
-    """Return headers, parameters or a body without their literal credentials, at any depth."""
-    if isinstance(values, list):
-        return [_without_literal_credentials(value) for value in values]
-    if not isinstance(values, dict):
-        return values
-    return {
-        name: _without_literal_credentials(value)
-        for name, value in values.items()
-        if not _is_literal_credential(name, value)
-    }
-
-
-def _is_literal_credential(name: str, value: Any) -> bool:
-    if isinstance(value, list):
-        return any(_is_literal_credential(name, item) for item in value)
-    return isinstance(value, str) and SECRET_MARK not in value and names_a_credential(name)
 
 
 def _split_off_secrets(query: str) -> tuple[str, dict[str, str]]:

@@ -11,8 +11,9 @@ from deltasync.errors import SourceError
 from deltasync.fetch.scrub import PLACEHOLDER, without_params
 from deltasync.identity import urls
 from deltasync.identity.ids import content_hash
+from deltasync.model.credentials import SECRET_MARK
 from deltasync.model.records import Paginate, Records
-from deltasync.model.source import SECRET_MARK, Source
+from deltasync.model.source import Source
 from deltasync.records.errors import excerpt
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*+)')

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from deltasync.errors import SourceError
 from deltasync.log.state import DocumentState, SourceState, State, document_from
+from deltasync.model.credentials import credentials_in_query
 from deltasync.model.result import Notice
 from deltasync.model.source import Source
 from deltasync.sync.leased_run import LeasedRun
@@ -122,7 +123,7 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
             pages=[each for each in vetted if isinstance(each, PageObservation)],
             records=record_sets[0] if record_sets else None,
             failures=[each for each in vetted if isinstance(each, FailedTask)],
-            notices=notices[position],
+            notices=_setup_notices(leased.sources[position], known_source) + notices[position],
         )
     by_position = {source.position: source for source in by_name.values()}
     plain_requesters = _plain_requesters(state, by_name)
@@ -169,6 +170,20 @@ def _notices(leased: LeasedRun, results: list[BatchResult]) -> defaultdict[int, 
             message = staged.message[:MESSAGE_CHARS]
             notices[staged.source].append(Notice(source=name, kind=staged.kind, message=message))
     return notices
+
+
+def _setup_notices(source: Source, known: SourceState | None) -> list[Notice]:
+    """Point out a credential in the URL of a source that is new, or new to this URL."""
+    if "?" not in source.url or (known and known.url == source.url):
+        return []
+    name = next(iter(credentials_in_query(source.url)), None)
+    if name is None:
+        return []
+    message = (
+        "the URL is stored, and shown in every row: "
+        f"if `{name}` is a credential, write {name}=${{secret:NAME}} and revoke this one"
+    )
+    return [Notice(source=source.label, kind="credential_in_url", message=message[:MESSAGE_CHARS])]
 
 
 def _known_pages(state: State, known: dict[str, SourceState | None]) -> KnownPages:

@@ -20,6 +20,7 @@ from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Batch, BatchResult, DiscoveredUrls, Task
 from deltasync.sync.observations import CRAWLED, PageObservation
 from deltasync.sync.refetch import RefetchSchedule
+from deltasync.sync.stage.credentials import mask_literal_credentials
 from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
 from deltasync.sync.stage.local import FileChecker, stage_local_listing
@@ -43,6 +44,7 @@ def stage(env: Env, run_id: str, batch: str, time_left_s: float | None = None) -
             _stage_pages(leased, work, fetcher, result, BatchDeadline(leased.clock, deadline))
             _stage_sources(leased, work, fetcher, result)
             result.hosts = fetcher.export_hosts()
+        mask_literal_credentials(result, leased.sources)
         leased.check()
         return leased.staged.put(result)
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher, Validators
 from deltasync.fetch.source_request import source_request
-from deltasync.model.source import SECRET_MARK, Source
+from deltasync.model.credentials import SECRET_MARK
+from deltasync.model.source import Source
 from deltasync.sync.stage.paged_records import MAX_FILE_BYTES
 
 _ValidatorsByUrl = Callable[[str], Validators | None]
