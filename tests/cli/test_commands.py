@@ -172,7 +172,7 @@ def test_control_and_direction_characters_are_shown_and_not_obeyed(cli):
         (("sync", "-f", "missing.yaml"), "cannot read missing.yaml"),
         (("changes", "--after", "-1"), "after"),
         (("changes", "--after", "7"), "ahead of the head"),
-        (("snapshot", "--at", "last"), "--at"),
+        (("snapshot", "--at", "last"), "write a date as"),
         (("health", "--stream", "a/b"), "stream"),
         (("health", "--store", "forget.json"), "is a file"),
         (("health", "--store", ""), "`store` is empty"),

@@ -92,7 +92,7 @@ def test_a_bad_cursor_raises_at_the_call(client):
     with pytest.raises(CursorGap):
         client.changes(1)
     with pytest.raises(InvalidRequest, match="whole number"):
-        client.snapshot("1")
+        client.snapshot(1.5)
 
 
 def test_a_private_host_needs_the_operator_by_default(tmp_path, site, monkeypatch):

@@ -1,5 +1,7 @@
 """One behaviour, over a folder, a stack and an API."""
 
+from datetime import date, datetime
+
 import pytest
 
 from deltasync import Client, CursorGap, InvalidRequest, KeyConflict, NotFound
@@ -89,3 +91,16 @@ def test_errors_are_of_the_same_kinds(client, site, monkeypatch):
     ]:
         with pytest.raises(kind):
             call()
+
+
+def test_a_stream_is_read_by_time(client, site):
+    url = site.put("/p", page(A="One."))
+    client.sync(url, **CHEAP)
+    client.sync(site.put("/p", page(A="Two.")), **CHEAP)
+    first, *later = client.changes()
+    then = datetime.fromisoformat(first.committed_at)
+
+    assert list(client.snapshot(then)) == [first]
+    assert list(client.changes(first.committed_at)) == later
+    assert [(one.cursor, one.rows) for one in client.follow(then)] == [(2, later)]
+    assert list(client.snapshot(date(2001, 1, 1))) == []

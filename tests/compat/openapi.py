@@ -28,7 +28,10 @@ def _sent_schemas(document):
 
 
 def _compare(old, new, path, sent):
-    if isinstance(old, dict) and isinstance(new, dict):
+    if "parameters" in path and _gained_choices(old, new):
+        if all(any(_compare_objects(old, new | choice, path, sent)) for choice in new["oneOf"]):
+            yield f"{' '.join(path)}: no choice takes what it took"
+    elif isinstance(old, dict) and isinstance(new, dict):
         yield from _compare_objects(old, new, path, sent)
     elif isinstance(old, list) and isinstance(new, list):
         for item in old:
@@ -36,6 +39,10 @@ def _compare(old, new, path, sent):
                 yield f"{' '.join(path)}: {json.dumps(item)[:200]} is gone or changed"
     elif old != new:
         yield f"{' '.join(path)}: {old!r} became {new!r}"
+
+
+def _gained_choices(old, new):
+    return isinstance(old, dict) and isinstance(new, dict) and "oneOf" in new.keys() - old.keys()
 
 
 def _compare_objects(old, new, path, sent):

@@ -78,6 +78,18 @@ def test_without_a_cap_it_only_reads(connect, site):
     assert "snapshot" in agent("changes", after=5)["todo"]
 
 
+def test_rows_are_dated_and_found_by_time(connect, client, site):
+    for text in ("One.", "Two."):
+        client.sync(site.put("/a", page(A=text)))
+    agent = connect()
+    first, *later = agent("changes")["rows"]
+    then = first["committedAt"]
+    assert agent("snapshot", at=then)["rows"] == [first]
+    assert agent("changes", after=then)["rows"] == later
+    assert agent("get_chunk", chunkId=first["chunkId"])["committedAt"] == then
+    assert agent("snapshot", at="03/04/2026")["error"] == "invalid_request"
+
+
 def test_the_command_speaks_over_stdio_and_guards_addresses(connect, tmp_path, site):
     words = ["-m", "deltasync", "mcp", "--store", str(tmp_path), "--max-total-usd", "1"]
     agent = connect(mcp.StdioServerParameters(command=sys.executable, args=words))

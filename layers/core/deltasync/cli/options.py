@@ -57,6 +57,16 @@ def add_row_format(parser: ArgumentParser) -> None:
     )
 
 
+def add_point(parser: ArgumentParser, flag: str, default: str) -> None:
+    """Add a flag that takes a cursor, or a date or time in its place."""
+    parser.add_argument(
+        flag,
+        metavar="N|TIME",
+        help="a cursor, a date (2026-03-03, the end of that day) or a time (2026-03-03T09:30+01:00), "
+        f"in UTC unless it has an offset (default: {default})",
+    )
+
+
 def wait_option(args: Namespace) -> dict[str, Any]:
     """Turn --no-wait into an argument of the client's methods."""
     return {"wait_s": 0} if args.no_wait else {}

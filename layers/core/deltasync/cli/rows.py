@@ -45,13 +45,13 @@ def describe_snapshot(rows: Iterable[Row]) -> Iterator[str]:
 def describe_events(rows: Iterable[Row]) -> Iterator[str]:
     for row in rows:
         cause = f" ({row.cause})" if row.cause else ""
-        yield f"cursor {row.cursor}  {row.event}{cause} {_place(row)}"
+        yield f"{_commit(row)}  {row.event}{cause} {_place(row)}"
 
 
 def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
     """Describe each change as a diff. A SUPERSEDED row is shown as the old side of the row that replaces it."""
-    for cursor, commit in groupby(rows, key=lambda row: row.cursor):
-        yield paint(f"cursor {cursor}", "bold")
+    for name, commit in groupby(rows, key=_commit):
+        yield paint(name, "bold")
         folded: Counter[Cause] = Counter()
         for row in commit:
             if row.cause:
@@ -61,6 +61,11 @@ def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
                 yield f"{heading}\n{_indent(_change(row, lookup))}"
         for cause, count in folded.items():
             yield paint(f"{cause}: {count:,} chunk(s) {CAUSE_WORDS[cause]}", "dim")
+
+
+def _commit(row: Row) -> str:
+    """Name a row's commit. The time is whole, so that `--at` finds this commit by it."""
+    return f"cursor {row.cursor}  {row.committed_at or ''}".rstrip()
 
 
 def _change(row: Row, lookup: Lookup) -> str:

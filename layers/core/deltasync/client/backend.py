@@ -79,8 +79,8 @@ class Backend(ABC):
         """Return a run's result, with every failure and hold."""
         return whole_status(self.store, run_id)
 
-    def changes(self, stream: str, after: int) -> Iterator[Row]:
+    def changes(self, stream: str, after: int | str) -> Iterator[Row]:
         return Reader(self.store, stream).changes(after)
 
-    def snapshot(self, stream: str, at: int | None) -> Iterator[Row]:
+    def snapshot(self, stream: str, at: int | str | None) -> Iterator[Row]:
         return Reader(self.store, stream).snapshot(at)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -139,13 +140,17 @@ class Client:
 
         return Background(self._backend)
 
-    def changes(self, after: int = 0) -> Iterator[Row]:
-        """Iterate over the rows after a cursor, in order. Raises CursorGap if the stream has not come that far."""
-        return self._backend.changes(self.stream, _cursor("after", after))
+    def changes(self, after: int | str | date = 0) -> Iterator[Row]:
+        """Iterate over the rows after a cursor, in order. Raises CursorGap if the stream has not come that far.
+
+        Here and in `follow` and `snapshot`, a date or time stands for the last cursor committed by then.
+        A date means the end of that day. Without an offset, it is in UTC.
+        """
+        return self._backend.changes(self.stream, ChangesQuery.parse({"after": after}).after)
 
     def follow(
         self,
-        after: int = 0,
+        after: int | str | date = 0,
         *,
         manifest_id: str | None = None,
         net: bool = False,
@@ -181,9 +186,9 @@ class Client:
         """Iterate over every row of a page, or of the record with a key, oldest first."""
         return rows(self._queries.history, HistoryQuery.parse({"url": url, "key": key}))
 
-    def snapshot(self, at: int | None = None) -> Iterator[Row]:
-        """Iterate over the rows that are live at a cursor, by default the last."""
-        return self._backend.snapshot(self.stream, None if at is None else _cursor("at", at))
+    def snapshot(self, at: int | str | date | None = None) -> Iterator[Row]:
+        """Iterate over the rows that are live at a cursor, date or time; by default, now."""
+        return self._backend.snapshot(self.stream, SnapshotQuery.parse({"at": at}).at)
 
     def chunk(self, chunk_id: str) -> Row:
         """Return the row on which a chunk last arrived, live or not, such as the one that `replaces` names."""
@@ -351,9 +356,3 @@ def _stream_name(name: str) -> str:
         return check_stream(name)
     except ValueError as error:
         raise InvalidRequest(f"stream: {error}") from None
-
-
-def _cursor(name: str, value: object) -> int:
-    if not isinstance(value, int) or value < 0:
-        raise InvalidRequest(f"{name}: a cursor is a whole number from 0 up, not {value!r}")
-    return value

@@ -75,12 +75,12 @@ class Remote(Backend):
             notices += page.notices
         return page.model_copy(update={"failures": failures, "held": held, "notices": notices})
 
-    def changes(self, stream: str, after: int) -> Iterator[Row]:
+    def changes(self, stream: str, after: int | str) -> Iterator[Row]:
         return rows(
             self.stream_queries(stream).changes, queries.ChangesQuery.parse({"after": after})
         )
 
-    def snapshot(self, stream: str, at: int | None) -> Iterator[Row]:
+    def snapshot(self, stream: str, at: int | str | None) -> Iterator[Row]:
         return rows(self.stream_queries(stream).snapshot, queries.SnapshotQuery.parse({"at": at}))
 
     def _status_page(self, run_id: str, token: str | None = None) -> Result:

@@ -97,6 +97,7 @@ def _changes_preview(row: Row) -> str:
 def of_row(row: Row, *, text: bool) -> Answer:
     facts: Answer = {
         "cursor": row.cursor,
+        "committedAt": row.committed_at,
         "event": row.event,
         "chunkId": row.chunk_id,
         "deleted": row.deleted,

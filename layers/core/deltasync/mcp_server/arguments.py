@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from deltasync.model.base import Input, Money
+from deltasync.model.points import Point
 from deltasync.model.queries import Cursor
 from deltasync.model.request import split_off_names
 from deltasync.model.row import Event
@@ -88,7 +89,7 @@ class RowArguments(PageArguments):
 
 
 class Changes(RowArguments):
-    after: Cursor = Field(0, description="The last cursor that you have.")
+    after: Point = Field(0, description="The last cursor that you have, or a date or time.")
     manifest_id: str | None = Field(
         None, description="That cursor's manifest, by which a rebuilt stream is noticed."
     )
@@ -100,7 +101,7 @@ class Changes(RowArguments):
 
 
 class Snapshot(RowArguments):
-    at: Cursor | None = Field(None, description="By default the head.")
+    at: Point | None = Field(None, description="A cursor, a date or a time; by default the head.")
     source: str | None = Field(
         None, max_length=2048, description="Only rows of the source with this name."
     )

@@ -80,6 +80,7 @@ class ReadTools:
         facts = {
             "chunkId": row.chunk_id,
             "cursor": row.cursor,
+            "committedAt": row.committed_at,
             "event": row.event,
             "totalChars": len(whole),
             "nextOffset": end if end < len(whole) else None,

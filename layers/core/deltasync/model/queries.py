@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from deltasync.model.base import Input, Model
+from deltasync.model.points import Point
 from deltasync.model.result import Result
 from deltasync.model.row import Event, Manifest, Row
 from deltasync.model.source import SourceUrl
@@ -33,16 +34,16 @@ class RowQuery(Input):
 
 
 class ChangesQuery(RowQuery):
-    after: Cursor = Field(0, description="The last cursor that you have.")
+    after: Point = Field(0, description="The last cursor that you have, or a date or time.")
     manifest_id: str | None = Field(
         None, description="That cursor's manifest, by which a rebuilt stream is noticed."
     )
-    until: Cursor | None = Field(None, description="The last cursor to give; by default the head.")
+    until: Point | None = Field(None, description="The last cursor to give; by default the head.")
     net: bool = Field(False, description="Leave out what came and went in between.")
 
 
 class SnapshotQuery(RowQuery):
-    at: Cursor | None = Field(None, description="By default the head.")
+    at: Point | None = Field(None, description="A cursor, a date or a time; by default the head.")
 
 
 class HistoryQuery(RowQuery):

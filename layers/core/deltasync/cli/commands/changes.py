@@ -1,4 +1,4 @@
-"""Print the rows after a cursor: JSON Lines when piped, a word-level diff on a terminal.
+"""Print the rows after a cursor, date or time: JSON Lines when piped, a word-level diff on a terminal.
 
 Upsert rows on `chunkId`, in the order given; `deleted: true` means gone. Keep the last `cursor` for next time.
 """
@@ -8,17 +8,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from deltasync.cli.exits import Exit
-from deltasync.cli.options import add_row_format, connect
+from deltasync.cli.options import add_point, add_row_format, connect
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--after",
-        type=int,
-        default=0,
-        metavar="N",
-        help="the last cursor that you have (default: 0)",
-    )
+    add_point(parser, "--after", default="0")
+    parser.set_defaults(after=0)
     parser.add_argument("--source", metavar="NAME", help="only the rows of this source")
     parser.add_argument(
         "--event",

@@ -1,13 +1,13 @@
-"""Print the rows that are live at a cursor: JSON Lines when piped, text on a terminal."""
+"""Print the rows that are live at a cursor, date or time: JSON Lines when piped, text on a terminal."""
 
 from argparse import ArgumentParser, Namespace
 
 from deltasync.cli.exits import Exit
-from deltasync.cli.options import add_row_format, connect
+from deltasync.cli.options import add_point, add_row_format, connect
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--at", type=int, metavar="N", help="the cursor (default: the last)")
+    add_point(parser, "--at", default="the last cursor")
     add_row_format(parser)
 
 

@@ -61,15 +61,18 @@ class LogQueries:
 
     def changes(self, query: ChangesQuery) -> Page:
         query, bookmark = resume(query)
-        head, end = self._span(bookmark, query.until, query.after)
-        if end < query.after:
-            raise InvalidRequest(f"until: {end} is below `after`, which is {query.after}")
+        after = self._reader.cursor_of(query.after)
+        # The token gets the cursor, so that later pages need no search.
+        query = query.model_copy(update={"after": after})
+        head, end = self._span(bookmark, query.until, after)
+        if end < after:
+            raise InvalidRequest(f"until: {end} is below `after`, which is {after}")
         if query.manifest_id and not bookmark:
-            self._check_same_log(query.after, query.manifest_id)
-        start = bookmark.position if bookmark else (query.after + 1, 0)
+            self._check_same_log(after, query.manifest_id)
+        start = bookmark.position if bookmark else (after + 1, 0)
         # Nothing cancels out within one commit, so a follower that keeps up never loads the live set.
-        spans_commits = end > query.after + 1
-        net = NetChanges(self._reader, query.after, end) if query.net and spans_commits else None
+        spans_commits = end > after + 1
+        net = NetChanges(self._reader, after, end) if query.net and spans_commits else None
         candidates = (
             (net.row(stored), net.keeps(stored)) if net else (stored.row(), True)
             for stored in self._reader.stored(start, end)
@@ -79,7 +82,7 @@ class LogQueries:
             reached = end
         elif net:
             # Part of a net change is the state at no cursor, so none can be kept until its last page.
-            reached = query.after
+            reached = after
         else:
             reached = stop[0] - 1
         return self._page(query, rows, stop, end, reached, head)
@@ -148,10 +151,14 @@ class LogQueries:
         return RunsPage(runs=runs, next=runs[-1].run_id if more else None)
 
     def _span(
-        self, bookmark: Bookmark | None, end: int | None, reaching: int = 0
+        self, bookmark: Bookmark | None, until: int | str | None, reaching: int = 0
     ) -> tuple[int, int]:
         """Return the head, and the last cursor that this read covers."""
-        end = bookmark.end if bookmark else end
+        end = None
+        if bookmark:
+            end = bookmark.end
+        elif until is not None:
+            end = self._reader.cursor_of(until)
         head = self._reader.head(max(reaching, end or 0)).cursor
         if bookmark:
             self._check_same_log(bookmark.end, bookmark.manifest_id)

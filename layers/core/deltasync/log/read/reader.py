@@ -1,5 +1,7 @@
 """Reading a stream. Every path starts at the head and goes through a commit record, so no uncommitted row is seen."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -15,6 +17,7 @@ from deltasync.log.rows import StoredRow
 from deltasync.log.state import State
 from deltasync.log.table import Table
 from deltasync.log.table_keys import LivePart
+from deltasync.model.points import moment_ms
 from deltasync.model.result import Health
 from deltasync.model.row import Row
 from deltasync.storage.ports import Store
@@ -38,14 +41,25 @@ class Reader:
         if reaching < 0:
             raise InvalidRequest("a cursor is 0 or more")
         if reaching > head.cursor:
+            looks_like_a_date = re.fullmatch(r"20[0-9]{2}[01][0-9][0-3][0-9]", str(reaching))
+            hint = "; a date needs its hyphens, as in 2026-03-31" if looks_like_a_date else ""
             raise CursorGap(
                 f"the cursor {reaching} is ahead of the head of the stream {self.stream!r}, which is {head.cursor}: "
-                "check the store and the stream, or start again from a snapshot"
+                f"check the store and the stream, or start again from a snapshot{hint}"
             )
         return head
 
     def cursor(self) -> int:
         return self.head().cursor
+
+    def cursor_of(self, point: int | str) -> int:
+        """Return a cursor as it is, and for a date or time the last cursor committed by then, or 0."""
+        if isinstance(point, int):
+            return point
+        cursors = range(1, self.cursor() + 1)
+        return bisect_right(
+            cursors, moment_ms(point), key=lambda cursor: self.commit(cursor).committed_ms
+        )
 
     def health(self) -> Health:
         """Return how the stream is doing. Raises StoreDamaged if a local log is corrupt or leads nowhere."""
@@ -68,14 +82,19 @@ class Reader:
         for commit in read_commits(self.store, self.stream, start[0] - 1, until):
             yield from self._stored(commit, start[1] if commit.cursor == start[0] else 0)
 
-    def changes(self, after: int) -> Iterator[Row]:
-        return (stored.row() for stored in self.stored((after + 1, 0), self.head(after).cursor))
+    def changes(self, after: int | str) -> Iterator[Row]:
+        cursor = self.cursor_of(after)
+        return (stored.row() for stored in self.stored((cursor + 1, 0), self.head(cursor).cursor))
 
-    def snapshot(self, at: int | None = None, start: tuple[int, int] = (0, 0)) -> Iterator[Row]:
+    def snapshot(
+        self, at: int | str | None = None, start: tuple[int, int] = (0, 0)
+    ) -> Iterator[Row]:
         """Yield the live rows at a cursor in log order, from the (cursor, seq) `start` on."""
-        head = self.head(at or 0)
-        at = head.cursor if at is None else at
-        return self._live_rows(at, start) if at else iter(())
+        cursor = self.cursor_of(at or 0)
+        head = self.head(cursor)
+        if at is None:
+            cursor = head.cursor
+        return self._live_rows(cursor, start) if cursor else iter(())
 
     def chunk(self, chunk_id: str) -> Row:
         """Return the row with which this id last arrived, whether or not it is still live."""
