@@ -15,6 +15,8 @@ from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest
 from deltasync.identity.runs import check_stream
 from deltasync.log.head import streams
+from deltasync.log.read.reader import Reader
+from deltasync.log.read.source_status import check_source_name
 from deltasync.model.base import NO_CEILING
 from deltasync.model.queries import (
     ChangesQuery,
@@ -232,6 +234,10 @@ class Client:
     def streams(self) -> list[str]:
         """List the names of the store's streams."""
         return list(streams(self._backend.store))
+
+    def check_source(self, name: str) -> None:
+        """Raise InvalidRequest, which names the nearest, unless the stream has or once had this source."""
+        check_source_name(Reader(self._backend.store, self.stream), name)
 
     def verify(self) -> "Verdict":
         """Check the stream's hashes, cursors and state, and report what is damaged. Changes nothing."""

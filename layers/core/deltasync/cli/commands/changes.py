@@ -42,6 +42,8 @@ def execute(args: Namespace) -> Exit:
     # A diff shows a SUPERSEDED row only as the old side of another row, which a filter may have left out.
     shows_diffs = not args.summary and "SUPERSEDED" not in events
     with connect(args) as client:
+        if args.source is not None:
+            client.check_source(args.source)
         if filters.as_given():
             pages = client.follow(
                 args.after,

@@ -8,6 +8,7 @@ from deltasync.cli.options import add_point, add_row_format, connect
 
 def configure(parser: ArgumentParser) -> None:
     add_point(parser, "--at", default="the last cursor")
+    parser.add_argument("--source", metavar="NAME", help="only the rows of this source")
     add_row_format(parser)
 
 
@@ -15,5 +16,8 @@ def execute(args: Namespace) -> Exit:
     from deltasync.cli.rows import describe_snapshot, print_rows
 
     with connect(args) as client:
-        print_rows(client.snapshot(args.at), args.format, describe_snapshot)
+        if args.source is not None:
+            client.check_source(args.source)
+        rows = (row for row in client.snapshot(args.at) if args.source in (None, row.source))
+        print_rows(rows, args.format, describe_snapshot)
     return Exit.DONE

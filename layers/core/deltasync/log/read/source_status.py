@@ -1,9 +1,11 @@
 """Reading the status of a stream's sources."""
 
+import difflib
 from collections.abc import Iterator
 from itertools import islice
 
 from deltasync.clock import timestamp
+from deltasync.errors import InvalidRequest
 from deltasync.log.last_checked import checked_ms
 from deltasync.log.read.reader import Reader
 from deltasync.log.remembered import remembered_source
@@ -61,3 +63,17 @@ def _status(name: str, source: SourceState, last_check_ms: int | None) -> Source
         held=source.held,
         options=remembered_source(name, source),
     )
+
+
+def check_source_name(reader: Reader, name: str) -> None:
+    """Raise InvalidRequest, with the nearest name, unless the stream has or once had this source."""
+    if reader.from_state(lambda state: state.source(name)):
+        return
+    names = reader.from_state(lambda state: [known for known, _ in state.sources.items()])
+    by_lowercase = {known.lower(): known for known in names}
+    nearest = difflib.get_close_matches(name.lower(), by_lowercase, n=1, cutoff=0)
+    if nearest:
+        advice = f"the nearest is {by_lowercase[nearest[0]]!r}, and `deltasync status` lists them"
+    else:
+        advice = "it has none at all, so check the store and the stream"
+    raise InvalidRequest(f"the stream {reader.stream!r} has no source {name[:200]!r}: {advice}")
