@@ -1,10 +1,13 @@
 """Asking what was known when, from where, and taking it to a spreadsheet."""
 
+import csv
+import io
 import json
 from pathlib import Path
 
 import pytest
 
+from deltasync.cli import spreadsheet
 from tests.support.records import keyed
 from tests.support.site import page
 
@@ -17,6 +20,68 @@ def sync_records(cli, site):
         assert cli("sync", "-f", "s.json").status == 0
 
     return sync
+
+
+def table(done):
+    assert done.out.startswith("\ufeff")
+    return list(csv.DictReader(io.StringIO(done.out[1:], newline="")))
+
+
+def test_the_time_that_history_shows_finds_that_commit(cli, sync_records):
+    sync_records({"id": 1, "name": "Åse"})
+    sync_records({"id": 1, "name": "Ask"})
+    shown = cli("history", "--key", "1", "--format", "text").out
+    first, _ = (line.split()[2] for line in shown.splitlines() if line.startswith("cursor"))
+
+    assert [row["name"] for row in table(cli("snapshot", "--at", first, "--format", "csv"))] == [
+        "Åse"
+    ]
+    assert {row["cursor"] for row in cli("changes", "--after", first).rows} == {2}
+    assert {row["cursor"] for row in cli("changes", "--after", first, "--net").rows} == {2}
+    history = table(cli("history", "--key", "1", "--format", "csv"))
+    assert [(row["event"], row["name"], row["changes"]) for row in history] == [
+        ("NEW", "Åse", ""),
+        ("UPDATED", "Ask", 'name: "Åse" -> "Ask"'),
+        ("SUPERSEDED", "Åse", ""),
+    ]
+
+
+def test_no_cell_or_header_is_a_formula(cli, sync_records):
+    formulas = ["=1+1", "+1", "-1+2", "@SUM(A1)", "\t=1", "\r=1", " \n=1", "\uff1d1"]
+    plain = ["-12.5", 'a "b",\r\n=c', "007"]
+    sync_records(*({"id": n, "=A1": text} for n, text in enumerate(formulas + plain)))
+    cells = [row["'=A1"] for row in table(cli("changes", "--format", "csv"))]
+    assert cells == [f"'{text}" for text in formulas] + plain
+
+
+def test_every_field_gets_a_column_of_its_own(cli, site, sync_records):
+    sync_records(
+        {"id": 1, "event": "fair", "at": {"city": "Oslo"}, "at.city": "Bergen"},
+        {"id": 2, "tags": ["é", 2**70], "open": True, "none": None},
+    )
+    cli("sync", site.put("/p", page(A="One.")))
+    first, second, chunk = table(cli("snapshot", "--format", "csv"))
+    assert (first["event"], first["record.event"]) == ("NEW", "fair")
+    assert (first["at.city"], first["record.at.city"]) == ("Oslo", "Bergen")
+    assert (second["tags"], second["open"], second["none"]) == (f'["é", {2**70}]', "true", "")
+    assert (first["text"], chunk["text"], chunk["id"]) == ("", "One.", "")
+    assert len(table(cli("snapshot", "--source", "firms", "--format", "csv"))) == 2
+
+
+def test_a_spreadsheets_limits_are_kept_and_named(cli, sync_records, monkeypatch):
+    sync_records({"id": 1, "note": "😀" * 20_000})
+    done = cli("snapshot", "--format", "csv")
+    assert table(done)[0]["note"] == "😀" * 16_380 + " [...]"
+    assert "1 cell(s) were cut" in done.err
+
+    monkeypatch.setattr(spreadsheet, "MAX_COLUMNS", 5)
+    refused = cli("snapshot", "--format", "csv")
+    assert (refused.status, refused.out, "jsonl" in refused.err) == (2, "", True)
+
+
+def test_csv_on_a_terminal_obeys_no_escape_sequence(cli, sync_records):
+    sync_records({"id": 1, "name": "\x1b[2J"})
+    assert "\\u001b[2J" in cli("snapshot", "--format", "csv", terminal=True).out
 
 
 @pytest.mark.parametrize("command", ["changes", "snapshot"])

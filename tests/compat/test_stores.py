@@ -58,6 +58,15 @@ def test_it_opens_whole(kept, tmp_path):
         )
 
 
+def test_it_is_read_by_time_and_as_a_spreadsheet(kept, tmp_path):
+    with restored(kept, tmp_path / "store") as (_, place):
+        then = json.loads(cli("changes", *place).out.splitlines()[0])["committedAt"]
+        for command, flag in (("snapshot", "--at"), ("changes", "--after")):
+            by_time = cli(command, flag, then, "--format", "csv", *place).out
+            assert by_time == cli(command, flag, "1", "--format", "csv", *place).out
+            assert by_time.count("\r\n") > 1
+
+
 @pytest.mark.parametrize("etags", [True, False], ids=["revalidated", "read again"])
 def test_it_takes_further_syncs_with_no_false_change(kept, tmp_path, etags):
     world, (last, *_, first) = load(kept / "world.json"), load(kept / "expected.json")["runs"]

@@ -51,9 +51,10 @@ def add_run_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_row_format(parser: ArgumentParser) -> None:
+def add_row_format(parser: ArgumentParser, *, csv: bool = False) -> None:
+    choices = ("jsonl", "text", "csv") if csv else ("jsonl", "text")
     parser.add_argument(
-        "--format", choices=("jsonl", "text"), help="default: text on a terminal, otherwise jsonl"
+        "--format", choices=choices, help="default: text on a terminal, otherwise jsonl"
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
+from deltasync.cli.spreadsheet import print_csv
 from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
 from deltasync.delta.change_lines import ChangeLine, change_lines
 from deltasync.delta.word_diff import Span, word_diff
@@ -25,6 +26,9 @@ Lookup = Callable[[str], Row]
 def print_rows(
     rows: Iterable[Row], form: str | None, describe: Callable[[Iterable[Row]], Iterator[str]]
 ) -> None:
+    if form == "csv":
+        print_csv(rows)
+        return
     if wants_json_lines(form):
         for row in rows:
             print_json(row)

@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--summary", action="store_true", help="rows without their text, record and field changes"
     )
-    add_row_format(parser)
+    add_row_format(parser, csv=True)
 
 
 def execute(args: Namespace) -> Exit:

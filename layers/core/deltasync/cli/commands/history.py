@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="K",
         help='a record\'s key: its one value, or a JSON array such as ["a", 1]',
     )
-    add_row_format(parser)
+    add_row_format(parser, csv=True)
 
 
 def execute(args: Namespace) -> Exit:

@@ -9,7 +9,7 @@ from deltasync.cli.options import add_point, add_row_format, connect
 def configure(parser: ArgumentParser) -> None:
     add_point(parser, "--at", default="the last cursor")
     parser.add_argument("--source", metavar="NAME", help="only the rows of this source")
-    add_row_format(parser)
+    add_row_format(parser, csv=True)
 
 
 def execute(args: Namespace) -> Exit:
