@@ -33,7 +33,8 @@ def parse_decimal(literal: str) -> float | Decimal:
     exact = Decimal(literal).normalize(Context(prec=len(literal)))
     shortest = Decimal(repr(double))
     # As in 0.10000000000000001, which is how some programs print 0.1.
-    is_padded_double = _count_digits(shortest) < _count_digits(exact) == _DOUBLE_DIGITS
+    is_double_in_full = exact == Decimal(f"{double:.{_DOUBLE_DIGITS}g}")
+    is_padded_double = is_double_in_full and _count_digits(shortest) < _count_digits(exact)
     return double if exact == shortest or is_padded_double else exact
 
 
