@@ -94,6 +94,21 @@ def test_a_lone_quote_swallows_no_rows(read, delimiter, ending):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        'id\ta\tb\n1\tx\t"Autumn\n2\t12"\n',
+        'id\t"a\tb\n1\t12"\tx\n2\ty\tz\n',
+        'id,a\nAAPL,"\nIBM,"\n',
+        'id\n"Autumn\n12"\n',
+    ],
+    ids=["short row", "header", "keys of letters", "one column"],
+)
+def test_a_lone_quote_is_found_in_any_row(read, body):
+    with pytest.raises(SourceError, match='quotes: "none"'):
+        read(body)
+
+
+@pytest.mark.parametrize(
     ("delimiter", "cell", "options"),
     [
         ("\t", "one\ntwo", {}),

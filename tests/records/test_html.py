@@ -20,6 +20,7 @@ def table(*rows):
         table("<tr><td>ID <td>name", ALDER),
         table("<tr><td>Menu<td>" + table(HEAD, ALDER)),
         table(HEAD) + table(HEAD, ALDER),
+        table(HEAD) + table(ALDER),
         table("<tr><th colspan=2>id", HEAD, "<tr><td colspan=2>Firms with A", ALDER, HEAD),
         table(
             "<thead><tr><th>id ▲<th>name<tr><td><input><td><select><option>All</select><tbody>",
@@ -35,6 +36,7 @@ def table(*rows):
         "no th",
         "nested",
         "sticky",
+        "header apart",
         "banners",
         "controls",
         "markup",
@@ -48,9 +50,39 @@ def test_layouts(read, page):
     assert read(page, format="html") == [{"id": "1", "name": "Alder"}]
 
 
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("<td><s>Alder</s> Elder", "~~Alder~~ Elder"),
+        ("<td style='text-decoration: line-through'>Alder", "~~Alder~~"),
+        ("<td>12<sup>1</sup> on the 4<sup>th</sup>", "12^1 on the 4th"),
+        ("<td><i class='fa fa-check'></i><i class='fa fa-ban' hidden></i>", "fa fa-check"),
+        ("<td><img src='/icons/tick.gif?v=2'><img src=gap.gif alt=''>", "tick.gif"),
+        ("<td><pre>Old</pre><blockquote>Ely</blockquote>", "Old Ely"),
+    ],
+)
+def test_markup_that_carries_meaning_shows_in_the_value(read, cell, text):
+    assert read(table(HEAD, "<tr><td>1", cell), format="html") == [{"id": "1", "name": text}]
+
+
+def test_a_field_is_what_its_element_shows(read):
+    page = "<ul><li hidden data-id=1><i hidden>Revoked</i><s><i>Active</i></s><img alt=UK></ul>"
+    fields = {"id": "@data-id", "status": "i", "flag": "img"}
+    (record,) = read(page, format="html", path="li", fields=fields)
+    assert record == {"id": "1", "status": "~~Active~~", "flag": "UK"}
+
+
+def test_a_table_that_may_go_on_without_its_header_gets_a_notice(site, engine):
+    page = table(HEAD, ALDER) + table("<tr><td>2<td>Birch") + table("<tr><td>Contact")
+    (notice,) = engine.sync(keyed(site.put("/firms", page), format="html")).result.notices
+    assert "table 2 is not read" in notice.message
+    both = keyed(site.url("/firms"), format="html", path="table", columns=["id", "name"])
+    assert engine.sync(both).events == {"NEW": 1}
+
+
 def test_cells_that_span_fill_their_places_and_header_rows_are_joined(read):
     head = "<tr><th rowspan=2>id<th colspan=2>Fee<th rowspan=2>Town<tr><th>net<th>gross"
-    rows = "<tr><td>1<td>5<td>6<td rowspan=2>Old<br>Ely<tr><td>2<td colspan=2>waived"
+    rows = "<tr><td>1<td>5<td>6<td rowspan='2;'>Old<br>Ely<tr><td>2<td colspan=2>waived"
     assert read(table(head, rows, head), format="html") == [
         {"id": "1", "Fee net": "5", "Fee gross": "6", "Town": "Old Ely"},
         {"id": "2", "Fee net": "waived", "Fee gross": "waived", "Town": "Old Ely"},
@@ -107,6 +139,7 @@ def test_a_page_is_read_in_the_encoding_that_it_declares(read):
         ("<title>Sign in</title>", {}, "'Sign in' has no table"),
         ("<title>Sign in</title>", CARDS, "nothing matches the `path` 'li'"),
         (table("<tr><th>ref"), {}, r"start with \['ref'\]"),
+        (table("<tr><th>ID<td>7f3<tr><th>Error<td>Timeout"), {}, "no table's header names id"),
         (table(HEAD, ALDER) * 2, {}, "2 tables could have"),
         (table(HEAD, "<tr><td>1"), {}, "row 2 has 1 of 2 cells"),
         (f"<table>{HEAD}{ALDER}", {}, "truncated"),

@@ -72,3 +72,28 @@ def test_a_promised_page_that_does_not_come_fails_the_listing(site, engine, stat
 )
 def test_a_first_row_needs_more_than_its_key_cell_to_be_a_header(text, keys):
     assert [record["id"] for record in read(text, columns=("id", "name"))] == keys
+
+
+@pytest.mark.parametrize(
+    "second_table",
+    ["name,id\nb,2", "id,town\n2,Ely", "Revoked,\nid,name,date\n2,b,2021"],
+    ids=["reordered", "renamed", "wider"],
+)
+@pytest.mark.parametrize("bad_rows", ["fail", "skip"])
+def test_a_second_table_is_neither_read_as_the_first_nor_in_its_place(second_table, bad_rows):
+    with pytest.raises(SourceError, match="is a header with other columns"):
+        read(f"id,name\n1,a\n\n{second_table}\n", bad_rows=bad_rows)
+
+
+def test_a_record_may_spell_the_key_as_the_header_does():
+    assert [record["id"] for record in read("id,name\nhu,Magyar\nid,Bahasa\n")] == ["hu", "id"]
+
+
+def test_a_first_row_with_only_its_key_is_no_title():
+    records = read("Firms\n1\n2,b\n", columns=("id", "name"), short_rows="pad")
+    assert [record["id"] for record in records] == ["1", "2"]
+
+
+def test_attributes_that_differ_by_their_prefix_are_both_kept():
+    (record,) = read('<r><f lang="a" xml:lang="b"><id>1</id></f></r>')
+    assert record == {"@lang": "a", "@xml:lang": "b", "id": "1"}

@@ -16,12 +16,17 @@ COLUMNS = {"columns": ["id", "name"]}
         ({"data": [[1, "A"], [2, None]]}, COLUMNS | {"path": "data"}),
         ([["ID", "name"], [1, "A"], [], [2, None]], {}),
         ([["ID", "Name"], [1, "A"], [2]], COLUMNS | {"shortRows": "pad"}),
+        ([["ID", "Firm name"], [1, "A"], ["", None], [2, None]], COLUMNS),
         ('[1, "A"]\n[2, null]\n', COLUMNS),
         ('["id", "name"]\n[1, "A"]\n[2, null]\n', {}),
     ],
 )
 def test_rows_that_are_arrays(read, body, options):
     assert read(body, **options) == [{"id": 1, "name": "A"}, {"id": 2, "name": None}]
+
+
+def test_a_row_on_a_line_of_its_own_may_hold_an_array(read):
+    assert read('[1, ["A"]]\n', format="jsonl", **COLUMNS) == [{"id": 1, "name": ["A"]}]
 
 
 @pytest.mark.parametrize("key", ["[1]", "{3F25}", "[[a]]"])

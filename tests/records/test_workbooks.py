@@ -6,6 +6,7 @@ import zipfile
 from datetime import date
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from deltasync.errors import SourceError
@@ -110,6 +111,46 @@ def test_a_value_beside_the_header_is_kept(read):
     assert read(body) == [{"id": "1", "name": "", "column 4": "see\nnote"}]
 
 
+def test_an_emoji_may_be_written_as_two_escapes(read):
+    assert read(workbook(Firms=[["id"], ["_xD83C__xDF33_"]])) == [{"id": "🌳"}]
+
+
+@pytest.mark.parametrize(
+    ("number", "format_id", "text"),
+    [(44259, 14, "2021-03-04"), (44259, 31, "2021-03-04"), (20210304, 14, "20210304")],
+    ids=["date", "East Asian date", "too large for a date"],
+)
+def test_a_number_in_a_date_format(read, number, format_id, text):
+    book = openpyxl.Workbook()
+    book.active.append(["id"])
+    book.active.cell(2, 1, number).number_format = "mm-dd-yy"
+    saved = io.BytesIO()
+    book.save(saved)
+    body = edited(saved.getvalue(), "xl/styles.xml", b'Id="14"', b'Id="%d"' % format_id)
+    assert read(body) == [{"id": text}]
+
+
+def test_results_that_are_all_zero_are_placeholders_until_the_workbook_is_calculated(read):
+    def with_results(first, second):
+        body = workbook(A=[["id", "sum"], [1, "=A2"], [2, "=A3"]])
+        for formula, result in ((b"A2", first), (b"A3", second)):
+            body = edited(body, SHEET, formula + b"</f><v />", formula + b"</f><v>%d</v>" % result)
+        return body
+
+    with pytest.raises(SourceError, match="row 2 has a formula without its result"):
+        read(with_results(0, 0))
+    assert [record["sum"] for record in read(with_results(0, 2))] == ["0", "2"]
+    calculated = edited(with_results(0, 0), "xl/workbook.xml", b'fullCalcOnLoad="1"', b"")
+    assert [record["sum"] for record in read(calculated)] == ["0", "0"]
+
+
+def test_a_sheet_that_may_go_on_without_its_header_gets_a_notice(site, engine):
+    url = site.put("/firms", workbook(A=FIRMS, B=[[2, "Birch"]], Notes=[["Read me"]]))
+    (notice,) = engine.sync(keyed(url)).result.notices
+    assert "the sheet 'B' is not read" in notice.message
+    assert engine.sync(keyed(url, path=["A", "B"], columns=["id", "name"])).events == {"NEW": 1}
+
+
 def test_sheets_can_be_read_together_or_joined(read):
     body = workbook(Firms=FIRMS, People=[["id", "name"], [2, "Bo"]], Fines=[["id", "sum"], [1, 50]])
     assert [record["name"] for record in read(body, path=["Firms", "People"])] == ["Alder", "Bo"]
@@ -124,11 +165,21 @@ def test_sheets_can_be_read_together_or_joined(read):
         (workbook(A=FIRMS), {"member": "B"}, "no single sheet called 'B'"),
         (workbook(A=[["ref"]]), {}, r"no header names id; 'A' starts with \['ref'\]"),
         (workbook(A=[*FIRMS, [2, "=B2"]]), {}, "row 3 has a formula without its result"),
+        (workbook(A=[*FIRMS, [], ["id", "name", "end"]]), {}, "row 4 is a header with other"),
         (edited(workbook(A=FIRMS), SHEET, b"</sheetData>", b""), {}, "may be damaged"),
         (zipped({"xl/workbook.xml": " " * (65 << 20)}), {}, "unpacks to more than"),
         (b"<html><title>Sign in</title>", {"format": "workbook"}, "not a workbook"),
     ],
-    ids=["two sheets", "no sheet", "no key", "formula", "damaged", "bomb", "error page"],
+    ids=[
+        "two sheets",
+        "no sheet",
+        "no key",
+        "formula",
+        "two tables",
+        "damaged",
+        "bomb",
+        "error page",
+    ],
 )
 def test_failures_name_their_cause(read, body, options, words):
     with pytest.raises(SourceError, match=words):

@@ -26,7 +26,7 @@ def read_delimited(content: RecordContent) -> Iterator[LocatedRow]:
     numbered_rows = iter(rows)
     header = Header(list(options.columns) or _header_cells(numbered_rows), content)
     rows.width = len(header.names)
-    rows.key_column = header.names.index(header.key_fields[0])
+    rows.key_column = header.key_column
     body = _whole_rows(numbered_rows, rows, header.names, options)
     return table_records(header, body, options, "line")
 

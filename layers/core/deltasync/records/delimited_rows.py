@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from deltasync.model.records import Records
 from deltasync.records.errors import excerpt, malformed, not_records, too_long, truncated
-from deltasync.records.header import names_key, used_width
+from deltasync.records.header import are_like_codes, names_key, pick_header, used_width
 from deltasync.records.record import MAX_RECORD_CHARS
 from deltasync.records.text import DOS_END_OF_FILE, Text
 
@@ -81,8 +81,8 @@ def _find_header(lines: list[str], options: Records) -> TableStart:
         raise not_records(
             f"no header names {', '.join(options.key)}; the text starts with {first_line}: {fix}"
         )
-    # A title above the header may name the key too, but little else.
-    return max(headers, key=_PossibleStart.width).start
+    numbered = [(row.start.skipped_lines, row.cells) for row in headers]
+    return headers[pick_header(numbered, options)].start
 
 
 def _find_first_row(lines: list[str], options: Records) -> TableStart:
@@ -99,7 +99,11 @@ def _find_first_row(lines: list[str], options: Records) -> TableStart:
     # Only a line with one value can be a title. Any other may be a record, and is not skipped.
     not_titles = [row for row in candidates if row.count_values() > 1]
     starts = [row.start for row in right_width + not_titles if row.start.delimiter == delimiter]
-    return min(starts, key=lambda start: start.skipped_lines)
+    first = min(start.skipped_lines for start in starts)
+    first_cells = [line.partition(delimiter)[0] for line in lines]
+    while first and are_like_codes(first_cells[first - 1 : first + 1]):
+        first -= 1  # It is a short row that has only its key.
+    return TableStart(delimiter, first)
 
 
 class DelimitedRows:
@@ -147,26 +151,28 @@ class DelimitedRows:
 
     def _check_swallows_no_rows(self, cells: list[str], line: int) -> None:
         """Fail if a row of several lines could as well be several rows, joined by a lone quote."""
-        if self._options.quotes != "auto" or not self.width:
-            return
-        if self._could_be_several_rows(cells):
+        if self._options.quotes == "auto" and self._could_be_several_rows(cells):
             problem = f"a quote on line {line} joins lines that look like rows of their own"
             fix = f'{_IF_QUOTES_ARE_TEXT}; if they enclose cells, "standard"'
             raise malformed(f"{problem}: {fix}")
 
     def _could_be_several_rows(self, cells: list[str]) -> bool:
+        if self.width == 1:  # Any line is a row.
+            return True
         delimiter = self._start.delimiter
         if not any("\n" in cell and delimiter in cell for cell in cells):
             return False
         lines = [line.split(delimiter) for line in delimiter.join(cells).split("\n") if line]
-        min_width = 2 if self._options.short_rows == "pad" else self.width
-        rows = [line for line in lines if len(line) >= max(min_width, self.key_column + 1)]
-        if delimiter not in _DELIMITERS_OF_PROSE:
-            return len(rows) > 1
-        # Addresses and remarks have commas too, so every line must also have a key like the first.
-        key_shapes = {_shape(row[self.key_column]) for row in rows}
-        has_like_keys = len(key_shapes) == 1 and "0" in key_shapes.pop()
-        return has_like_keys and len(rows) == len(lines) > 1
+        keyed_lines = [line for line in lines if len(line) > max(1, self.key_column)]
+        keys = [line[self.key_column] for line in keyed_lines]
+        width = self.width or len(cells)  # The header itself has no width to meet yet.
+        min_width = 2 if self._options.short_rows == "pad" else width
+        row_count = sum(len(line) >= min_width for line in keyed_lines)
+        if delimiter in _DELIMITERS_OF_PROSE:
+            # Addresses and remarks have commas too, so every line must be a row, with a like key.
+            return row_count == len(lines) and are_like_codes(keys)
+        has_short_row = any(are_like_codes([keys[0], key]) for key in keys[1:])
+        return row_count > 1 or has_short_row
 
     def _split_with_stray_quotes(self, first_line: int, last_line: int) -> list[str]:
         """Split a row that has text after a closing quote, as in `"Big" Al`."""
@@ -181,11 +187,6 @@ class DelimitedRows:
                 return cells
         fix = f"a quote in a cell is written twice; {_IF_QUOTES_ARE_TEXT}"
         raise malformed(f"the quotes of the row at line {first_line} do not pair up: {fix}")
-
-
-def _shape(key: str) -> str:
-    """Return a key's pattern of letters and digits: that of `GB-1204` is `a-0`."""
-    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", key.strip()))
 
 
 def _split_leniently(line: str, delimiter: str) -> list[str]:

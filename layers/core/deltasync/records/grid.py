@@ -10,7 +10,14 @@ from deltasync.records.bad_rows import BadRow, LocatedRow, possible_keys
 from deltasync.records.column_memory import fold
 from deltasync.records.content import RecordContent
 from deltasync.records.errors import excerpt
-from deltasync.records.header import Header, column_name, names_key, used_width
+from deltasync.records.header import (
+    Header,
+    are_like_codes,
+    column_name,
+    names_key,
+    pick_header,
+    used_width,
+)
 from deltasync.records.table import table_records
 
 MAX_TITLE_ROWS = 100
@@ -58,8 +65,8 @@ def find_grid(rows: Iterable[GridRow], options: Records) -> HeadedGrid | None:
             candidates.append((start, end, names))
     if not candidates:
         return None
-    # A title above the header may name the key too, but little else.
-    start, end, names = max(candidates, key=lambda candidate: used_width(candidate[2]))
+    by_last_row = [(end - 1, names) for _, end, names in candidates]
+    start, end, names = candidates[pick_header(by_last_row, options)]
     if _has_repeats(names) and start and top[start - 1].from_left:
         names = _under_groups(names, top[start - 1])
     header_rows = [row.cells for row in top[start:end]]
@@ -80,6 +87,19 @@ def grid_records(
             yield from table_records(header, numbered, content.options, "row", is_ragged)
 
 
+def continues_grid(rows: Iterable[GridRow], grid: HeadedGrid) -> bool:
+    """Tell whether a table that does not name the key is as wide as one that does, and so may go on with it."""
+    width = used_width(grid.header)
+    top = (row for row in islice(rows, MAX_TITLE_ROWS) if not row.is_banner)
+    return width > 1 and max((used_width(row.cells) for row in top), default=0) == width
+
+
+def unread_part(part: str, fix: str) -> LocatedRow:
+    """Report a table or a sheet for which `continues_grid` holds."""
+    problem = f"{part} is not read, since no header names the key, yet it is as wide as the records"
+    return part, BadRow(f"{problem}: {fix}", is_note=True)
+
+
 def _as_bad_row(row: GridRow, header: Header) -> LocatedRow:
     place = f"row {row.number}"
     keys = possible_keys(header.fitted(row.cells), header.names, header.key_fields)
@@ -97,8 +117,9 @@ def _grid_by_columns(
     names = list(options.columns)
     values_needed = min(len(names), 2)  # Only a row with one value can be a title.
     for start, row in enumerate(top):
-        is_title = row.is_banner or sum(map(bool, row.cells)) < values_needed
-        if is_title:
+        first_cells = [near.cells[0] for near in top[start : start + 2] if near.cells]
+        is_record = sum(map(bool, row.cells)) >= values_needed or are_like_codes(first_cells)
+        if row.is_banner or not is_record:
             continue
         if row.is_heading:
             start = _header_end(top, start, options)

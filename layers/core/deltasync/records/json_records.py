@@ -53,7 +53,7 @@ class _JsonReader:
         self._path = content.path or ""
         self._rows = JsonRows(content)
         has_columns = len(content.options.columns) > 1
-        is_one_row = has_columns and re.match(rf"\s*{_FLAT_ARRAY}", self._head)
+        is_one_row = has_columns and re.match(rf"\s*\[\s*{_ITEM}", self._head)
         self._has_array_on_each_line = bool(is_one_row or _ARRAY_ON_EACH_LINE.match(self._head))
         self._above_path = {"", *ancestors(self._path)}
         self._envelope = content.envelope

@@ -22,7 +22,7 @@ class JsonRows:
         self._kind = self._kind or "object"
 
     def read(self, item: Any, place: str) -> Record | BadRow | None:
-        """Return an item as a record, or None if it is a header."""
+        """Return an item as a record, or None if it is a header or a blank row."""
         if isinstance(item, list) and self._kind in (None, "array"):
             self._kind = "array"
             return self._read_array(item, place)
@@ -50,16 +50,19 @@ class JsonRows:
         return True
 
     def _read_array(self, row: list[Any], place: str) -> Record | BadRow | None:
+        is_first = self._header is None
         if self._header is None:
             names = list(self._options.columns) or self._names_in(row, place)
             self._header = Header(names, self._content)
         header = self._header
         names = header.names
-        all_text = all(isinstance(value, str) for value in row)
-        if not row or (
-            all_text and header.is_repeated_by(header.fitted(list(map(column_name, row))))
-        ):
+        if all(value in ("", None) for value in row):
             return None
+        if all(isinstance(value, str) for value in row):
+            cells = header.fitted(list(map(column_name, row)))
+            is_own_header = is_first and header.is_own_header(cells, following=cells)
+            if is_own_header or header.is_repeated_by(cells):
+                return None
         is_short = len(row) < len(names) and self._options.short_rows == "fail"
         if is_short or len(row) > len(names):
             fix = 'set shortRows: "pad" if that is usual' if is_short else "name all in `columns`"

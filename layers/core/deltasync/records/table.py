@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from deltasync.model.records import Records
 from deltasync.records.bad_rows import BadRow, LocatedRow, possible_keys
-from deltasync.records.errors import excerpt
+from deltasync.records.errors import excerpt, malformed
 from deltasync.records.header import Header, NumberedCells
 from deltasync.records.record import Record
 
@@ -28,8 +28,13 @@ def table_records(
     skips_remarks = options.bad_rows == "skip"
     if options.columns:  # A source with `columns` may have a header of its own all the same.
         rows = header.without_own(rows)
+    previous_key = ""
     for number, cells in rows:
         place = f"{unit} {number}"
+        if header.is_replaced_by(cells, previous_key):
+            # It is never skipped, since the rows below it would be read under the wrong names.
+            fix = "a source reads one table, so keep each in a file or sheet of its own"
+            raise malformed(f"{place} is a header with other columns, {excerpt(cells)}: {fix}")
         problem = None
         if skips_remarks and _is_remark(cells, width):
             problem = f"is a comment or a footer, {excerpt(cells[0])}"
@@ -43,6 +48,7 @@ def table_records(
         fitted = cells if len(cells) == width else header.fitted(cells)
         if header.is_repeated_by(fitted):
             continue
+        previous_key = fitted[header.key_column]
         record = dict(zip(names, fitted, strict=True))
         if has_unnamed_column or len(cells) > width:
             _number_unnamed_cells(record, names, cells)
@@ -54,7 +60,9 @@ def width_problem(cells: list[str], names: list[str], options: Records) -> str |
     width = len(names)
     has_extra_value = any(cells[width:])
     if has_extra_value:
-        fix = "a cell that holds the delimiter needs quotes, and each column a name"
+        fix = (
+            "each column needs a name, and in delimited text a cell with the delimiter needs quotes"
+        )
         return f"has {len(cells)} cells, not {width}: {fix}"
     lacks_named_cell = any(names[len(cells) :])
     if lacks_named_cell and options.short_rows == "fail":

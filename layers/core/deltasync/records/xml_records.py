@@ -25,6 +25,7 @@ from deltasync.records.text import DOS_END_OF_FILE
 from deltasync.records.xml_errors import XmlErrors
 
 _STEP_CHARS = 1 << 18
+_NOT_DATA = ("xmlns:", "xsi:")
 _TRUNCATION_CODES = {
     expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS],
     expat.errors.codes[expat.errors.XML_ERROR_UNCLOSED_TOKEN],
@@ -221,10 +222,10 @@ class _XmlReader:
 
 def _attribute_fields(attributes: dict[str, str]) -> Record:
     """Return attributes as fields, without namespace declarations and schema hints."""
-    fields = {}
-    for name, value in attributes.items():
-        if name != "xmlns" and not name.startswith(("xmlns:", "xsi:")):
-            fields[f"@{name.rpartition(':')[2]}"] = value
+    names = [name for name in attributes if not name.startswith(_NOT_DATA) and name != "xmlns"]
+    fields = {f"@{name.rpartition(':')[2]}": attributes[name] for name in names}
+    if len(fields) < len(names):  # Two differ only by a prefix, as `lang` and `xml:lang` do.
+        return {f"@{name}": attributes[name] for name in names}
     return fields
 
 

@@ -5,6 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from deltasync.extract.html.parsing import parse
+from deltasync.extract.html.struck import mark_struck_text
 from deltasync.records.content import RecordContent
 from deltasync.records.errors import excerpt, truncated
 from deltasync.records.html.selectors import Selector
@@ -21,7 +22,9 @@ class HtmlPage:
     def __init__(self, content: RecordContent) -> None:
         text = content.text.open().read()
         self._has_end = _END_OF_PAGE.search(text) is not None
-        self._tree = parse(text.encode() + _END_MARK)
+        source = text.encode() + _END_MARK
+        self._tree = parse(source)
+        mark_struck_text(self._tree, source)
         assert self._tree.root
         self.root = self._tree.root
         self.base_url = base_url_of(self._tree, content.url)

@@ -9,14 +9,15 @@ from deltasync.errors import SourceError
 from deltasync.records.bad_rows import LocatedRow, in_part
 from deltasync.records.content import NEXT_LINK, RecordContent
 from deltasync.records.errors import excerpt, not_records
-from deltasync.records.grid import HeadedGrid, find_grid, grid_records
+from deltasync.records.grid import HeadedGrid, continues_grid, find_grid, grid_records, unread_part
 from deltasync.records.html.page import HtmlPage
 from deltasync.records.html.selectors import Selector
-from deltasync.records.html.tables import table_rows
+from deltasync.records.html.tables import lists_properties, table_rows
 from deltasync.records.html.values import values_at
 from deltasync.records.record import Record
 
 _MAY_BE_AN_ERROR = "it may be an error or sign-in page"
+_TO_READ_OTHER_TABLES = "give `path` and `columns` to read it, or a `path` that leaves it out"
 _MAX_LISTED_TABLES = 3
 
 
@@ -50,31 +51,32 @@ def _element_records(page: HtmlPage, content: RecordContent) -> Iterator[Located
 def _table_records(page: HtmlPage, content: RecordContent) -> Iterator[LocatedRow]:
     scopes = _elements_at_path(page, content) if content.path else [page.root]
     tables = {table.mem_id: table for scope in scopes for table in scope.css("table")}
-    grids = {}
+    grids: dict[int, HeadedGrid] = {}
+    last_found = None
     for number, table in enumerate(tables.values(), 1):
-        grid = find_grid(table_rows(table), content.options)
-        if grid:
-            page.check_closed(table)
-            grids[number] = grid
-    if not grids:
+        has_header = content.options.columns or not lists_properties(table)
+        grid = find_grid(table_rows(table), content.options) if has_header else None
+        if not grid and last_found and continues_grid(table_rows(table), last_found):
+            if grids:
+                yield unread_part(f"table {number}", _TO_READ_OTHER_TABLES)
+                continue
+            # A header that stays in view on scrolling may be a table of its own.
+            grid = HeadedGrid(last_found.header, table_rows(table))
+        if not grid:
+            continue
+        page.check_closed(table)
+        last_found = grid
+        first_row = next(grid.body, None)
+        if first_row:
+            grids[number] = grid._replace(body=chain([first_row], grid.body))
+    if not last_found:
         raise _no_table(page, list(tables.values()), content)
-    grids = _with_rows(grids)
     if len(grids) > 1 and not content.path:
         fix = 'pick one with a CSS selector in `path`, or all with path: "table"'
         raise not_records(f"{len(grids)} tables could have the records: {fix}")
     for number, grid in grids.items():
         rows = grid_records(grid, content)
         yield from in_part(f"table {number}", rows) if len(grids) > 1 else rows
-
-
-def _with_rows(grids: dict[int, HeadedGrid]) -> dict[int, HeadedGrid]:
-    """Leave out the tables that are only a header, as the copy that stays in view on scrolling is."""
-    filled = {}
-    for number, grid in grids.items():
-        first = next(grid.body, None)
-        if first:
-            filled[number] = grid._replace(body=chain([first], grid.body))
-    return filled
 
 
 def _elements_at_path(page: HtmlPage, content: RecordContent) -> list[LexborNode]:

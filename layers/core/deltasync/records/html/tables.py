@@ -1,5 +1,6 @@
 """The rows of an HTML table, with each cell in the columns that it covers."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from deltasync.records.html.values import text_of
 _GROUP_ORDER = {"thead": 0, "tbody": 1, "tfoot": 2}  # as they are shown, wherever they are written
 _SORT_ARROWS = " ▲▼△▽▴▾↑↓↕⇅⇵"
 _MAX_COLUMN_SPAN = 1000
-_MAX_SPAN_DIGITS = 9
+_SPAN = re.compile(r"\s*([0-9]{1,9})")  # Browsers ignore what follows the digits.
 
 
 class _Cell(NamedTuple):
@@ -49,6 +50,13 @@ def table_rows(table: LexborNode) -> Iterator[GridRow]:
                 raise _too_many_cells()
             if any(text for column, text in enumerate(row.cells) if column not in row.from_above):
                 yield row
+
+
+def lists_properties(table: LexborNode) -> bool:
+    """Tell whether each row is a name in `<th>` and its value, as in the details of an error."""
+    groups = (child for child in child_elements(table) if child.tag in _GROUP_ORDER)
+    rows = (row for group in groups for row in child_elements(group))
+    return all([cell.tag for cell in child_elements(row)] == ["th", "td"] for row in rows)
 
 
 def _own_cells(row: LexborNode, in_head: bool) -> list[_Cell]:
@@ -110,8 +118,8 @@ def _is_heading(cells: list[_Cell], in_head: bool, previous: GridRow) -> bool:
 
 def _span(cell: LexborNode, name: str) -> int:
     """Read a `colspan` or a `rowspan`, in which 0 means all the rest."""
-    digits = (cell.attributes.get(name) or "").strip()
-    return int(digits) if digits.isdecimal() and len(digits) <= _MAX_SPAN_DIGITS else 1
+    digits = _SPAN.match(cell.attributes.get(name) or "")
+    return int(digits[1]) if digits else 1
 
 
 def _too_many_cells() -> SourceError:

@@ -15,6 +15,7 @@ CellValue = str | bool | int | float | date | time | timedelta | None
 _SIGNIFICANT_DIGITS = 15  # A spreadsheet shows no more. The rest is the noise of binary arithmetic.
 _LARGEST_EXACT_INTEGER = 2**53
 _HALF_A_SECOND = timedelta(milliseconds=500)
+_ELAPSED_TIME = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
 _BOOLEAN_FORMAT = '"TRUE";"TRUE";"FALSE"'  # as LibreOffice writes it
 _PLACEHOLDERS = ("0", "#")
 _FORMAT_TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.')
@@ -38,6 +39,16 @@ def cell_text(value: CellValue, number_format: str = "General") -> str:
         digits = _number_text(value)
         return _as_code(digits, code_format) if code_format and value >= 0 else digits
     return _time_text(value)
+
+
+def serial_text(days: float, number_format: str, epoch: datetime) -> str:
+    """Write a number that an Excel workbook formats as a date, a time or a duration."""
+    if abs(days) >= (datetime.max - epoch).days + 1:  # such as 20210304, in a column of dates
+        return _number_text(days)
+    if days < 1 or _ELAPSED_TIME.search(number_format):
+        return _time_text(timedelta(days))
+    is_before_false_leap_day = epoch.year < 1900 and days < 60  # Excel counts 29 February 1900.
+    return _time_text(epoch + timedelta(days + is_before_false_leap_day))
 
 
 def _number_text(number: float) -> str:

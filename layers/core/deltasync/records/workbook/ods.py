@@ -98,7 +98,8 @@ def _text(cell: Element) -> str:
         number = cell_text(float(cell.attrib[f"{_OFFICE}value"]))
         return shown.strip() if _is_code(shown, number) else number
     if kind == "date":
-        return cell_text(datetime.fromisoformat(cell.attrib[f"{_OFFICE}date-value"]))
+        moment = datetime.fromisoformat(cell.attrib[f"{_OFFICE}date-value"])
+        return cell_text(moment.replace(tzinfo=None))
     if kind == "time":
         return cell_text(_duration(cell.attrib[f"{_OFFICE}time-value"]))
     if kind == "boolean":

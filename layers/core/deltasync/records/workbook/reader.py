@@ -10,7 +10,14 @@ from deltasync.records.bad_rows import LocatedRow
 from deltasync.records.column_memory import fold
 from deltasync.records.content import RecordContent
 from deltasync.records.errors import excerpt, malformed, not_records
-from deltasync.records.grid import GridRow, HeadedGrid, find_grid, grid_records
+from deltasync.records.grid import (
+    GridRow,
+    HeadedGrid,
+    continues_grid,
+    find_grid,
+    grid_records,
+    unread_part,
+)
 from deltasync.records.unpack import ZIP_MAGIC, check_members, open_zip
 from deltasync.records.workbook.sheets import Sheet, grid_rows
 
@@ -39,9 +46,11 @@ def read_workbook(content: RecordContent) -> Iterator[LocatedRow]:
         raise not_records("the workbook is encrypted: use one without a password")
     with _reporting_damage():
         sheets: list[Sheet] = import_module(f"{__package__}.{kind}").sheets(body)
-    grid = (
-        _named_grid(sheets, content.path, content) if content.path else _only_grid(sheets, content)
-    )
+    if content.path:
+        grid = _named_grid(sheets, content.path, content)
+    else:
+        index, grid = _only_grid(sheets, content)
+        yield from _unread_sheets(sheets[index + 1 :], grid)
     yield from grid_records(grid, content, is_ragged=True)
 
 
@@ -69,19 +78,28 @@ def _named_grid(sheets: list[Sheet], name: str, content: RecordContent) -> Heade
     return grid
 
 
-def _only_grid(sheets: list[Sheet], content: RecordContent) -> HeadedGrid:
-    """Find the one visible sheet that has the key. A hidden one may be a draft or an old copy."""
+def _only_grid(sheets: list[Sheet], content: RecordContent) -> tuple[int, HeadedGrid]:
+    """Find the one visible sheet that has the key, and its index. A hidden one may be a draft or an old copy."""
     grids = {}
-    for sheet in sheets:
+    for index, sheet in enumerate(sheets):
         grid = find_grid(_rows(sheet), content.options) if sheet.is_visible else None
         if grid:
-            grids[sheet.name] = grid
+            grids[index] = grid
     if not grids:
         raise _no_header(sheets, content)
     if len(grids) > 1:
         fix = "name one in `member`, or several in `path`"
-        raise not_records(f"the sheets {excerpt(list(grids))} could all have the records: {fix}")
-    return next(iter(grids.values()))
+        names = excerpt([sheets[index].name for index in grids])
+        raise not_records(f"the sheets {names} could all have the records: {fix}")
+    return grids.popitem()
+
+
+def _unread_sheets(later_sheets: list[Sheet], grid: HeadedGrid) -> Iterator[LocatedRow]:
+    """Report the sheets on which a long list may go on without its header."""
+    fix = "give `path` and `columns` to read it, or name the one sheet in `member`"
+    for sheet in later_sheets:
+        if sheet.is_visible and continues_grid(_rows(sheet), grid):
+            yield unread_part(f"the sheet {excerpt(sheet.name)}", fix)
 
 
 def _no_header(sheets: list[Sheet], content: RecordContent) -> SourceError:

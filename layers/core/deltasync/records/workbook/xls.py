@@ -2,14 +2,16 @@
 
 import io
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 import xlrd
 
-from deltasync.records.workbook.cells import CellValue, cell_text
+from deltasync.records.workbook.cells import cell_text, serial_text
 from deltasync.records.workbook.sheets import Merge, Sheet, SheetRow, by_first_row
+
+_EPOCHS = (datetime(1899, 12, 30), datetime(1904, 1, 1))  # by the workbook's date mode
 
 
 def sheets(body: bytes) -> list[Sheet]:
@@ -45,13 +47,5 @@ def _text(book: Any, cell: Any) -> str:
     known_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
     number_format = (known_format and known_format.format_str) or "General"
     if cell.ctype == xlrd.XL_CELL_DATE:
-        return cell_text(_date_or_duration(cell.value, number_format, book.datemode))
+        return serial_text(cell.value, number_format, _EPOCHS[book.datemode])
     return cell_text(cell.value, number_format)
-
-
-def _date_or_duration(days: float, number_format: str, date_mode: int) -> CellValue:
-    counts_hours = "[h" in number_format.lower()
-    if days < 1 or counts_hours:
-        return timedelta(days)
-    moment: CellValue = xlrd.xldate_as_datetime(days, date_mode)
-    return moment
