@@ -21,6 +21,7 @@ SAME = {
     "group": ("id,a\n1,x a\n1,x b\n", "id,a\n1,x a\n1,x  b\n", {"duplicates": "group"}),
     "empty element": (xml("<a/>", ""), xml("", "<a> </a>"), {}),
     "empty parent": (xml("<a><b/></a>", "<akas/>"), xml("", "<akas><aka/></akas>"), {}),
+    "empty attribute": (xml("<a>x</a>"), xml('<a lang="">x</a>'), {}),
     "empty sibling": (xml("<a>x</a>"), xml("<a>x</a><a/>"), {}),
 }
 
@@ -104,6 +105,12 @@ def test_a_field_that_vanishes_is_held_on_every_run(site, engine, option, more):
     assert sum(engine.sync(source, force=True).events.values()) == 3
     run = engine.sync(source)
     assert (run.holds, [notice.kind for notice in run.result.notices]) == ([], ["unknown_field"])
+
+
+def test_the_text_of_an_element_with_attributes_is_held_when_it_vanishes(site, engine):
+    engine.sync(keyed(site.put("/d", xml('<fee in="EUR">5</fee>')), watch="fee.#text"))
+    run = engine.sync(keyed(site.put("/d", xml('<cost in="EUR">9</cost>')), watch="fee.#text"))
+    assert (run.rows, run.holds) == ([], ["removals"])
 
 
 @pytest.mark.parametrize(("option", "event"), [("watch", "UPDATED"), ("status", "STATUS_CHANGE")])

@@ -1,8 +1,11 @@
 import pytest
 
+from deltasync.delta.comparison import Comparison
 from deltasync.delta.fields import field_changes, status_changed
 from deltasync.errors import InvalidRequest
 from deltasync.model.records import Paginate, Records
+
+UNORDERED_SITES = Comparison(unordered=frozenset({"sites"}))
 
 
 def test_watch_and_ignore_reach_through_arrays(read):
@@ -58,7 +61,18 @@ def test_changes_tell_true_from_1_and_null_from_missing():
 def test_an_item_that_moves_in_an_unordered_array_keeps_its_status():
     before, after = ({"sites": [{"state": state} for state in states]} for states in ("ab", "ba"))
     assert status_changed(before, after, ["sites.state"])
-    assert not status_changed(before, after, ["sites.state"], ["sites"])
+    assert not status_changed(before, after, ["sites.state"], UNORDERED_SITES)
+
+
+def test_items_of_an_unordered_array_that_trade_their_status_have_a_new_one():
+    def record(*sites):
+        return {"sites": [{"city": city, "state": state} for city, state in sites]}
+
+    before = record(("Bern", "open"), ("Oslo", "shut"))
+    traded = record(("Bern", "shut"), ("Oslo", "open"))
+    renamed = record(("Oslo", "shut"), ("Zug", "open"))
+    assert status_changed(before, traded, ["sites.state"], UNORDERED_SITES)
+    assert not status_changed(before, renamed, ["sites.state"], UNORDERED_SITES)
 
 
 @pytest.mark.parametrize(

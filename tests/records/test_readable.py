@@ -43,6 +43,16 @@ def test_every_item_of_a_long_array_finds_its_other_version():
     ]
 
 
+def test_an_xml_element_that_begins_to_repeat_shows_the_new_one(site, engine):
+    def publish(*cities):
+        sites = "".join(f"<site><city>{city}</city></site>" for city in cities)
+        return engine.sync(keyed(site.put("/d", f"<l><e><id>1</id>{sites}</e></l>"))).rows
+
+    publish("Oslo")
+    row, _ = publish("Oslo", "Bern")
+    assert list(change_lines(row.changes)) == [("site[1]", None, '{"city": "Bern"}', "added")]
+
+
 def test_the_text_form_has_the_label_and_the_item(site, engine):
     def publish(code):
         sites = [{"city": f"Town {n}", "zip": code if n == 31 else n} for n in range(60)]

@@ -39,6 +39,10 @@ class Comparison:
         # Python's own equality takes true for 1.
         return type(old) is str or canonical.dumps(old) == canonical.dumps(new)
 
+    def is_missing(self, value: Any) -> bool:
+        """Tell whether a field with this value says no more than its absence would."""
+        return self.ignores_empty and self.plain(value) is None
+
     def text(self, value: Any, path: str = "") -> str:
         """Return JSON that is equal for values that say the same."""
         return canonical.dumps(self.plain(value, path))
@@ -64,7 +68,10 @@ class Comparison:
                 fields[name] = self.plain(item, prefix + name)
         if not self.ignores_empty:
             return fields
-        return {name: item for name, item in fields.items() if item is not None} or None
+        filled = {name: item for name, item in fields.items() if item is not None}
+        if filled.keys() == {"#text"}:  # It is an object only for the sake of what is empty.
+            return filled["#text"]
+        return filled or None
 
     def _plain_array(self, value: list[Any], path: str, is_sorted: bool) -> Any:
         items = [

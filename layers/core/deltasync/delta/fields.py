@@ -27,8 +27,9 @@ def field_changes(
             if not comparison.same(old, new, path):
                 yield from field_changes(old, new, comparison, f"{path}.")
         elif not comparison.same(old, new, path):
-            if isinstance(old, list) and isinstance(new, list):
-                change["items"] = list(_item_changes(old, new, path, comparison))
+            if _have_items(old, new, comparison):
+                items = _item_changes(_as_array(old), _as_array(new), path, comparison)
+                change["items"] = list(items)
             yield change
         elif name not in before and not comparison.ignores_empty:
             yield change | {"missing": "before"}
@@ -37,23 +38,17 @@ def field_changes(
 
 
 def status_changed(
-    before: Any,
-    after: Any,
-    paths: Sequence[str],
-    unordered: Sequence[str] = (),
-    comparison: Comparison = EXACT,
+    before: Any, after: Any, paths: Sequence[str], comparison: Comparison = EXACT
 ) -> bool:
     """Whether the two records differ at any of the status paths."""
     for path in paths:
-        old = _texts_at(before, path, comparison)
-        new = _texts_at(after, path, comparison)
-        in_unordered_array = any(path.startswith(f"{array}.") for array in unordered)
-        if in_unordered_array:
-            # An edit to any field can move an item there, so the order says nothing.
-            old.sort()
-            new.sort()
-        if old != new:
+        if _texts_at(before, path, comparison) != _texts_at(after, path, comparison):
             return True
+        # Two items of an unordered array can trade their values, which leaves the sorted ones as they were.
+        for array in _unordered_above(path, comparison):
+            for old, new in _changed_items(before, after, array, comparison):
+                if _texts_at(old, path, comparison) != _texts_at(new, path, comparison):
+                    return True
     return False
 
 
@@ -72,7 +67,39 @@ def values_at(value: Any, path: str) -> Iterator[Any]:
 
 def _texts_at(record: Any, path: str, comparison: Comparison) -> list[str]:
     texts = (comparison.text(value, path) for value in values_at(record, path))
-    return [text for text in texts if text != "null"]
+    filled = [text for text in texts if text != "null"]
+    # An edit to any field can move an item of an unordered array, so the order says nothing.
+    return sorted(filled) if _unordered_above(path, comparison) else filled
+
+
+def _unordered_above(path: str, comparison: Comparison) -> list[str]:
+    return [array for array in comparison.unordered if path.startswith(f"{array}.")]
+
+
+def _changed_items(
+    before: Any, after: Any, array: str, comparison: Comparison
+) -> Iterator[tuple[Any, Any]]:
+    """Yields both versions of each changed item of an array, each as a record that has only that item."""
+    old_items = _items_at(before, array)
+    new_items = _items_at(after, array)
+    for old, new in differing_items(old_items, new_items, array, comparison):
+        if old is not None and new is not None:
+            yield {array: old_items[old]}, {array: new_items[new]}
+
+
+def _items_at(record: Any, path: str) -> list[Any]:
+    return [item for value in values_at(record, path) for item in _as_array(value)]
+
+
+def _as_array(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _have_items(old: Any, new: Any, comparison: Comparison) -> bool:
+    if comparison.ignores_empty and old and new:
+        # An XML element may be an array only in the version where it repeats.
+        return isinstance(old, list) or isinstance(new, list)
+    return isinstance(old, list) and isinstance(new, list)
 
 
 def _sides(old: Any, new: Any) -> Change:

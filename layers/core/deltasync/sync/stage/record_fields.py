@@ -73,9 +73,9 @@ def fields_in(
     text: str, paths: Iterable[str], options: Records, comparison: Comparison
 ) -> list[str]:
     """Return those of the paths at which a stored record has a field. An empty XML element is none."""
-    record = comparison.plain(parse_record(text))
+    record = parse_record(text)
     members = record.get(GROUP_FIELD, record) if options.duplicates == "group" else record
-    return [path for path in paths if _has(members, path)]
+    return [path for path in paths if not all(map(comparison.is_missing, values_at(members, path)))]
 
 
 def _has(record: Any, path: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from deltasync.delta.comparison import Comparison, plain_text
+from deltasync.delta.comparison import EXACT, Comparison, plain_text
 from deltasync.delta.fields import field_changes, status_changed, values_at
 from deltasync.identity import canonical
 from deltasync.model.records import GROUP_FIELD, Records
@@ -19,7 +19,7 @@ class RecordDescriber:
     def __init__(self, options: Records | None, observation: RecordSetObservation | None) -> None:
         self._status: list[str] = []
         self._label: list[str] = []
-        self._comparison = Comparison()
+        self._comparison = EXACT
         if options is None:
             return
         columns = observation.seen["layout"]["columns"] if observation else []
@@ -39,9 +39,8 @@ class RecordDescriber:
         before = parse_record(change.before)
         after = parse_record(change.text)
         changes = canonical.dumps(list(field_changes(before, after, self._comparison)))
-        unordered = list(self._comparison.unordered)
         has_new_status = change.cause is None and status_changed(
-            before, after, self._status, unordered, self._comparison
+            before, after, self._status, self._comparison
         )
         return "STATUS_CHANGE" if has_new_status else "UPDATED", {"changes": changes}
 
