@@ -2,6 +2,7 @@
 
 import pytest
 
+from deltasync.cli.rows import describe_changes
 from deltasync.ops.verify import verify
 from tests.support.records import keyed, numbered
 from tests.sync.test_turns import room_for
@@ -22,6 +23,14 @@ def test_records_are_paired_by_key(site, any_engine):
     assert {row.cause for row in run.rows} == {None}
     assert engine.sync(source, force=True).result.counts == {"SNAPSHOT_NO_DIFF": 20}
     assert engine.forget(source).events == {"REMOVED": 20}
+
+
+def test_the_text_form_folds_the_records_that_only_moved(site, engine):
+    engine.sync(keyed(site.put("/02", numbered(20)), "list"))
+    run = engine.sync(keyed(site.put("/03", numbered(19) + numbered(1, 19, a=1)), "list"))
+    _, change, moved = describe_changes(run.rows, lookup=None)
+    assert change.startswith("UPDATED [19]")
+    assert moved == "MOVED: 19 record(s) are as before, under a new URL"
 
 
 def test_old_records_stay_until_their_new_versions_are_in(site, engine):

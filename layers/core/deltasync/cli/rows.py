@@ -57,14 +57,19 @@ def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
     for name, commit in groupby(rows, key=_commit):
         yield paint(name, "bold")
         folded: Counter[Cause] = Counter()
+        moved_records = 0  # A list under a new URL would bury its real changes.
         for row in commit:
             if row.cause:
                 folded[row.cause] += row.event != "SUPERSEDED"
+            elif row.event == "MOVED" and row.record is not None:
+                moved_records += 1
             elif row.event != "SUPERSEDED":
                 heading = f"{paint(row.event, _COLOURS[row.event])} {_place(row)}"
                 yield f"{heading}\n{_indent(_change(row, lookup))}"
         for cause, count in folded.items():
             yield paint(f"{cause}: {count:,} chunk(s) {CAUSE_WORDS[cause]}", "dim")
+        if moved_records:
+            yield paint(f"MOVED: {moved_records:,} record(s) are as before, under a new URL", "dim")
 
 
 def _commit(row: Row) -> str:
