@@ -106,9 +106,11 @@ def source_outcomes(
 
 
 def _rereads_notice(outcome: SourceOutcome) -> Notice:
+    count = outcome.deferred_rereads
+    chunks = "1 chunk" if count == 1 else f"{count:,} chunks"
     message = (
-        f"{outcome.deferred_rereads:,} chunks that only new rules, options or fields change "
-        "did not fit under the ceiling. Later runs bring them, if the ceiling has room for a whole page or record"
+        f"{chunks} that only new rules, options or fields change did not fit under the ceiling. "
+        "Later runs catch up, if the ceiling has room for a whole page or record"
     )
     return Notice(source=outcome.checked.name, kind="rereads_deferred", message=message)
 
