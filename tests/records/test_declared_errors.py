@@ -13,6 +13,9 @@ DECLARED = [
     (f'{{"data": {{{ROWS}, "success": false}}}}', "data.rows"),
     (f'{{{ROWS}, "meta": {{"error": {{"code": 503}}}}}}', "rows"),
     (f'{{{ROWS}, "incomplete_results": true}}', "rows"),
+    (f'{{{ROWS}, "status": 503}}', "rows"),
+    (f'{{"errcode": 45009, {ROWS}}}', "rows"),
+    (f'{{{ROWS}, "isError": true}}', "rows"),
     ('{"1": {}, "errors": ["quota"]}', None),
     (f"<l><error>quota</error>{ROW}</l>", "l.e"),
     (f"<r><l>{ROW}</l><errors><error code='7'/></errors></r>", "r.l.e"),
@@ -25,6 +28,7 @@ NOT_DECLARED = [
     (f'{{{ROWS}, "error": {{"code": 0, "message": ""}}, "timed_out": false}}', "rows"),
     (f'{{"jobs": [{{"status": "failed", {ROWS}}}]}}', "jobs.rows"),
     ('{"errors": [{"id": "1", "error": "data"}]}', "errors"),
+    (f'{{{ROWS}, "status": 200, "errcode": 0, "isError": false, "exception": null}}', "rows"),
     ('{"1": {}, "error": null}', None),
     (f"<l><errors count='0'> </errors><error>false</error>{ROW}</l>", "l.e"),
     (f"<l>{ROW}<errors/></l>", None),
@@ -57,5 +61,14 @@ def test_an_error_on_a_later_page_removes_nothing(engine, site):
     }
     assert engine.sync(source).events == {"NEW": 3}
     site.put("/more", {"rows": [{"id": 2}], "errors": ["a shard timed out"]})
+    run = engine.sync(source)
+    assert (run.rows, run.reasons) == ([], ["partial_records"])
+
+
+def test_an_error_that_ends_a_stream_is_not_skipped_as_a_bad_row(engine, site):
+    url = site.put("/r.jsonl", '{"id": 1}\n{"id": 2}\n{"note": "no key"}\n')
+    source = {"url": url, "records": {"key": ["id"], "badRows": "skip"}}
+    assert engine.sync(source).events == {"NEW": 2}
+    site.put("/r.jsonl", '{"id": 1}\n{"error": "the cursor expired"}\n')
     run = engine.sync(source)
     assert (run.rows, run.reasons) == ([], ["partial_records"])

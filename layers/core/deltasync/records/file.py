@@ -13,6 +13,7 @@ from deltasync.model.records import Join, Records
 from deltasync.records.bad_rows import BadRow, LocatedRow, in_part
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.records.content import NEXT_LINK, RecordContent
+from deltasync.records.declared_errors import refuse_error_row
 from deltasync.records.errors import excerpt, malformed
 from deltasync.records.formats import binary_format, read_records
 from deltasync.records.keys import key_of, valid_keys
@@ -167,6 +168,8 @@ class RecordFile:
                 try:
                     key_of(row, key_fields, place)
                 except SourceError as error:
+                    if options.bad_rows == "skip" and options.on_error == "fail":
+                        refuse_error_row(row)
                     row = BadRow(error.message, reason=error.reason)
             yield place, row, key_fields
 
