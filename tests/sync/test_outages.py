@@ -273,3 +273,54 @@ def test_dropping_discover_holds_the_removals(engine, site):
     assert engine.sync(root, force=True).events == {"REMOVED": 1}
     del site.pages["/"]
     assert engine.sync(root).events == {"REMOVED": 1}
+
+
+def test_an_error_page_whose_id_looks_like_a_word_is_held_with_the_rest(engine, site):
+    source = listed(site, 13, short_note)
+    engine.sync(source)
+    listed(site, 13, lambda n: SORRY.format(f"qx{n:02}wz" if n else "qxkkwz"))
+    site.put("/p12", page(Note=prose("edited", 20)))
+    run = engine.sync(source)
+    assert (run.events, run.holds) == ({"UPDATED": 1}, ["identical"])
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [
+        lambda n: SORRY.format(prose(n, 1).upper()),
+        lambda n: f"<h1>Shop</h1><h2>{prose(n, 2)}</h2><p>{prose(n, 2)} ist nicht da.</p>",
+    ],
+)
+def test_ids_of_capitals_and_titles_under_the_sites_name_are_no_difference(engine, site, outage):
+    source = listed(site, 4, short_note)
+    engine.sync(source)
+    listed(site, 4, outage)
+    assert is_held(engine.sync(source))
+
+
+def test_a_small_site_that_lists_only_missing_pages_waits_for_force(engine, site):
+    source = listed(site, 4, article)
+    engine.sync(source)
+    del site.pages["/p0"]
+    assert engine.sync(source).events == {"REMOVED": 6}
+    listed(site, 4, article)
+    engine.sync(source)
+    for n in range(4):
+        del site.pages[f"/p{n}"]
+    assert is_held(engine.sync(source))
+    assert engine.sync(source, force=True).events == {"REMOVED": 24}
+
+
+@pytest.mark.parametrize("count, as_site", [(4, True), (4, False), (12, True)])
+def test_pages_that_all_redirect_to_one_long_notice_are_held(engine, site, count, as_site):
+    sitemap = listed(site, count, article)
+    sources = [sitemap] if as_site else [site.url(f"/p{n}") for n in range(count)]
+    engine.sync(*sources)
+    parked = site.put("/parked", article("for sale"))
+    for n in range(count):
+        site.put(f"/p{n}", status=301, headers={"Location": parked})
+    for _ in range(2):
+        assert is_held(engine.sync(*sources))
+    listed(site, count, article)
+    healed = engine.sync(*sources)
+    assert (healed.rows, healed.holds) == ([], [])

@@ -12,7 +12,7 @@ LIKENESS_CHARS = 24
 MAX_TEMPLATE_CHARS = 10_000  # no error page is longer, and masking takes time
 
 _TOKEN = re.compile(r"([A-Za-z\d][A-Za-z\d_+=-]*)")
-_SIGN_OF_AN_ID = re.compile(r"\d|^[a-fA-F]{6,}$|[a-z][A-Z]|[A-Za-z]{20}")
+_SIGN_OF_AN_ID = re.compile(r"\d|^[a-fA-F]{6,}$|^[A-Z]{6,}$|[a-z][A-Z]|[A-Za-z]{20}")
 _MASKED_RUN = re.compile(r"#(?:\W*#)+")
 _TITLE_SEPARATOR = re.compile(r" [-|:\u00b7\u2013\u2014] ")
 
@@ -27,7 +27,7 @@ def likeness(texts: Sequence[str], url: str) -> str:
 
 
 def template(texts: Sequence[str], url: str, title: str, headings: Sequence[str]) -> str | None:
-    """Hash a page's text apart from ids, numbers, and its own path and title. A long page has none.
+    """Hash a page's text apart from ids, numbers, and its own path, title and first headings. A long page has none.
 
     `headings` are those of its first chunk.
     """
@@ -35,7 +35,7 @@ def template(texts: Sequence[str], url: str, title: str, headings: Sequence[str]
     if len(text) > MAX_TEMPLATE_CHARS:
         return None
     path = url.removeprefix(origin_of(url))
-    own_names = {path, unquote(path), title, *_TITLE_SEPARATOR.split(title), *headings[:1]}
+    own_names = {path, unquote(path), title, *_TITLE_SEPARATOR.split(title), *headings}
     for name in sorted(own_names, key=lambda name: (-len(name), name)):
         if name.strip("/") and name in text:
             before = "" if name.startswith("/") else "(?<![A-Za-z0-9])"

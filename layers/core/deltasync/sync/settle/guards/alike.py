@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from statistics import median
 
 from deltasync.model.request import Request
 from deltasync.sync.observations import PageObservation
@@ -10,6 +11,8 @@ from deltasync.sync.settle.guards.sites import PageGroup
 from deltasync.sync.settle.guards.stored_text import StoredText
 from deltasync.sync.settle.pages.observed import ObservedPage, ObservedPages
 from deltasync.sync.settle.pages.twins import plain_spelling
+
+LENGTH_TOLERANCE = 0.1
 
 
 def find_alike_pages(
@@ -38,7 +41,33 @@ def find_alike_pages(
         could_be_many = _were_many(request, groups, {page.url: page.url for page in same})
         if could_be_many and _were_many(request, groups, _former_kinds(same, changed, stored)):
             alike.update(page.url for page in same)
-    return alike
+    return alike | _resembling(alike, groups, pages, changed)
+
+
+def _resembling(
+    alike: set[str],
+    groups: list[PageGroup],
+    pages: ObservedPages,
+    changed: Mapping[str, PageObservation],
+) -> set[str]:
+    """Return the other pages of those sites that lost all their text to one about as long as the error page.
+
+    No mask catches every id, and a page's title may be a word of the error message.
+    """
+    resembling = set()
+    for group in groups:
+        lengths = [changed[url].chars for url in alike & group.source_by_url.keys()]
+        if not lengths:
+            continue
+        usual_chars = median(lengths)
+        for url in group.source_by_url.keys() & changed.keys():
+            answer = changed[url]
+            old_digests = {chunk[1] for chunk in pages[url].old_chunks}
+            is_replaced = old_digests.isdisjoint(chunk[1] for chunk in answer.chunks or [])
+            is_as_long = abs(answer.chars - usual_chars) <= usual_chars * LENGTH_TOLERANCE
+            if is_replaced and is_as_long and not answer.reread:
+                resembling.add(url)
+    return resembling
 
 
 def _were_many(request: Request, groups: list[PageGroup], former: Mapping[str, Hashable]) -> bool:

@@ -7,19 +7,20 @@ from typing import NamedTuple
 from deltasync.model.request import Request
 from deltasync.model.result import Hold
 from deltasync.sync.settle.completeness import Completeness, SourceCompleteness
-from deltasync.sync.settle.guards.sites import page_groups
+from deltasync.sync.settle.guards.sites import PageGroup, page_groups
 from deltasync.sync.settle.pages.decide import PageDecisions, paired_again
 from deltasync.sync.settle.records.decide import RecordSet
 from deltasync.sync.settle.sources import RunSources
 
 ADVICE = "Check the source, and if it is right, sync with `force`"
+FEWEST_LOST_PAGES = 3
 
 
 class Removals(NamedTuple):
     amount: int
     out_of: int
     noun: str
-    site_wide: bool = False  # a crawl's start page lost all its text, and nearly all pages would go
+    site_wide: bool = False  # the whole site seems to be down, so it counts however small it is
 
 
 def removal_hold(
@@ -60,12 +61,15 @@ def guard_page_removals(
         source = source_by_url[removed[0]]
         noun = f"pages on {group.host}" if group.host else "pages"
         maintenance_pages = _maintenance_pages(list(source_by_url), pages)
-        site_wide = bool(maintenance_pages) and group.is_nearly_all(len(removed) + 1)
+        ends_at_maintenance = bool(maintenance_pages) and group.is_nearly_all(len(removed) + 1)
+        shared_targets = _shared_targets(removed, pages)
+        all_lead_to_one = group.is_nearly_all(max(shared_targets.values(), default=0))
+        site_wide = ends_at_maintenance or all_lead_to_one or _lists_only_lost_pages(group, pages)
         removals = Removals(len(removed), len(source_by_url), noun, site_wide)
         hold = removal_hold(request, source.name, completeness[source.position], removals)
         if hold:
             holds.append(hold)
-            held.update(removed, maintenance_pages)
+            held.update(removed, maintenance_pages, shared_targets)
     if not held:
         return pages, []
     # What was to move out of a held page is now new where it arrives.
@@ -80,6 +84,27 @@ def _is_lost(url: str, pages: PageDecisions) -> bool:
     leaving = pages.changes[url].diff.leaving
     moved = sum(chunk.partner is not None for chunk in leaving)
     return 2 * moved <= len(leaving)
+
+
+def _lists_only_lost_pages(group: PageGroup, pages: PageDecisions) -> bool:
+    """Tell whether a site still lists all its pages, and has none of them, as when a deployment failed."""
+    if group.host or len(group.source_by_url) < FEWEST_LOST_PAGES:
+        return False
+    return all(
+        pages.by_url[url].page.gone_for and _is_lost(url, pages) for url in group.source_by_url
+    )
+
+
+def _shared_targets(removed: list[str], pages: PageDecisions) -> dict[str, int]:
+    """Return the new pages to which several removed ones redirect, each with the number of those."""
+    removed_urls = set(removed)
+    counts = {}
+    for url in pages.changes:
+        page = pages.by_url[url].page
+        redirected = removed_urls & {observation.requested for observation in page.observations}
+        if page.old is None and len(redirected) > 1:
+            counts[url] = len(redirected)
+    return counts
 
 
 def _maintenance_pages(urls: list[str], pages: PageDecisions) -> list[str]:
