@@ -70,6 +70,39 @@ def test_pages_that_keep_failing_add_no_file(site, engine, monkeypatch):
     assert len(whole_status(engine.store, result.run_id).failures) == 5
 
 
+def test_which_urls_were_tried_before_a_host_was_given_up_adds_nothing(engine):
+    def run_failing(tried, status):
+        reasons = [f"http_{status}" if n in tried else "host_down" for n in range(300)]
+        failures = [
+            Failure(url=f"http://a/{n}", source="a", reason=reason, message="down")
+            for n, reason in enumerate(reasons)
+        ]
+        run_id = quiet_run(engine, failures=failures)
+        return {failure.reason for failure in whole_status(engine.store, run_id).failures}
+
+    for start in range(3):
+        assert run_failing(range(start, start + 20), 503) == {"http_503", "host_down"}
+    assert len(engine.store.log.query("default", "lists#", limit=9)) == 1
+    assert len([key for key in engine.objects() if "/stage/" not in key]) == 1
+    assert run_failing(range(20), 502) == {"http_502", "host_down"}
+
+
+def test_a_new_etag_on_every_response_leaves_no_file_behind(site, tmp_path):
+    def sync(nonce):
+        url = site.put("/a", f"<p>One.</p><!-- {nonce} -->")
+        return client.sync(url, maxCostUsd="1", requestsPerSecond=1000)
+
+    with Client(store=tmp_path, allow_named_hosts=True) as client:
+        sync(0)
+        for nonce in range(1, 6):
+            result = sync(nonce)
+        assert result.outcome == "unchanged"
+    with open_local(tmp_path) as store:
+        assert collect(store, "default").objects == 0
+        assert verify(store, "default").damage == []
+        assert load_run(store, result.run_id).repeat is None
+
+
 def test_dropping_keeps_commits_keys_and_the_fence(site, any_engine):
     engine = any_engine
     url = site.put("/a", "<p>One.</p>")
@@ -96,3 +129,15 @@ def test_dropping_keeps_commits_keys_and_the_fence(site, any_engine):
 def test_an_impossible_age_is_refused(tmp_path, days):
     with Client(tmp_path) as client, pytest.raises(InvalidRequest, match="days"):
         client.collect_garbage(drop_runs_days=days)
+
+
+def test_repair_still_knows_the_options_after_a_quiet_run_that_replaced_the_state(site, tmp_path):
+    with Client(store=tmp_path, allow_named_hosts=True) as client:
+        for nonce in range(2):
+            url = site.put("/a", f"<p>One.</p><aside>Two.</aside><!-- {nonce} -->")
+            client.sync({"url": url, "select": ["p"]}, maxCostUsd="1")
+        for path in list(tmp_path.glob("streams/*/state/*/*")):
+            path.unlink()
+        assert client.repair().rebuilt
+        result = client.sync(maxCostUsd="1")
+        assert (result.counts, result.held) == ({"SNAPSHOT_NO_DIFF": 1}, [])

@@ -16,6 +16,7 @@ from deltasync.log.head import read_head
 from deltasync.log.runs import load_run, status
 from deltasync.model.request import Request
 from deltasync.model.result import Result
+from deltasync.ops.collect import collect_replaced_state
 from deltasync.retry import Backoff, retry
 from deltasync.storage.temporary import Buffered
 from deltasync.sync import steps
@@ -105,7 +106,20 @@ class _Runner:
         wave = self._call(steps.plan, self._run_id)
         while wave.batches:
             wave = self._call(steps.plan, self._run_id, wave.plan, self._stage(wave))
-        return self._call(steps.commit, self._run_id, wave.plan)
+        result = self._call(steps.commit, self._run_id, wave.plan)
+        if result.outcome != "committed":
+            self._collect_replaced_state()
+        return result
+
+    def _collect_replaced_state(self) -> None:
+        """Leave no garbage after a run that changed no row, since nobody may ever run `gc`.
+
+        Such a run can still replace the state, as when a server gives each response a new ETag.
+        """
+        with suppress(DeltaSyncError):
+            run = load_run(self._env.store, self._run_id)
+            if run.base_state:
+                collect_replaced_state(self._env.store, run.stream, run.base_state)
 
     def _stage(self, wave: steps.Wave) -> list[str]:
         stage = partial(self._call, steps.stage, self._run_id)

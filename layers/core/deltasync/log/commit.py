@@ -36,6 +36,7 @@ class Commit:
     rows: int = 0
     checked: bool = True
     also: Sequence[Write] = ()
+    sets_up_sources: bool = False
 
     def requirements(self) -> dict[str, str | int | None]:
         """Return what the head must still hold: the lease, and the cursor and state that the run began with."""
@@ -72,8 +73,10 @@ class Commit:
 
     def _spent_attributes(self) -> dict[str, str | int | None]:
         """Return the removal of what the record of a run with no change no longer needs."""
-        if self.manifest or self.state != self.lease.run.base_state:
+        if self.manifest or self.sets_up_sources:
             return {}  # `repair` learns from its request how the sources were set up
+        if self.state != self.lease.run.base_state:
+            return {"repeat": None, "progress": None, "set_up": "recalled"}
         if self.result.outcome == "budget_exceeded":
             return {"repeat": None}  # it can still be resumed
         return dict.fromkeys(("repeat", "progress", "base_state", "crash"))

@@ -28,7 +28,7 @@ LISTED_BYTES = 48_000  # of each list, so that a receipt fits an item and a work
 _TOKEN = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){1,2}")  # `_Offsets`; older ones lack the last
 
 # trusted:  the sources that the request gave in full came from a caller who may name private hosts
-# recalled: it gave none in full, and so changed no source's options
+# recalled: it changed no source's options, since it gave none in full, or gave them as they were
 SetUp = Literal["trusted", "recalled"]
 
 
@@ -130,19 +130,37 @@ def receipt_of(store: Store, result: Result) -> Receipt:
         return Receipt(first, {"receipt": first.model_dump_json(exclude_defaults=True)}, [])
 
     whole = result.model_dump(mode="json", include={"failures", "held", "notices"})
-    name = fingerprint([page, whole])[:LISTS_HASH_CHARS]
-    report = _report_of(store, result, name, whole) if first.next else None
+    name = _name_of_lists(result)
+    earlier = store.log.get(result.stream, LISTS + name)
+    if earlier:
+        page = str(earlier["page"])
+        first = Result.model_validate(first.to_json() | json.loads(page))
+    report = _report_of(store, result, earlier, whole) if first.next else None
     shared = Write(LISTS + name, {"page": page, "report": report, "run_id": result.run_id})
     short = first.model_dump_json(exclude=_LIST_FIELDS, exclude_defaults=True)
     return Receipt(first, {"receipt": short, "lists": name}, [shared])
 
 
-def _report_of(store: Store, result: Result, name: str, whole: dict[str, Any]) -> str:
+def _name_of_lists(result: Result) -> str:
+    """Return a name that is equal for results whose lists say the same.
+
+    Chance decides which URLs were tried before their host was given up. So then the URLs that failed count,
+    and the errors that were met, but not which URL met which.
+    """
+    lists = result.model_dump(mode="json", include=_LIST_FIELDS)
+    if any(failure.reason == "host_down" for failure in result.failures):
+        urls = sorted([failure.source, failure.url] for failure in result.failures)
+        errors = sorted({f"{failure.reason} {failure.message}" for failure in result.failures})
+        lists["failures"] = [urls, errors]
+    return fingerprint(lists)[:LISTS_HASH_CHARS]
+
+
+def _report_of(store: Store, result: Result, earlier: Item | None, whole: dict[str, Any]) -> str:
     """Return the object that has these lists whole: an earlier run's, or else a new one."""
     objects = Objects(store.objects, result.stream)
-    earlier = (store.log.get(result.stream, LISTS + name) or {}).get("report")
-    if earlier and store.objects.get(objects.key(earlier)) is not None:
-        return str(earlier)
+    report = earlier.get("report") if earlier else None
+    if report and store.objects.get(objects.key(report)) is not None:
+        return str(report)
     return Writer(objects, result.run_id, "note").json(whole)
 
 

@@ -13,6 +13,7 @@ from deltasync.log.last_checked import shadowed_notes
 from deltasync.log.objects import digest_of
 from deltasync.log.read.reader import Reader
 from deltasync.log.runs import Run, load_run
+from deltasync.log.state import State
 from deltasync.storage.ports import Store
 
 UNRECORDED_MS = 86_400_000  # a request is staged just before its run is recorded
@@ -46,6 +47,19 @@ def collect(
             with suppress(ConditionFailed):  # a run has renewed it
                 store.log.transact(stream, [write])
     return Collected(len(garbage), sum(garbage.values()), len(notes), collector.finished)
+
+
+def collect_replaced_state(store: Store, stream: str, ref: str) -> None:
+    """Delete the objects of one state that the head no longer reaches. The run that began with it must have ended.
+
+    Unlike `collect`, this lists nothing, so a long history does not slow it.
+    """
+    reader = Reader(store, stream)
+    if reader.head().state == ref:
+        return
+    replaced = {each for each in State(reader.objects, ref).refs() if each.startswith("state/")}
+    needed = reader.from_state(lambda state: set(state.refs()))
+    store.objects.delete([reader.objects.key(each) for each in sorted(replaced - needed)])
 
 
 class _CollectableObject(NamedTuple):

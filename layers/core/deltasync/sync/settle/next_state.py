@@ -50,6 +50,18 @@ def next_source_states(
     return states
 
 
+def changes_setup(leased: LeasedRun, outcome: SourceOutcome) -> bool:
+    """Tell whether a run adds a source, forgets it or changes how it is set up."""
+    known = outcome.checked.known
+    if known is None or leased.settings.op == "forget":
+        return True
+    entry = replace(known)
+    _note_configuration(entry, leased, outcome)
+    if outcome.checked.name not in leased.settings.remembered:
+        _note_setup(entry, leased, outcome)
+    return entry != known
+
+
 def _note_configuration(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome) -> None:
     request = leased.settings
     source = outcome.checked.source
@@ -141,14 +153,18 @@ def _note_trouble(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome)
 
 def _note_failure(entry: SourceState, leased: LeasedRun, outcome: SourceOutcome) -> None:
     """A failure that repeats is written once, so that a source that stays down costs no write a run."""
-    first = outcome.checked.failures[0]
-    reason = first.error["reason"]
+    failures = outcome.checked.failures
+    first = failures[0]
+    reasons = {first.error["reason"]}
+    if any(failure.error["reason"] == "host_down" for failure in failures):
+        # Chance decides whether this URL was tried before its host was given up.
+        reasons = {failure.error["reason"] for failure in failures}
     last = entry.error if entry.failing else None
-    repeats = last is not None and last["url"] == first.url and last["reason"] == reason
+    repeats = last is not None and last["url"] == first.url and last["reason"] in reasons
     if not repeats:
         entry.error = SourceFailure(
             url=first.url,
-            reason=reason,
+            reason=first.error["reason"],
             message=first.error["message"],
             since_ms=leased.run.accepted_ms,
         )

@@ -13,6 +13,7 @@ from deltasync.storage.ports import Write
 from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan
 from deltasync.sync.settle.ceiling import Admission
+from deltasync.sync.settle.next_state import changes_setup
 from deltasync.sync.settle.outcomes import RunOutcomes
 
 BILLED_EVENTS = ("NEW", "UPDATED", "STATUS_CHANGE")
@@ -50,6 +51,7 @@ def settled(
         manifest=manifest,
         rows=appender.rows,
         checked=checked_sources and result.outcome != "failed",
+        sets_up_sources=any(changes_setup(leased, outcome) for outcome in outcomes),
         also=_last_check_notes(leased, plan, outcomes, refetched),
     )
     return Settlement(commit, outcomes, applied=True)
