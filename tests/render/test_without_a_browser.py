@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from deltasync.errors import InvalidRequest
 from deltasync.extract.html.api_viewers import split_off_viewers
 from deltasync.model.source import Source
+from deltasync.ops.schedules.store import check_request
 from tests.support.apps import rendered
+from tests.support.aws_stack import deployed
 from tests.support.reading import refusal, text_of
 
 INTRO = "<h1>Pumps</h1><p>This page tells of our pumps.</p>"
@@ -80,3 +83,24 @@ def test_a_chromium_that_does_not_start_fails_each_page(engine, site, monkeypatc
     monkeypatch.setenv("DELTASYNC_CHROMIUM", "false")
     run = engine.sync(rendered(site.put("/a", INTRO)), rendered(site.put("/b", INTRO)))
     assert run.reasons == ["browser_failed"] * 2
+
+
+def test_a_missing_chromium_is_refused_before_a_run_starts(engine, site, monkeypatch):
+    monkeypatch.setenv("DELTASYNC_CHROMIUM", "/no/such/program")
+    with pytest.raises(InvalidRequest, match="DELTASYNC_CHROMIUM"):
+        engine.sync(rendered(site.put("/a", INTRO), render="auto"))
+    assert (site.hits, engine.letters(), engine.objects()) == ([], [], {})
+
+
+@pytest.mark.parametrize("render", [True, "auto"])
+def test_a_stack_refuses_render_at_submit(site, render):
+    request = {"sources": [rendered(site.put("/a", INTRO), render=render)], "maxCostUsd": 1}
+    with deployed() as stack:
+        status, answer = stack.http("POST", "/sync", request)
+    assert status == 400 and "a stack has no browser" in answer["message"]
+    assert site.hits == []
+
+
+def test_a_schedule_refuses_render(engine):
+    with pytest.raises(InvalidRequest, match="a stack has no browser"):
+        check_request(engine.request(rendered("https://a.test/")))

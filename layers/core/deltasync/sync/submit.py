@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from deltasync import extract
 from deltasync.errors import ConditionFailed, InvalidRequest, KeyConflict, StoreUnavailable
+from deltasync.fetch.render.browser import find_chromium
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import Head, read_head
@@ -25,7 +26,7 @@ KEY = "key#"
 
 def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
     """Accept a request. If the outcome is `running`, the caller starts that run, which is harmless to do twice."""
-    check_runnable(request, reads_files=env.reads_files)
+    check_runnable(request, env)
     head = read_head(env.store, request.stream)
     run_id = run_id or new_run_id(request.stream, env.store.clock)
     for _ in range(MAX_RACES):
@@ -81,7 +82,7 @@ def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
     # Only now, since an idempotency key stands for what was asked, whatever the stream has come to remember.
     request = recall(env.store, asked).request
     if request is not asked:
-        check_runnable(request, reads_files=env.reads_files)
+        check_runnable(request, env)
     staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
     run = Run(
         run_id,
@@ -109,12 +110,15 @@ def _set_up(env: Env, asked: Request) -> SetUp | None:
     return "trusted" if env.trusts_caller and not is_replay else None
 
 
-def check_runnable(request: Request, *, reads_files: bool = False) -> None:
-    """Raise InvalidRequest for what the model cannot check without the readers' libraries."""
+def check_runnable(request: Request, env: Env | None = None) -> None:
+    """Raise InvalidRequest for what the model cannot check without the readers' libraries.
+
+    With no `env`, the request is judged as on a stack, which has no files and no browser.
+    """
     if request.op not in ("sync", "forget"):
         raise InvalidRequest(f"op: {request.op} is a query, and starts no run")
-    if request.op == "sync" and not reads_files:
-        _refuse_local_sources(request)
+    if request.op == "sync":
+        _check_can_read(request, env)
     for position, source in enumerate(request.sources):
         checks = [
             *(("select", extract.check_selector, css) for css in source.select),
@@ -129,10 +133,20 @@ def check_runnable(request: Request, *, reads_files: bool = False) -> None:
                 raise InvalidRequest(f"sources[{position}].{name}: {error}") from None
 
 
-def _refuse_local_sources(request: Request) -> None:
+def _check_can_read(request: Request, env: Env | None) -> None:
+    """Refuse a source that needs local files or a browser, where the run would have none."""
+    reads_files = env is not None and env.reads_files
+    has_browser = env is not None and env.browser is not None
     for source in request.sources:
-        if source.is_local:
+        if source.is_local and not reads_files:
             raise InvalidRequest(
                 f"the source {source.label[:200]!r} is a local file or folder, which the API, MCP and a stack "
                 "never read: sync it from the command line or a Client with allow_files=True, or name other sources"
             )
+        if source.render and not has_browser:
+            raise InvalidRequest(
+                f"the source {source.label[:200]!r} has `render`, and a stack has no browser: "
+                "sync it into an embedded store, or sync the files that its scripts load"
+            )
+    if any(source.render for source in request.sources):
+        find_chromium()
