@@ -74,6 +74,43 @@ def test_hash_routes_are_pages(engine, site):
     assert engine.sync(source).events == {"REMOVED": 1}
 
 
+def test_a_missing_optional_file_does_not_make_a_page_gone(engine, site):
+    shell = site.put("/", app("await load('/navbar'); show(await load(location.hash.slice(1)))"))
+    source = rendered(f"{shell}#/errors")
+    site.put("/errors", page(Errors="404 means an unknown pump."))
+    assert engine.sync(source).reasons == ["request_failed"]
+    assert engine.sync(source, force=True).events == {"NEW": 1}
+    site.put("/errors", page(Errors="404 means an unknown valve."))
+    assert engine.sync(source).events == {"UPDATED": 1}
+
+
+@pytest.mark.parametrize("viewer", ["swagger-ui", "redoc-wrap"])
+def test_the_links_of_an_api_viewer_are_no_pages(engine, site, viewer):
+    markup = f"<div class={viewer}><p>GET</p><p>It lists <a href=#/paths/pumps>pumps</a>.</div>"
+    start = site.put("/", app(f"show('{markup}' + location.hash)"))
+    assert engine.sync(rendered(start, discover="crawl")).reasons == []
+    assert engine.urls() == {start}
+
+
+def test_docsify_is_read_with_its_cover_and_without_the_name_above_its_menu(engine, site):
+    markup = (
+        "<section class='cover show'><p>Water, moved.</section><main>"
+        "<aside class=sidebar><h1 class=app-name><a href=/>Pumps</a></h1></aside>"
+        "<article class=markdown-section><h1>Care</h1><p>Oil it.</article></main>"
+        "<script>$docsify = {}</script>"
+    )
+    assert engine.sync(rendered(site.put("/", markup))).texts == ["Water, moved.", "Oil it."]
+
+
+def test_a_page_may_redefine_the_browsers_globals(engine, site):
+    script = (
+        "var URL = '/api'; function Node() {} Array.from = items => [...items];"
+        "document.write(`<p>This is ${location.hash || 'home'}.<nav><a href=#/a>a</a></nav>`)"
+    )
+    start = site.put("/", f"<body><script>{script}</script>")
+    assert engine.sync(rendered(start, discover="crawl")).texts == ["This is home.", "This is #/a."]
+
+
 def test_a_sitemap_may_list_hash_routes(engine, site):
     start = site.put("/", ROUTER)
     site.put("/parts/pears", page(Pears="Pick them hard."))
@@ -91,6 +128,32 @@ def test_a_failed_data_request_is_no_new_content(engine, site, status):
     run = engine.sync(source)
     assert (run.rows, run.reasons) == ([], ["request_failed"])
     assert site.url("/part") in run.result.failures[0].message
+
+
+def test_a_fallback_for_data_that_used_to_come_is_no_new_content(engine, site):
+    script = "show(await load('/name') + (await load('/price') || 'Ask us for a price.'))"
+    source = rendered(site.put("/app", app(script)))
+    site.put("/name", "Tea: ")
+    site.put("/price", "9 euros.")
+    assert engine.sync(source).texts == ["Tea: 9 euros."]
+    site.put("/price", status=403)
+    run = engine.sync(source)
+    assert (run.rows, run.reasons) == ([], ["request_failed"])
+
+
+def test_a_site_has_one_notice_of_failed_requests(engine, site):
+    script = "<script>fetch(location.pathname + '.json')</script>"
+    site.put("/docs/a", page(A="Apples. " * 50) + script)
+    start = site.put("/docs/", page(Home="Welcome. " * 50) + f"<a href=a>a</a>{script}")
+    (notice,) = engine.sync(rendered(start, discover="crawl")).result.notices
+    assert notice.kind == "failed_requests" and "2 failed request(s)" in notice.message
+
+
+def test_a_request_that_is_made_again_gets_a_fresh_answer(engine, site):
+    answers = iter([b"Pending.", b"Done."])
+    site.pages["/job"] = lambda request: (200, {}, next(answers))
+    url = site.put("/app", app("await load('/job'); show(await load('/job'))"))
+    assert engine.sync(rendered(url)).texts == ["Done."]
 
 
 def test_a_first_reading_that_only_shows_an_error_is_refused(engine, site):

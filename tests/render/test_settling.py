@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from itertools import count
 
 import pytest
@@ -74,3 +75,15 @@ def test_a_page_is_rendered_again_if_the_browser_dies(engine, site, browser):
     site.pages["/part"] = part
     assert engine.sync(rendered(site.put("/app", showing("/part")))).texts == ["Pick them hard."]
     assert not doomed
+
+
+@pytest.mark.parametrize("times", [2, 3])
+def test_a_request_that_repeats_an_earlier_one_is_waited_for(engine, site, times):
+    def slowly(request):
+        time.sleep(1)
+        return 200, {}, b"<p>Pick them hard."
+
+    site.pages["/part"] = slowly
+    earlier = "await load('/part');" * (times - 1)
+    url = site.put("/app", app(f"show('<p>Menu.'); {earlier} show(await load('/part'))"))
+    assert engine.sync(rendered(url)).texts == ["Pick them hard."]

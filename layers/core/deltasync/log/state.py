@@ -46,6 +46,7 @@ class RenderSeen(TypedDict):
     """How a page was last rendered."""
 
     chars: int  # the length of its text
+    data_paths: int  # how many paths gave it data
     failed: list[str]  # the requests that it was read without
 
 

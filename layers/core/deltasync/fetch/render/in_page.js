@@ -6,8 +6,10 @@
   const MAX_AWAITED_REPEATS = 3; // a delay that is set more often belongs to a loop
   const WAITING = /^\W*((loading|please wait|one moment)\b.{0,30})?$/is;
   const NOT_TEXT = ["SCRIPT", "STYLE", "NOSCRIPT", "TEMPLATE"];
-  // Swagger UI's links look like routes, and lead to parts of the same page.
-  const ROUTE_LINKS = 'a[href*="#/"]:not(.swagger-ui a), a[href*="#!/"]:not(.swagger-ui a)';
+  // An API viewer's links look like routes, and lead to parts of the same page.
+  const ROUTE_LINKS = 'a:is([href*="#/"], [href*="#!/"]):not(.swagger-ui a, .redoc-wrap a)';
+  // A page may use these names for things of its own.
+  const { HTMLSlotElement, Node, URL } = window;
 
   for (const name of CONNECTIONS) delete window[name];
   window.open = () => null;
@@ -38,7 +40,7 @@
   function textOf(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
     if (NOT_TEXT.includes(node.nodeName)) return "";
-    return Array.from(shownChildren(node), textOf).join("");
+    return [...shownChildren(node)].map(textOf).join("");
   }
 
   // Copies into a document with no window, where no script runs and nothing loads.
@@ -62,6 +64,13 @@
     return readme ? "/" : "";
   }
 
+  // docsify has the site's name inside the main landmark of every page, and its cover page outside.
+  function rearrangeDocsify(root) {
+    root.querySelector(".sidebar .app-name")?.remove();
+    const cover = root.querySelector(".cover.show");
+    if (cover) root.querySelector(".markdown-section")?.prepend(cover);
+  }
+
   let lastText = null;
 
   function probe() {
@@ -75,13 +84,14 @@
   function snapshot() {
     const inert = document.implementation.createHTMLDocument();
     const root = copyOf(document.documentElement, inert);
+    if (window.$docsify) rearrangeDocsify(root);
     // A router may have changed the address that links are relative to.
     const base = inert.createElement("base");
     base.setAttribute("href", document.baseURI.split("#")[0]);
     root.querySelector("head")?.prepend(base);
     return {
       html: `<!doctype html>${root.outerHTML}`.toWellFormed(),
-      routes: Array.from(document.querySelectorAll(ROUTE_LINKS), routeOf),
+      routes: [...document.querySelectorAll(ROUTE_LINKS)].map(routeOf),
     };
   }
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from deltasync.errors import SourceError
 from deltasync.fetch.port import GONE_REASONS, MIB, Fetched
 
-MAX_SHOWN_URL_CHARS = 200
+_MAX_SHOWN_URL_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,20 @@ class RenderLimits:
 class FailedRequest(NamedTuple):
     """A request of a page's scripts that brought no content."""
 
-    url: str  # without its query, which may differ each time or hold a key
+    url: str
     is_data: bool  # as opposed to a script
     is_own: bool  # it went to the page's own site
     error: SourceError
 
     @property
+    def shown_url(self) -> str:
+        """The URL without its query, which may differ each time or hold a key."""
+        return self.url.partition("?")[0][:_MAX_SHOWN_URL_CHARS]
+
+    @property
     def label(self) -> str:
         """The name under which the state keeps it."""
-        return f"{self.url[:MAX_SHOWN_URL_CHARS]} ({self.error.reason})"
+        return f"{self.shown_url} ({self.error.reason})"
 
     @property
     def is_missing_data(self) -> bool:
@@ -50,8 +55,7 @@ class FailedRequest(NamedTuple):
 
     def as_error(self, fix: str = "") -> SourceError:
         """Return the failure of the page that made this request."""
-        asked = f"the page's scripts asked for {self.url[:MAX_SHOWN_URL_CHARS]}"
-        message = f"{asked}, and {self.error.message}{fix}"
+        message = f"the page's scripts asked for {self.shown_url}, and {self.error.message}{fix}"
         return SourceError("request_failed", message, self.error.transient, self.error.attempts)
 
 
@@ -62,5 +66,6 @@ class Rendered(Fetched):
     routes: tuple[str, ...] = ()  # the URLs of its links to hash routes
     failed: tuple[FailedRequest, ...] = ()  # each of which may be routine
     got_data: bool = False  # some request for data was answered
+    data_paths: int = 0  # how many paths answered all such requests
     loaded: tuple[bytes, ...] = field(default=(), repr=False)  # its HTML, scripts and data
     api_descriptions: tuple[bytes, ...] = field(default=(), repr=False)  # read after `body`

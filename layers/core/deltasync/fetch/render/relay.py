@@ -105,11 +105,26 @@ class Relay:
     async def _load_or_poll(self, route: Route) -> None:
         ask = _ask(route.request)
         if self.traffic.is_poll(ask):
+            await self._poll(route, ask)
+        else:
+            await self._load(route, ask)
+
+    async def _poll(self, route: Route, ask: Ask) -> None:
+        self.traffic.open_polls += 1
+        try:
             async with self._polling:  # so that polls cannot use up the host's rate
                 await self._pass_on(route, ask, self._fetcher.get)
-            return
-        is_script = route.request.resource_type == "script"
-        get = self._shared.get_script if is_script else self._shared.get
+        finally:
+            self.traffic.open_polls -= 1
+
+    async def _load(self, route: Route, ask: Ask) -> None:
+        get: Callable[[FetchRequest], Fetched]
+        if route.request.resource_type == "script":
+            get = self._shared.get_script
+        elif self.traffic.was_asked(ask):
+            get = self._fetcher.get  # The page may be expecting another answer by now.
+        else:
+            get = self._shared.get
         self.traffic.begin_loading(ask)
         try:
             await self._pass_on(route, ask, get)

@@ -76,5 +76,6 @@ class Renderer:
             routes=tuple(filter(None, routes)),
             failed=tuple(relay.traffic.failed),
             got_data=relay.traffic.got_data,
+            data_paths=relay.traffic.data_paths,
             loaded=(relay.document.body, *relay.traffic.bodies),
         )

@@ -54,6 +54,7 @@ class Visit:
     async def _settle(self, tab: Page) -> None:
         """Wait until nothing loads and the text is still. A page that only polls or ticks is taken as it is."""
         limits = self._limits
+        traffic = self._relay.traffic
         loop = asyncio.get_running_loop()
         loaded_s = loop.time()
         quiet_probes = 0
@@ -61,11 +62,11 @@ class Visit:
             await asyncio.sleep(limits.probe_s)
             probe = await self._probe(tab)
             if probe.changed:
-                self._relay.traffic.note_new_text()
-            if self._relay.traffic.was_loading():
+                traffic.note_new_text()
+            if traffic.was_loading():
                 loaded_s = loop.time()
                 quiet_probes = 0
-            elif probe.changed or probe.busy or probe.blank:
+            elif probe.changed or probe.busy or probe.blank or traffic.open_polls:
                 quiet_probes = 0
                 if loop.time() - loaded_s > self._patience_s(probe):
                     return
@@ -94,9 +95,8 @@ class Visit:
             while not calling.done():
                 await asyncio.wait([calling], timeout=self._limits.probe_s)
                 self._check()
-                if (
-                    self._relay.traffic.is_loading
-                ):  # A tab does not answer while it waits for a page.
+                # A tab does not answer while it waits for a page.
+                if self._relay.traffic.is_loading:
                     free_s = loop.time()
                 if loop.time() - free_s > self._limits.stuck_s:
                     raise _unsettled(f"ran one script for over {self._limits.stuck_s:g} s")

@@ -113,6 +113,7 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
         vetted = [
             _vetted(each, state, known_source, known_pages) for each in observations[position]
         ]
+        pages = [each for each in vetted if isinstance(each, PageObservation)]
         record_sets = [each for each in vetted if isinstance(each, RecordSetObservation)]
         by_name[name] = CheckedSource(
             position=position,
@@ -120,10 +121,14 @@ def load_sources(leased: LeasedRun, plan: Plan) -> RunSources:
             known=known_source,
             site=plan.sites.get(str(position)),
             finished=position not in unfinished,
-            pages=[each for each in vetted if isinstance(each, PageObservation)],
+            pages=pages,
             records=record_sets[0] if record_sets else None,
             failures=[each for each in vetted if isinstance(each, FailedTask)],
-            notices=_setup_notices(leased.sources[position], known_source) + notices[position],
+            notices=[
+                *_setup_notices(leased.sources[position], known_source),
+                *notices[position],
+                *_failed_request_notices(name, pages),
+            ],
         )
     by_position = {source.position: source for source in by_name.values()}
     plain_requesters = _plain_requesters(state, by_name)
@@ -184,6 +189,19 @@ def _setup_notices(source: Source, known: SourceState | None) -> list[Notice]:
         f"if `{name}` is a credential, write {name}=${{secret:NAME}} and revoke this one"
     )
     return [Notice(source=source.label, kind="credential_in_url", message=message[:MESSAGE_CHARS])]
+
+
+def _failed_request_notices(source_name: str, pages: list[PageObservation]) -> list[Notice]:
+    """Say which requests a source's new or changed pages were rendered without."""
+    labels: set[str] = set()
+    for page in pages:
+        if page.chunks is not None and page.seen and "rendered" in page.seen:
+            labels.update(page.seen["rendered"]["failed"])
+    if not labels:
+        return []
+    count = f"{len(labels):,} failed request(s)"
+    message = f"pages were rendered without {count}, such as {min(labels)}"
+    return [Notice(source=source_name, kind="failed_requests", message=message)]
 
 
 def _known_pages(state: State, known: dict[str, SourceState | None]) -> KnownPages:

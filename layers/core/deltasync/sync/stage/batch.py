@@ -25,7 +25,6 @@ from deltasync.sync.stage.fetching import fetcher_for
 from deltasync.sync.stage.links import LinkCollector
 from deltasync.sync.stage.local import FileChecker, stage_local_listing
 from deltasync.sync.stage.page import PageCheck, PageChecker
-from deltasync.sync.stage.rendering import failure_notices
 from deltasync.sync.staged_objects import pack_names
 
 T = TypeVar("T")
@@ -82,7 +81,6 @@ def _stage_pages(
             if task.kind in CRAWLED:
                 links.add(task, observation, check.links)
     result.findings += links.findings()
-    result.notices += failure_notices(result.observations)
     result.packs = pack_names(packs)
 
 

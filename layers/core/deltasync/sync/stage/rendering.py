@@ -1,9 +1,9 @@
 """Which pages are rendered, and whether one may be believed although some of its requests failed."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, FetchRequest
@@ -13,12 +13,12 @@ from deltasync.fetch.render.resources import is_html
 from deltasync.identity.routes import route_of
 from deltasync.log.state import DocumentState, RenderSeen
 from deltasync.model.source import Source
-from deltasync.sync.messages import StagedNotice
-from deltasync.sync.observations import DISCOVERED, Observation, PageObservation, StagedTexts
+from deltasync.sync.observations import DISCOVERED, PageObservation, StagedTexts
 
-MAX_KEPT_FAILURES = 20
+_MAX_KEPT_FAILURES = 20
 _THIN_PAGE_CHARS = 300
 _NOTHING_TO_READ = ("needs_scripts", "select_no_match", "empty")
+_PAGE_SUFFIX = re.compile(r"\.(?:html?|md)$")
 _NOT_FOUND = re.compile(r"\b404\b|not found", re.IGNORECASE)
 _ERROR = re.compile(
     rf"{_NOT_FOUND.pattern}|(?:failed|unable) to (?:load|fetch)|something went wrong"
@@ -76,19 +76,26 @@ class RenderedReading:
         # A known page with an address of its own is removed only if its server says so.
         if not (is_new_link or route_of(self.page.url)):
             return False
-        lacks_data = any(failure.is_missing_data for failure in self.page.failed)
-        return lacks_data and self._is_thin() and self._says(_NOT_FOUND)
+        missing = [failure.url for failure in self._new_failures() if failure.is_missing_data]
+        if self._before() is None:
+            # With no earlier reading, only its name tells the page's own data from an optional file.
+            name = _last_word(self.page.url)
+            missing = [url for url in missing if name in unquote(url).lower()]
+        return bool(missing) and self._is_thin() and self._says(_NOT_FOUND)
 
     def refuse_if_incomplete(self) -> None:
         """Raise SourceError if a failed request may be why the page's text is new."""
         failures = self._new_failures()
         if not failures or self.observation.chunks is None:
             return
-        has_no_data = not self.page.got_data and any(failure.is_data for failure in failures)
+        lacks_data = any(failure.is_data for failure in failures)
+        has_no_data = lacks_data and not self.page.got_data
         shows_damage = has_no_data or self._says(_ERROR)
         before = self._before()
         if before:
-            is_incomplete = shows_damage or self.observation.chars < before["chars"]
+            lost_data = lacks_data and self.page.data_paths < before["data_paths"]
+            has_shrunk = self.observation.chars < before["chars"]
+            is_incomplete = shows_damage or lost_data or has_shrunk
         else:
             is_incomplete = shows_damage and self._is_thin()
         if is_incomplete:
@@ -102,8 +109,10 @@ class RenderedReading:
         before = self._before()
         is_same_text = self.observation.chunks is None
         chars = before["chars"] if before and is_same_text else self.observation.chars
-        failed = [failure.label for failure in self.page.failed[:MAX_KEPT_FAILURES]]
-        self.observation.seen["rendered"] = RenderSeen(chars=chars, failed=failed)
+        failed = [failure.label for failure in self.page.failed[:_MAX_KEPT_FAILURES]]
+        self.observation.seen["rendered"] = RenderSeen(
+            chars=chars, data_paths=self.page.data_paths, failed=failed
+        )
 
     def _before(self) -> RenderSeen | None:
         return self.old.seen.get("rendered") if self.old else None
@@ -122,23 +131,10 @@ class RenderedReading:
         return any(words.search(" ".join([*headings, text])) for headings, _, text in chunks)
 
 
-def failure_notices(observations: list[Observation]) -> list[StagedNotice]:
-    """Say, for each source, which requests its new or changed pages were read without."""
-    by_source: defaultdict[int, set[str]] = defaultdict(set)
-    for page in observations:
-        if not isinstance(page, PageObservation) or page.chunks is None or page.seen is None:
-            continue
-        if "rendered" in page.seen:
-            by_source[page.source].update(page.seen["rendered"]["failed"])
-    return [
-        StagedNotice(
-            source,
-            "failed_requests",
-            f"pages were rendered without {len(labels):,} failed request(s), such as {min(labels)}",
-        )
-        for source, labels in by_source.items()
-        if labels
-    ]
+def _last_word(url: str) -> str:
+    """Return the last word of a URL, which tells a page from its neighbours."""
+    words: list[str] = re.findall(r"\w+", _PAGE_SUFFIX.sub("", unquote(url).lower()))
+    return words[-1]
 
 
 def _likeliest_cause(failures: Sequence[FailedRequest]) -> FailedRequest:
