@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -38,12 +39,30 @@ def test_the_time_that_history_shows_finds_that_commit(cli, sync_records):
     ]
     assert {row["cursor"] for row in cli("changes", "--after", first).rows} == {2}
     assert {row["cursor"] for row in cli("changes", "--after", first, "--net").rows} == {2}
+    assert cli("provenance", "--at", first).json["cursor"] == 1
     history = table(cli("history", "--key", "1", "--format", "csv"))
     assert [(row["event"], row["name"], row["changes"]) for row in history] == [
         ("NEW", "Åse", ""),
         ("UPDATED", "Ask", 'name: "Åse" -> "Ask"'),
         ("SUPERSEDED", "Åse", ""),
     ]
+
+
+def test_a_backup_keeps_the_provenance(cli, site):
+    cli("sync", site.put("/p", page(A="One.")))
+    cli("backup", "copy")
+    shown = cli("provenance", "--store", "copy", "--format", "text").out
+    assert sha256(site.pages["/p"][2]).hexdigest() in shown
+    assert site.url("/p") in shown
+
+
+def test_a_local_file_has_the_hash_that_sha256sum_gives(cli):
+    notes = Path("notes.md")
+    notes.write_bytes(b"\xef\xbb\xbf# A\r\n\r\nOne.\r\n")
+    cli("sync", "./notes.md")
+    file = cli("provenance").json
+    assert file["url"] == notes.resolve().as_uri()
+    assert file["sha256"] == sha256(notes.read_bytes()).hexdigest()
 
 
 def test_no_cell_or_header_is_a_formula(cli, sync_records):

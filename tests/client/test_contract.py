@@ -1,6 +1,7 @@
 """One behaviour, over a folder, a stack and an API."""
 
 from datetime import date, datetime
+from hashlib import sha256
 
 import pytest
 
@@ -93,7 +94,7 @@ def test_errors_are_of_the_same_kinds(client, site, monkeypatch):
             call()
 
 
-def test_a_stream_is_read_by_time(client, site):
+def test_a_stream_is_read_by_time_and_with_its_provenance(client, site):
     url = site.put("/p", page(A="One."))
     client.sync(url, **CHEAP)
     client.sync(site.put("/p", page(A="Two.")), **CHEAP)
@@ -104,3 +105,8 @@ def test_a_stream_is_read_by_time(client, site):
     assert list(client.changes(first.committed_at)) == later
     assert [(one.cursor, one.rows) for one in client.follow(then)] == [(2, later)]
     assert list(client.snapshot(date(2001, 1, 1))) == []
+    assert [file.cursor for file in client.provenance(then)] == [1]
+    (file,) = client.provenance()
+    assert (file.url, file.sha256) == (url, sha256(site.pages["/p"][2]).hexdigest())
+    with pytest.raises(CursorGap):
+        client.provenance(3)

@@ -65,6 +65,8 @@ def test_it_is_read_by_time_and_as_a_spreadsheet(kept, tmp_path):
             by_time = cli(command, flag, then, "--format", "csv", *place).out
             assert by_time == cli(command, flag, "1", "--format", "csv", *place).out
             assert by_time.count("\r\n") > 1
+        files = cli("provenance", "--format", "text", *place)
+        assert (files.status, "an earlier release" in files.err) == (0, True)
 
 
 @pytest.mark.parametrize("etags", [True, False], ids=["revalidated", "read again"])
@@ -94,7 +96,7 @@ def commands(folder, run_id, on_aws):
         json.dumps({"sources": ["http://127.0.0.1:9/"], "maxCostUsd": "1"})
     )
     lines = "changes|snapshot|snapshot --at 1|health|status|runs|gc|verify|repair|forget docs|dlq list|dlq drop --all"
-    lines += f"|dlq replay --max-cost-usd 1|runs {run_id}|history {ORIGIN}/pricing|serve --port 0"
+    lines += f"|provenance|dlq replay --max-cost-usd 1|runs {run_id}|history {ORIGIN}/pricing|serve --port 0"
     schedule = [["schedule", "add", "more", "-f", request, "--every", "1d"]] * on_aws
     with_files = [
         ["sync", "-f", request],

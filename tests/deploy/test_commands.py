@@ -20,6 +20,7 @@ CASES = {
     "changes": ("reader", "--after 0", "Call it."),
     "snapshot": ("reader", "--at 1", "Call it."),
     "history": ("reader", "{url}", "Call it."),
+    "provenance": ("reader", "--at 1", "sha256"),
     "mirror": ("reader", "{sources}.db", "At cursor 1: 1 added"),
     "health": ("reader", "", "last_cursor"),
     "status": ("reader", "", "notes"),

@@ -9,6 +9,7 @@ from zlib import crc32
 import pytest
 import zstandard
 
+from deltasync import Client
 from tests.compat.stores import HERE, load, restored
 from tests.docs.blocks import read
 from tests.support.aws import client
@@ -119,6 +120,16 @@ def test_the_page_is_enough_to_read_a_released_store(back_end, tmp_path):
         assert list(changes(store)) == expected["rows"]
         for at, chunk_ids in enumerate(expected["snapshots"], 1):
             assert sorted(row["chunkId"] for row in snapshot(store, at)) == chunk_ids
+
+
+def test_the_page_is_enough_to_read_the_files_of_a_commit(site, tmp_path):
+    with Client(tmp_path, allow_named_hosts=True) as library:
+        library.sync(site.put("/p", "<p>One.</p>"))
+        (expected,) = library.provenance()
+    store = EmbeddedStore(tmp_path)
+    ((ref, count),) = manifest_at(store, 1)["files"]
+    stored = json.loads(content_of(store, ref))
+    assert (count, stored | {"cursor": 1, "page": None}) == (1, expected.to_json())
 
 
 def test_the_page_names_every_stored_attribute():

@@ -21,6 +21,8 @@ from deltasync.model.queries import (
     Page,
     Piece,
     PieceQuery,
+    ProvenancePage,
+    ProvenanceQuery,
     RunsPage,
     RunsQuery,
     SnapshotQuery,
@@ -115,6 +117,13 @@ READ_ROUTES = (
         ManifestQuery,
         ManifestPage,
         "One commit, with its chunk ids",
+    ),
+    _get(
+        "/provenance",
+        LogQueries.provenance,
+        ProvenanceQuery,
+        ProvenancePage,
+        "The files that a commit's changes came from",
     ),
     _get(
         "/sources",

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 T = TypeVar("T", bound="BaseModel")
-_MAX_PAD_CHARS = 60
+_MAX_PAD_CHARS = 64  # a SHA-256 fits
 
 
 def print_list(

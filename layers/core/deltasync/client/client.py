@@ -24,6 +24,7 @@ from deltasync.model.queries import (
     CommitsQuery,
     HistoryQuery,
     Page,
+    ProvenanceQuery,
     RunsQuery,
     SnapshotQuery,
     SourcesPage,
@@ -31,7 +32,7 @@ from deltasync.model.queries import (
 )
 from deltasync.model.request import Request
 from deltasync.model.result import Health, Result
-from deltasync.model.row import Event, Reconciliation, Row
+from deltasync.model.row import Event, FetchedFile, Reconciliation, Row
 from deltasync.model.status import SourceStatus
 
 if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts quickly
@@ -145,7 +146,7 @@ class Client:
     def changes(self, after: int | str | date = 0) -> Iterator[Row]:
         """Iterate over the rows after a cursor, in order. Raises CursorGap if the stream has not come that far.
 
-        Here and in `follow` and `snapshot`, a date or time stands for the last cursor committed by then.
+        Here and in `follow`, `snapshot` and `provenance`, a date or time stands for the last cursor committed by then.
         A date means the end of that day. Without an offset, it is in UTC.
         """
         return self._backend.changes(self.stream, ChangesQuery.parse({"after": after}).after)
@@ -191,6 +192,11 @@ class Client:
     def snapshot(self, at: int | str | date | None = None) -> Iterator[Row]:
         """Iterate over the rows that are live at a cursor, date or time; by default, now."""
         return self._backend.snapshot(self.stream, SnapshotQuery.parse({"at": at}).at)
+
+    def provenance(self, at: int | str | date | None = None) -> Iterator[FetchedFile]:
+        """Iterate over the files that one commit's changes came from; by default, the last commit's."""
+        found = pages(self._queries.provenance, ProvenanceQuery.parse({"at": at}))
+        return (file for page in found for file in page.files)
 
     def chunk(self, chunk_id: str) -> Row:
         """Return the row on which a chunk last arrived, live or not, such as the one that `replaces` names."""

@@ -122,6 +122,9 @@ class RemoteQueries:
             queries.ManifestPage, self._get(f"/manifests/{query.cursor}", next=query.next)
         )
 
+    def provenance(self, query: queries.ProvenanceQuery) -> queries.ProvenancePage:
+        return _parse_reply(queries.ProvenancePage, self._get("/provenance", **query.as_given()))
+
     def commits(self, query: queries.CommitsQuery) -> queries.CommitsPage:
         return _parse_reply(queries.CommitsPage, self._get("/commits", **query.as_given()))
 

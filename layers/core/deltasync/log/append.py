@@ -29,6 +29,7 @@ class Appender:
         self._into = into
         self._object_bytes = object_bytes
         self._parts = LineWriter(self._writer("log"), object_bytes)
+        self._files = LineWriter(self._writer("log"), object_bytes)
         # Bit masks of the lines that arrive, by part, and of those that leave, by cursor and part.
         self._arrived: defaultdict[int, int] = defaultdict(int)
         self._retired: defaultdict[tuple[int, int], int] = defaultdict(int)
@@ -77,6 +78,10 @@ class Appender:
             event, chunk_id(url, path, digest), source, url, path, digest, {"since": cursor, **body}
         )
 
+    def add_file(self, source: str, fetch: Mapping[str, Any]) -> None:
+        """Record a file that rows of this commit came from."""
+        self._files.add({"source": source, **fetch})
+
     def write_table(
         self, table: Table, changes: Iterable[Entry], count: int, kind: Kind = "state"
     ) -> list[Segment]:
@@ -108,7 +113,8 @@ class Appender:
                 state.index, self._index(), len(self._chunks) + len(self._history)
             )
             about = {"format": FORMAT, "cursor": self.cursor, "runId": self._run.run_id}
-            manifest = self._writer("log").json(about | {"parts": parts, "live": root["live"]})
+            contents = {"parts": parts, "files": self._files.flush(), "live": root["live"]}
+            manifest = self._writer("log").json(about | contents)
         if root == state.root:
             return manifest, state.ref
         return manifest, self._writer("state").json(root)

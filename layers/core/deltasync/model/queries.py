@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from deltasync.model.base import Input, Model
 from deltasync.model.points import Point
 from deltasync.model.result import Result
-from deltasync.model.row import Event, Manifest, Row
+from deltasync.model.row import Event, FetchedFile, Manifest, Row
 from deltasync.model.source import SourceUrl
 from deltasync.model.status import SourceStatus
 
@@ -64,6 +64,13 @@ class ManifestQuery(Input):
     next: int = Field(0, ge=0, lt=10**12, description="The `next` of the page before.")
 
 
+class ProvenanceQuery(Input):
+    at: Point | None = Field(None, description="The commit; by default the last.")
+    next: str | None = Field(
+        None, pattern=r"^[0-9]{1,12}-[0-9]{1,12}$", description="The `next` of the page before."
+    )
+
+
 class CommitsQuery(Input):
     before: Cursor | None = Field(
         None, description="Only commits below this cursor: the `next` of the page before."
@@ -102,6 +109,11 @@ class Page(Model):
 
 class ManifestPage(Manifest):
     next: int | None
+
+
+class ProvenancePage(Model):
+    files: list[FetchedFile]
+    next: str | None
 
 
 class CommitsPage(Model):

@@ -97,6 +97,18 @@ class Manifest(Model):
     counts: dict[str, int]
 
 
+class FetchedFile(Model):
+    """A file or page that the changes of a commit were read from."""
+
+    cursor: int
+    source: str
+    url: str = Field(description="After permanent redirects, and without credentials.")
+    page: int | None = Field(None, description="Its number in a paged API, from 1.")
+    fetched_at: str
+    sha256: str = Field(description="Of its bytes, with any secret in them masked.")
+    size_bytes: int
+
+
 class Reconciliation(Model):
     manifests: list[Manifest]
     rows: list[Row]

@@ -118,6 +118,7 @@ def _history_refs(copy: Store, objects: Objects) -> Iterator[str]:
         yield commit.manifest
         manifest = objects.json(commit.manifest)
         yield from (ref for ref, _ in manifest["parts"])
+        yield from (ref for ref, _ in manifest.get("files", ()))
         yield from Table(objects, manifest["live"]).refs()
 
 

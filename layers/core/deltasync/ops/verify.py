@@ -118,6 +118,9 @@ class _StreamCheck:
             self._check_rows(commit, manifest["parts"])
             with self._recording_damage(commit, loses_rows=False):
                 self._check_objects(Table(self._objects, manifest["live"]))
+            with self._recording_damage(commit, loses_rows=False):
+                for ref, _ in manifest.get("files", ()):
+                    self._objects.stored(ref)
 
     def _check_receipt(self, commit: CommitRecord) -> None:
         result = load_run(self._reader.store, commit.run_id).result

@@ -1,7 +1,7 @@
 """What the stage step found for each task. These are staged, so their field names are a stored format."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from deltasync.errors import SourceError
 from deltasync.log.state import DocumentState, LiveRecord, PageSeen, RecordsSeen
@@ -22,6 +22,16 @@ PageStatus = Literal["read", "same", "gone", "left", "skipped"]
 
 CRAWLED = ("start", "link")
 DISCOVERED = ("listed", "link")
+
+
+class FetchNote(TypedDict):
+    """What a commit keeps of a response that its changes came from. See `model.row.FetchedFile`."""
+
+    url: str
+    fetchedAt: str
+    sha256: str
+    sizeBytes: int
+    page: NotRequired[int]
 
 
 @dataclass(slots=True)
@@ -55,6 +65,7 @@ class PageObservation:
     fresh: int = 0  # how many of the chunks the state lacks
     pack: int = 0  # their text is staged in this pack of the batch,
     line: int = 0  # on this line
+    fetch: FetchNote | None = None  # the response that they were read from
 
     def chunks_after(self, old: DocumentState | None) -> list[tuple[str, str]]:
         """Return the section path and content hash of each chunk of a page that was read or confirmed."""
@@ -88,6 +99,7 @@ class RecordSetObservation:
     held: int = 0  # how many records are left as they were, since they lost a watched field,
     lost_fields: list[str] = field(default_factory=list)  # and those fields
     is_xml: bool = False
+    fetches: list[FetchNote] = field(default_factory=list)  # its file, or each page of its API
 
 
 class RecordChange(NamedTuple):

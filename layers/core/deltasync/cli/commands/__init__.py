@@ -10,6 +10,7 @@ COMMANDS = {
     "changes": "print the rows after a cursor",
     "snapshot": "print the rows that are live at a cursor",
     "history": "print every change to one page or record",
+    "provenance": "list the files that a commit's changes came from, with their hashes",
     "mirror": "keep a table in SQLite or PostgreSQL equal to the stream",
     "search": "search a SQLite mirror",
     "health": "print how fresh the stream is",

@@ -15,6 +15,7 @@ from deltasync.log.commit import CommitRecord, read_commits
 from deltasync.log.objects import digest_of
 from deltasync.log.read.net_changes import NetChanges
 from deltasync.log.read.paging import Bookmark, Position, cut, resume, take, token_for
+from deltasync.log.read.provenance import provenance_page
 from deltasync.log.read.reader import Reader
 from deltasync.log.read.source_status import source_statuses
 from deltasync.log.runs import recent_runs
@@ -27,6 +28,8 @@ from deltasync.model.queries import (
     ManifestPage,
     ManifestQuery,
     Page,
+    ProvenancePage,
+    ProvenanceQuery,
     RowQuery,
     RunsPage,
     RunsQuery,
@@ -128,6 +131,9 @@ class LogQueries:
         manifest = _describe(commit, [row.fields["chunkId"] for row in stored])
         next_seq = query.next + IDS_PER_PAGE
         return ManifestPage(**dict(manifest), next=next_seq if next_seq < commit.rows else None)
+
+    def provenance(self, query: ProvenanceQuery) -> ProvenancePage:
+        return provenance_page(self._reader, query)
 
     def commits(self, query: CommitsQuery) -> CommitsPage:
         head = self._reader.cursor()

@@ -22,6 +22,7 @@ from deltasync.sync.settle.pages.decide import decide_pages
 from deltasync.sync.settle.pages.duplicates import fold_duplicates
 from deltasync.sync.settle.pages.observed import observe_pages
 from deltasync.sync.settle.pages.write import write_pages
+from deltasync.sync.settle.provenance import write_provenance
 from deltasync.sync.settle.records.decide import decide_record_sets
 from deltasync.sync.settle.records.write import write_records
 from deltasync.sync.settle.refetched import next_refetched
@@ -67,6 +68,8 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     written_records = write_records(leased.state, admission.record_sets, appender)
     if admission.left_changes_behind and not appender.rows:
         return _noting(leased, over_budget(leased, plan, outcomes, admission), healed)
+
+    write_provenance(admission, written_records, appender)
 
     # State.
     states = next_source_states(leased, outcomes, written_pages, written_records, appender.cursor)

@@ -30,6 +30,7 @@ from deltasync.sync.source_config import (
 from deltasync.sync.stage import rendering
 from deltasync.sync.stage.cut_off import vet_ending
 from deltasync.sync.stage.extraction import ExtractedPage, extract_or_fail
+from deltasync.sync.stage.fetch_notes import fetch_note
 from deltasync.sync.stage.redirected import RedirectJudge, refuse_gate
 from deltasync.sync.stage.reread import NewReading, is_reread, stored_passages
 from deltasync.sync.stage.seen import body_hash, page_seen
@@ -211,6 +212,7 @@ class PageChecker:
         self, task: Task, response: Fetched, body: str, old: DocumentState | None
     ) -> PageCheck:
         """Extract a page, and stage the chunks that the state lacks."""
+        fetched_ms = self._leased.clock.now_ms()
         options = self._options(task, old)
         page = self._extract(response, options, want_links=task.kind in CRAWLED)
         refuse_gate(page.gate, response, old, has_text=bool(page.chunks))
@@ -229,6 +231,7 @@ class PageChecker:
         }
         observation.chunks = [list(identity) for identity in page.identities]
         observation.fresh = len(fresh)
+        observation.fetch = fetch_note(response, fetched_ms)
         observation.likeness = page.likeness
         observation.template = page.template
         observation.chars = page.chars

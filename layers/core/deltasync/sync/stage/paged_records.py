@@ -9,6 +9,7 @@ from hashlib import sha256
 
 import orjson
 
+from deltasync.clock import Clock
 from deltasync.errors import SourceError
 from deltasync.fetch.port import Fetched, Fetcher
 from deltasync.fetch.source_request import source_request
@@ -21,6 +22,8 @@ from deltasync.records.errors import malformed
 from deltasync.records.file import RecordFile
 from deltasync.records.paging import ApiPage, PageAddress, Pager, Position, check_total
 from deltasync.records.record import Record
+from deltasync.sync.observations import FetchNote
+from deltasync.sync.stage.fetch_notes import record_fetch_note
 from deltasync.sync.staged_objects import StagedObjects, pack_names
 
 MAX_FILE_BYTES = 1 << 30
@@ -56,13 +59,22 @@ class StagedPages:
         self._memory = memory
         self._earlier_packs = earlier_packs
         self._writer = staged.pack_writer()
+        self.fetches: list[FetchNote] = []
         self.pager = Pager(source, source.paginate, position)
 
     def packs(self) -> list[str]:
         """Return the names of the packs that hold the records so far."""
         return self._earlier_packs + pack_names(self._writer)
 
-    def fill(self, fetcher: Fetcher, check: Callable[[], None]) -> None:
+    def records_sha256(self) -> str:
+        """Hash the staged records, which leave out whatever varies in the envelopes."""
+        digest = sha256()
+        for name in self.packs():
+            for line in self._staged.pack(name):
+                digest.update(line)
+        return digest.hexdigest()
+
+    def fill(self, fetcher: Fetcher, clock: Clock, check: Callable[[], None]) -> None:
         """Fetch and stage the remaining pages. `check` is called before each, and may raise."""
         position = self.pager.position
         first_of_page_zero = self._first_record_of_page_zero(fetcher)
@@ -71,12 +83,15 @@ class StagedPages:
             number = position.pages + 1
             try:
                 response = self._fetch(fetcher, PageAddress(position.url, position.in_body))
+                fetch = record_fetch_note(self._source, response, clock.now_ms())
                 if number == 1 and first_of_page_zero is not None:
                     self._check_counts_from_one(response, first_of_page_zero)
                 self._take_response(response, number)
             except SourceError as error:
                 message = f"page {number}: {error}"
                 raise SourceError(error.reason, message, error.transient, error.attempts) from None
+            if response.outcome == "content":
+                self.fetches.append({**fetch, "page": number})
         if position.pages:
             check_total(self._options, position.total, position.records)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from hashlib import sha256
 
 from deltasync.delta.schema import SchemaChange
 from deltasync.errors import OutOfTime, SourceError
@@ -20,6 +19,7 @@ from deltasync.sync.messages import BatchResult, StagedNotice, Task
 from deltasync.sync.observations import FailedTask, RecordSetObservation
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.source_config import record_rules_fingerprint
+from deltasync.sync.stage.fetch_notes import record_fetch_note
 from deltasync.sync.stage.paged_records import StagedPages, is_empty
 from deltasync.sync.stage.record_causes import RecordCauses
 from deltasync.sync.stage.record_download import fetch_file
@@ -95,6 +95,7 @@ class _RecordStager:
             )
         if is_empty(response, self._options):
             return self._compare(())
+        fetch = record_fetch_note(self.source, response, self._leased.clock.now_ms())
         file = RecordFile(
             response.body,
             response.content_type,
@@ -111,7 +112,8 @@ class _RecordStager:
                 total=observation.total,
                 validators=list(response.validators),
             )
-        return self._with_causes(observation, [response.body])
+        observation.fetches = [fetch]
+        return self._with_causes(observation, fetch["sha256"])
 
     def read_pages(self) -> RecordSetObservation | Task:
         """Read a paged API, or as much of it as there is time for.
@@ -128,24 +130,23 @@ class _RecordStager:
             packs = resume["packs"]
             first_absences = resume["missed"]
         pages = StagedPages(self._staged, self.source, self._columns, position, packs)
+        if resume:
+            pages.fetches += resume.get("fetches", ())
         while self._fetch_rest(pages):
             observation = self._compare(pages, first_absences)
             could_have_shifted = observation.absent and pages.pager.position.pages > 1
             if first_absences or not could_have_shifted:
-                lines = (line for name in pages.packs() for line in self._staged.pack(name))
-                return self._with_causes(observation, lines)
+                observation.fetches = pages.fetches
+                return self._with_causes(observation, pages.records_sha256())
             first_absences = observation.absent
             pages = StagedPages(self._staged, self.source, self._columns, None, [])
         return self._handed_back(pages, first_absences)
 
     def _with_causes(
-        self, observation: RecordSetObservation, content: Iterable[bytes]
+        self, observation: RecordSetObservation, content_sha256: str
     ) -> RecordSetObservation:
         """Note what the records were read from and with, and give each change its cause."""
-        digest = sha256()
-        for piece in content:
-            digest.update(piece)
-        body = digest.hexdigest()[:BODY_HASH_CHARS]
+        body = content_sha256[:BODY_HASH_CHARS]
         last_body = self._seen.get("body")
         observation.seen.update({"rules": self._rules, "body": body})
 
@@ -176,7 +177,7 @@ class _RecordStager:
         if position.url is None:
             return True
         try:
-            pages.fill(self._fetcher, self._leased.check)
+            pages.fill(self._fetcher, self._leased.clock, self._leased.check)
         except OutOfTime:
             return False
         except SourceError:
@@ -190,6 +191,7 @@ class _RecordStager:
             "layout": asdict(self._columns),
             "packs": pages.packs(),
             "missed": first_absences,
+            "fetches": pages.fetches,
         }
         return self._task._replace(resume=resume, staged=pages.packs() + first_absences)
 
