@@ -39,7 +39,7 @@ def print_csv(rows: Iterable[Row]) -> None:
             print(json.dumps(table.cells(row)), file=waiting)
         waiting.seek(0)
         columns = table.columns()
-        writer = _Writer()
+        writer = _CsvWriter()
         writer.write(list(columns.values()))
         for cells in map(json.loads, waiting):
             writer.write([cells.get(key, "") for key in columns])
@@ -125,7 +125,7 @@ def _cell(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-class _Writer:
+class _CsvWriter:
     """Writes lines of cells to standard output, so that a spreadsheet takes none for a formula."""
 
     def __init__(self) -> None:
