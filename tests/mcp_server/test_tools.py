@@ -165,6 +165,33 @@ def test_the_operators_bounds_cannot_be_dodged(connect, client, site):
     )
 
 
+@pytest.mark.parametrize("option", ["method", "body", "auth"])
+def test_a_post_needs_the_operators_leave(connect, site, option):
+    token_url = site.put("/token", {"access_token": "a-token"})
+    values = {
+        "method": "post",
+        "body": "q=pumps",
+        "auth": {"type": "oauth2", "tokenUrl": token_url, "clientId": "a", "clientSecret": "b"},
+    }
+    source = {"url": site.put("/api", [{"id": 1}]), "records": {"key": ["id"]}}
+    request = {"sources": [source | {option: values[option]}], "maxCostUsd": "1"}
+    refusal = connect(max_total_usd="1")("sync", **request, dryRun=True)
+    assert "does not allow POST" in refusal["todo"]
+    assert site.hits == []
+    allowed = connect(max_total_usd="1", allow=["post"])("sync", **request)
+    assert allowed["counts"]["NEW"] == 1
+
+
+@pytest.mark.parametrize("named", [{}, {"sources": [{"name": "parts"}]}])
+def test_a_remembered_post_is_sent_as_it_was_set_up(connect, client, site, named):
+    site.pages["/api"] = lambda request: (200, {}, b"[%s]" % request.body)
+    source = {"name": "parts", "url": site.url("/api"), "records": {"key": ["id"]}}
+    client.sync(source | {"body": {"id": 1}})
+    answer = connect(max_total_usd="1")("sync", **named, maxCostUsd="1")
+    assert answer["outcome"] == "unchanged"
+    assert site.hits == [("/api", 200)] * 2
+
+
 def test_leaving_out_discover_removes_nothing(connect, client, site):
     site.put("/a", page(A="One."))
     home = {"url": site.put("/", page(Home="Read <a href='/a'>on</a>.")), "name": "docs"}
