@@ -82,6 +82,8 @@ def test_what_cannot_be_backed_up_leaves_no_copy(client, edit, folder, tmp_path)
     with pytest.raises(StoreDamaged, match="repair"):
         client.backup(tmp_path / "backup")
     assert not list((tmp_path / "backup").glob("[!.]*"))
+    client.repair()
+    assert client.backup(tmp_path / "backup").cursors == {"default": 1}
 
 
 def test_a_backup_copied_over_a_store_in_use_is_read_as_it_is(client, edit, folder, tmp_path):

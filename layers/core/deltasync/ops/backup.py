@@ -60,8 +60,13 @@ def _check_places(store: LocalStore, folder: Path) -> None:
         raise InvalidRequest(f"there is no store in {store.folder}: check --store")
     if folder.resolve().is_relative_to(store.folder.resolve()):
         raise InvalidRequest(f"{folder} is inside the store: choose a folder outside it")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and not _is_empty_folder(folder):
         raise InvalidRequest(f"{folder} is in use: a backup needs a new or empty folder")
+
+
+def _is_empty_folder(folder: Path) -> bool:
+    """Tell whether a folder has nothing but the `.gitignore` that a failed backup leaves."""
+    return folder.is_dir() and all(path.name == ".gitignore" for path in folder.iterdir())
 
 
 class _Copier:
