@@ -44,7 +44,7 @@ def run(bench):
 
         def ours():
             sampled = _sampled(lambda: bench.sync(bench.new_folder(), sources))
-            assert sampled.run.json["counts"]["new"] == PAGES * SECTIONS
+            assert sampled.run.json["counts"] == {"NEW": PAGES * SECTIONS}
             return sampled
 
         def peer(profiles):
