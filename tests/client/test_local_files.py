@@ -69,6 +69,11 @@ def test_a_client_reads_files_only_if_allowed(tmp_path, file):
         assert client.sync(file).outcome == "committed"
 
 
+def test_a_path_can_be_the_url_of_a_source_with_options(client, file):
+    client.sync({"url": file, "records": {"key": ["id"]}})
+    assert [row.record for row in client.snapshot()] == [{"id": "private"}]
+
+
 def test_nothing_that_is_fetched_leads_to_a_file(client, site, file):
     url = file.as_uri()
     text = page(A="Apples.")

@@ -207,8 +207,9 @@ class Source(Input):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         """Take a bare URL for a source, and move secret references from its query to `params`, out of ids."""
-        data = files.url_of(data) if isinstance(data, os.PathLike) else data
-        data = {"url": data} if isinstance(data, str) else data
+        data = {"url": data} if isinstance(data, str | os.PathLike) else data
+        if isinstance(data, dict) and isinstance(data.get("url"), os.PathLike):
+            data = data | {"url": files.url_of(data["url"])}
         if isinstance(data, dict) and "name" in data and "url" not in data:
             raise ValueError(
                 "`url` is required beside other options: a `name` alone is the source as it was set up"
