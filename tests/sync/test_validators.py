@@ -4,6 +4,7 @@ import pytest
 
 from deltasync.model.credentials import names_a_credential
 from tests.support.site import page
+from tests.support.sites import linked, urlset
 
 DAY_S = 86_400
 CONSTANT = {"ETag": '"1"'}
@@ -50,6 +51,21 @@ def test_a_turn_that_fails_is_made_up_for(engine, site):
     assert engine.sync(url).texts == ["It is 25."]
     engine.sync(url)
     assert site.hits[-1] == ("/p", 304)
+
+
+@pytest.mark.parametrize("method", ["crawl", "sitemap"])
+def test_a_turn_that_an_outage_hides_is_made_up_for(engine, site, method):
+    def sync(body):
+        return engine.sync({"url": site.put("/start", body), "discover": method})
+
+    url = fee(site, 20)
+    whole = {"crawl": linked("fees " * 100, url), "sitemap": urlset(url)}
+    outage = {"crawl": "<p>Back soon.</p>", "sitemap": urlset()}
+    sync(whole[method])
+    fee(site, 25)
+    engine.clock.skipped_s += 7 * DAY_S
+    assert sync(outage[method]).holds
+    assert sync(whole[method]).texts == ["It is 25."]
 
 
 def test_a_turn_whose_change_is_deferred_is_made_up_for(engine, site):

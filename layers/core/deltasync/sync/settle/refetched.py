@@ -7,9 +7,10 @@ from deltasync.sync.leased_run import LeasedRun
 from deltasync.sync.messages import Plan
 from deltasync.sync.refetch import RefetchSchedule
 from deltasync.sync.settle.outcomes import RunOutcomes, SourceOutcome
-from deltasync.sync.settle.sources import CheckedSource, KnownPages
+from deltasync.sync.settle.sources import KnownPages
 
 MAX_MISSED = 2000  # keeps a note small
+GUARD_REASONS = ("removals", "empty", "identical")
 
 
 def next_refetched(
@@ -45,17 +46,21 @@ def unconfirmed_urls(outcome: SourceOutcome, known_pages: KnownPages) -> Iterato
         for page in source.pages:
             if page.chunks is not None or page.status == "gone":
                 yield page.url
-    yield from _unanswered_urls(source, known_pages)
+    yield from _unanswered_urls(outcome, known_pages)
 
 
-def _unanswered_urls(source: CheckedSource, known_pages: KnownPages) -> Iterator[str]:
-    """Yield the known pages that failed, or that a failed listing kept the run from reaching."""
+def _unanswered_urls(outcome: SourceOutcome, known_pages: KnownPages) -> Iterator[str]:
+    """Yield the known pages that failed, or that an outage kept the run from reaching."""
+    source = outcome.checked
     for failure in source.failures:
         if failure.requested in known_pages.by_url:
             yield failure.requested
         yield from known_pages.redirected_from(failure.requested)
 
-    if any(failure.kind in ("listing", "start") for failure in source.failures):
+    entry_failed = any(failure.kind in ("listing", "start") for failure in source.failures)
+    # An error page or an empty listing hides pages as a failure does.
+    tripped_a_guard = any(hold.reason in GUARD_REASONS for hold in outcome.holds)
+    if entry_failed or tripped_a_guard:
         answered = {page.url for page in source.pages}
         for url, document in known_pages.by_url.items():
             if source.name in document.owners and url not in answered:
