@@ -324,3 +324,16 @@ def test_pages_that_all_redirect_to_one_long_notice_are_held(engine, site, count
     listed(site, count, article)
     healed = engine.sync(*sources)
     assert (healed.rows, healed.holds) == ([], [])
+
+
+def test_a_page_whose_feed_is_down_still_counts_towards_a_site_wide_outage(engine, site):
+    sitemap = listed(site, 2, article)
+    items = f"<item><link>{site.url('/p0')}</link></item>"
+    feed_url = site.put("/feed.xml", f"<rss><channel>{items}</channel></rss>")
+    feed = {"url": feed_url, "discover": "feed", "drop": [".teaser"]}
+    engine.sync(feed, sitemap)
+    site.put("/feed.xml", status=404)
+    listed(site, 2, lambda n: f"<p>{prose(n, words=3)}</p>")
+    for _ in range(3):
+        assert is_held(engine.sync(feed, sitemap))
+        engine.clock.skipped_s += DAY_S

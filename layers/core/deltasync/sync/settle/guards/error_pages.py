@@ -42,9 +42,13 @@ def find_error_pages(leased: LeasedRun, sources: RunSources, pages: ObservedPage
         return ErrorPages()
     stored = StoredText(leased.state)
     groups = page_groups(request, sources, pages.values())
-    alike = find_alike_pages(request, groups, pages, changed, stored)
-    collapses = find_collapses(leased, sources, pages, changed, stored)
-    together = collapsed_together(request, groups, pages, collapses) - alike
+    # A reading that does not count changes nothing, but still shows how far an outage goes.
+    witnesses = _read_only_by_others(pages, changed)
+    answers_by_url = changed | witnesses
+    alike = find_alike_pages(request, groups, pages, answers_by_url, stored) - witnesses.keys()
+    found = find_collapses(leased, sources, pages, answers_by_url, stored)
+    collapses = {url: each for url, each in found.items() if each.answer.url in changed}
+    together = (collapsed_together(request, groups, pages, found) & collapses.keys()) - alike
     waiting = {url for url, collapse in collapses.items() if not has_lasted(leased, collapse)}
     waiting -= alike | together
 
@@ -76,6 +80,19 @@ def _changed_pages(
         if accepted and accepted.chunks is not None:
             changed[url] = accepted
     return changed
+
+
+def _read_only_by_others(
+    pages: ObservedPages, changed: dict[str, PageObservation]
+) -> dict[str, PageObservation]:
+    """Return, by URL, the readings of pages whose owner did not read them, as when its feed is down."""
+    return {
+        url: page.observations[0]
+        for url, page in pages.items()
+        if url not in changed
+        and page.observations
+        and all(observation.chunks is not None for observation in page.observations)
+    }
 
 
 def _report_alike(sources: RunSources, pages: list[ObservedPage]) -> Iterable[Hold]:
