@@ -38,8 +38,7 @@ def in_turn(turns: Iterable[Turn], waiting: Waiting, limit: int) -> list[Turn]:
     known = []
     for turn in turns:
         since = waiting.get(_tag(turn)) if waiting else None
-        # A source that is down goes on listing a page that another has brought meanwhile.
-        if since is not None and since > (turn.last_cursor or 0):
+        if since is not None and not _had_its_turn(turn, since):
             waited.append(turn._replace(since=since))
         elif turn.last_cursor is not None:
             known.append(turn)
@@ -75,6 +74,11 @@ def still_waiting(deferred: Iterable[Turn]) -> dict[int, Waiting]:
         if len(waiting) < MAX_WAITING:
             waiting[_tag(turn)] = turn.since
     return by_source
+
+
+def _had_its_turn(turn: Turn, since: int) -> bool:
+    """Tell whether a place is out of date: a source that is down goes on listing what another has brought."""
+    return turn.last_cursor is not None and turn.last_cursor >= since
 
 
 def _least_recently_changed(turns: list[Turn], limit: int) -> list[Turn]:
