@@ -175,3 +175,11 @@ def test_a_file_whose_bytes_alone_differ_costs_no_write(engine, site):
     objects = engine.objects()
     site.put("/r", json.dumps(stock("Tuesday")), kind="application/json")
     assert (engine.sync(source).rows, engine.objects()) == ([], objects)
+
+
+@pytest.mark.parametrize("count, words", [(1, "1 chunk that"), (2, "2 chunks that")])
+def test_the_notice_counts_the_deferred_rereads(engine, site, count, words):
+    url = site.put("/a", page(**{f"Part {n}": "Costs 20." for n in range(count)}))
+    engine.sync(url)
+    run = engine.sync({"url": url, "mask": ["20"]}, maxCostUsd="0.01")
+    assert run.result.notices[0].message.startswith(words)
