@@ -80,7 +80,7 @@ class RecordFileSeen(TypedDict):
     validators: list[str | None]  # ETag and Last-Modified
 
 
-class SchemaChange(TypedDict):
+class SchemaSeen(TypedDict):
     """How the fields of a whole list changed. A field is the names that lead to it."""
 
     renamed: list[list[list[str]]]  # each old field with its new one
@@ -95,7 +95,7 @@ class RecordsSeen(TypedDict, total=False):
     rules: str  # the fingerprint of the rules and options, while all records were read with them
     body: str  # a hash of bytes that give exactly the state's records, but for rereads
     missing: dict[str, str]  # the options' fields that no record has, each with the nearest name
-    schema: SchemaChange  # while the ceiling keeps some records in their former shape
+    schema: SchemaSeen  # while the ceiling keeps some records in their former shape
 
 
 class SourceFailure(TypedDict):

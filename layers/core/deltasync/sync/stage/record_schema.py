@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from deltasync.delta.comparison import Comparison
 from deltasync.delta.schema import Field, SchemaChange, SchemaSurvey, Versions, fields_of
 from deltasync.identity import canonical
-from deltasync.log.state import SchemaChange as StoredSchemaChange
+from deltasync.log.state import SchemaSeen
 from deltasync.records.canonical import parse_record
 from deltasync.records.column_memory import ColumnMemory
 from deltasync.sync.observations import RecordChange, RecordSetObservation
@@ -90,8 +90,8 @@ class RecordSchema:
         return map(_parsed, filter(_is_update, self._staged.record_changes(packs)))
 
 
-def stored_schema_change(schema: SchemaChange) -> StoredSchemaChange:
-    return StoredSchemaChange(
+def stored_schema_change(schema: SchemaChange) -> SchemaSeen:
+    return SchemaSeen(
         renamed=[[list(old), list(new)] for old, new in sorted(schema.renamed.items())],
         dropped=sorted(map(list, schema.dropped)),
         added=sorted(map(list, schema.added)),
@@ -99,7 +99,7 @@ def stored_schema_change(schema: SchemaChange) -> StoredSchemaChange:
     )
 
 
-def restored_schema_change(stored: StoredSchemaChange | None) -> SchemaChange:
+def restored_schema_change(stored: SchemaSeen | None) -> SchemaChange:
     if stored is None:
         return SchemaChange()
     return SchemaChange(
