@@ -31,8 +31,9 @@ def state_reads(engine, monkeypatch, *sources):
 
 
 def test_urls_in_any_order_read_a_block_once_a_step(engine, site, monkeypatch):
-    reads = state_reads(engine, monkeypatch, *pages(site))
-    assert len(reads) > 10 and max(reads) <= 2
+    *blocks, root = sorted(state_reads(engine, monkeypatch, *pages(site)))
+    assert len(blocks) > 10 and max(blocks) <= 2
+    assert root == 4  # plan, stage, plan again, and commit
 
 
 def test_the_batches_of_a_sitemap_each_read_their_own_part_of_the_state(engine, site, monkeypatch):
