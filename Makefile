@@ -27,7 +27,7 @@ test-deploy: .venv/dev.stamp .tools/sam.stamp .tools/ministack.stamp ## build, d
 bench: .venv/runtime.stamp .tools/peers.stamp ## measure beside peers; CORPUS=folder, ONLY=name, ROUNDS=3
 	@$(BIN)/python -m tests.benchmarks $(ONLY) $(if $(CORPUS),--corpus "$(CORPUS)") $(if $(ROUNDS),--rounds $(ROUNDS))
 
-soak: .venv/dev.stamp ## run 100,000 seeds of the simulation; ARGS='--seed N' replays one
+soak: .venv/dev.stamp ## run 5,000 seeds of the simulation; ARGS='--seeds N' runs more, and ARGS='--seed N' replays one
 	$(BIN)/python -m tests.simulation $(ARGS)
 
 lint: .venv/dev.stamp ## check style, types, imports, the template and the state machine

@@ -12,8 +12,8 @@ from deltasync.ops import collect
 from deltasync.ops.dead_letters.replay import replay
 from deltasync.storage.ports import Write
 from deltasync.sync import steps
-from tests.simulation.model import PREFIX, require
 from tests.simulation.scheduler import Killed
+from tests.simulation.stored import PREFIX, require
 
 STEP_TRIES = 3
 

@@ -5,26 +5,15 @@ import json
 from decimal import Decimal
 from hashlib import sha256
 
-import zstandard
-
 from deltasync.model.result import Result
-
-PREFIX = "streams/default/"
-BILLED = ("NEW", "UPDATED", "STATUS_CHANGE")
-
-
-class Violation(BaseException):
-    """Not an Exception, so that no handler in the code under test can swallow it."""
-
-
-def require(holds, invariant, words):
-    if not holds:
-        raise Violation(f"invariant {invariant}: {words}")
+from tests.simulation.stored import BILLED, DELETED, PREFIX, Stored, require, unit_of
 
 
 class Model:
     def __init__(self, objects, world, tally):
-        self._objects, self._world, self._tally = objects, world, tally
+        self._stored = Stored(objects)
+        self._world = world
+        self._tally = tally
         self.head = {"cursor": 0, "epoch": 1}
         self.runs, self.requests = {}, {}  # by run id: its item, and what it was asked
         self.lives = [{}]  # at each cursor, the live rows by id
@@ -44,7 +33,7 @@ class Model:
     def versions(self):
         units = {}
         for row in self.lives[-1].values():
-            units.setdefault(_unit(row), set()).add((row["sectionPath"], row["text"]))
+            units.setdefault(unit_of(row), set()).add((row["sectionPath"], row["text"]))
         return units
 
     def on_put(self, key, data):
@@ -126,12 +115,8 @@ class Model:
             require(committed == bool(record), 6, f"the receipt of {closed} is not what happened")
 
     def _read_commit(self, record):
-        manifest, live = self._json(record["manifest"]), dict(self.lives[-1])
-        rows = [
-            json.loads(line)
-            for ref, _ in manifest["parts"]
-            for line in self._read(ref).split(b"\n")
-        ]
+        manifest, live = self._stored.json(record["manifest"]), dict(self.lives[-1])
+        rows = self._stored.rows(manifest)
         self._published |= {
             record["manifest"],
             *(ref for ref, _ in manifest["parts"]),
@@ -149,7 +134,7 @@ class Model:
                 8,
                 "an id is not the hash of its parts",
             )
-            if row["event"] in ("SUPERSEDED", "REMOVED"):
+            if row["event"] in DELETED:
                 require(live.pop(row["chunkId"], None), 8, "a chunk left that was not there")
             else:
                 require(
@@ -214,7 +199,7 @@ class Model:
 
     def _check_content(self, run_id, rows, result):
         """Each page and record is as it was, or as this run saw it. A run with no trouble leaves nothing as it was."""
-        request, now, touched = self.requests[run_id], self.versions(), set(map(_unit, rows))
+        request, now, touched = self.requests[run_id], self.versions(), set(map(unit_of, rows))
         troubled = {entry["source"] for entry in result["failures"] + result["held"]}
         grouped = (
             {"page", "site"}
@@ -247,7 +232,7 @@ class Model:
         require(Decimal(result["costUsd"]) == cost <= request.max_cost_usd, 9, f"a run cost {cost}")
         if request.force or not rows:
             return
-        now, moved = self.versions(), {_unit(row) for row in rows if row["event"] == "SUPERSEDED"}
+        now, moved = self.versions(), {unit_of(row) for row in rows if row["event"] == "SUPERSEDED"}
         for name in ("site", "data"):
             had = [unit for unit in self._world.units(name) if unit in self._before]
             gone = sum(unit not in now and unit not in moved for unit in had)
@@ -266,7 +251,7 @@ class Model:
         if not (ref := self.head.get("state")):
             return set()
         refs = {ref}
-        for name, segments in self._json(ref).items():
+        for name, segments in self._stored.json(ref).items():
             blocks, entries = self._table(segments)
             refs |= blocks
             for source in entries.values() if name == "sources" else ():
@@ -279,23 +264,11 @@ class Model:
         refs, entries = set(), {}
         for segment in segments:
             blocks = (
-                [ref for _, ref in self._json(segment["ref"])]
+                [ref for _, ref in self._stored.json(segment["ref"])]
                 if segment["blocks"] > 1
                 else [segment["ref"]]
             )
             refs |= {segment["ref"], *blocks}
             for ref in blocks:
-                entries.update(self._json(ref))
+                entries.update(self._stored.json(ref))
         return refs, entries
-
-    def _json(self, ref):
-        return json.loads(self._read(ref))
-
-    def _read(self, ref):
-        data = self._objects.get(PREFIX + ref)
-        require(data is not None, 5, f"{ref} is missing")
-        return zstandard.decompress(data)
-
-
-def _unit(row):
-    return json.loads(row["sectionPath"])[0] if "record" in row else row["sourceUrl"]

@@ -12,6 +12,7 @@ from deltasync.sync import leased_run, settle
 from deltasync.sync.settle import ceiling, completeness
 from deltasync.sync.settle.guards import removals
 from deltasync.sync.stage import page as stage_page
+from tests.simulation.seeds import caught_from
 
 
 def _drop_requirements(patch, *names):
@@ -44,20 +45,24 @@ def _on_refused_commit(patch, react):
     patch.setattr(commit_step, "commit_transaction", apply)
 
 
+@caught_from(20)
 def no_fence(patch):
     _drop_requirements(patch, "holder", "epoch")
 
 
+@caught_from(12)
 def no_state_check(patch):
     _drop_requirements(patch, "state")
 
 
+@caught_from(9)
 def no_receipt_condition(patch):
     patch.setattr(
         Run, "write", lambda self, update, **require: Write(RUN + self.run_id, update, require)
     )
 
 
+@caught_from(43)
 def etags_saved_when_fetched(patch):
     saved, compare, trusted = {}, stage_page.PageChecker._compare, stage_page.PageChecker._trusted
 
@@ -77,14 +82,17 @@ def etags_saved_when_fetched(patch):
     patch.setattr(stage_page.PageChecker, "_trusted", use)
 
 
+@caught_from(36)
 def no_removal_guard(patch):
     patch.setattr(removals, "removal_hold", lambda *_: None)
 
 
+@caught_from(154)
 def a_failed_listing_counts_as_complete(patch):
     patch.setattr(completeness, "_judge", lambda *_: completeness.Completeness(True))
 
 
+@caught_from(0)
 def no_ceiling(patch):
     def admit_all(leased, pages, record_sets):
         return ceiling.Admission(pages, record_sets, Counter(), billed=0, needed=0, refused=False)
@@ -92,6 +100,7 @@ def no_ceiling(patch):
     patch.setattr(settle, "admit", admit_all)
 
 
+@caught_from(54)
 def the_collector_reads_the_head_first(patch):
     def garbage(self):
         needed = self._reader.from_state(lambda state: set(state.refs()))
@@ -100,6 +109,7 @@ def the_collector_reads_the_head_first(patch):
     patch.setattr(collect._Collector, "garbage", garbage)
 
 
+@caught_from(3)
 def the_collector_takes_what_is_not_yet_published(patch):
     """As in SlateDB's RFC 0029."""
     spent = collect._Collector._is_spent
@@ -112,6 +122,7 @@ def the_collector_takes_what_is_not_yet_published(patch):
     )
 
 
+@caught_from(3)
 def the_collector_takes_the_receipts_of_dead_runs(patch):
     """As in SlateDB 352, where the object that fenced an old writer was collected."""
 
@@ -123,6 +134,7 @@ def the_collector_takes_the_receipts_of_dead_runs(patch):
     _before_collecting(patch, erase)
 
 
+@caught_from(5)
 def an_idle_head_expires(patch):
     """As in Delta 1410, where a TTL removed the coordination item."""
 
@@ -134,6 +146,7 @@ def an_idle_head_expires(patch):
     _before_collecting(patch, expire)
 
 
+@caught_from(18)
 def a_refused_commit_cleans_up(patch):
     """As in Iceberg 7151, where a resent commit looked like a conflict."""
 
@@ -146,11 +159,13 @@ def a_refused_commit_cleans_up(patch):
     _on_refused_commit(patch, clean_up)
 
 
+@caught_from(2)
 def a_retry_does_not_know_its_own_write(patch):
     """As in SlateDB 819."""
     _on_refused_commit(patch, lambda store, commit: commit.lease.run.describe(outcome="failed"))
 
 
+@caught_from(4)
 def a_heartbeat_requires_the_last_one(patch):
     """As in dynamolock 280: one that is applied and reported as failed then costs the lease."""
     sent = {}
@@ -167,10 +182,3 @@ def a_heartbeat_requires_the_last_one(patch):
         sent[owner] = now_ms
 
     patch.setattr(leased_run, "heartbeat", beat)
-
-
-ALL = [
-    value
-    for name, value in list(vars().items())
-    if getattr(value, "__module__", "") == __name__ and name[0] != "_"
-]

@@ -1,5 +1,6 @@
 """One seed: a stormy stretch in which everything happens at once, then a calm in which all must come right."""
 
+import random
 from collections import Counter
 from decimal import Decimal
 
@@ -10,15 +11,21 @@ from deltasync.storage.ports import Store
 from deltasync.sync.env import Env, Sizes
 from tests.simulation import actors
 from tests.simulation.faults import FaultyLog, FaultyObjects, Rates
-from tests.simulation.model import Model, require
+from tests.simulation.model import Model
+from tests.simulation.readers import Readers
 from tests.simulation.scheduler import Scheduler
+from tests.simulation.stored import require
 from tests.simulation.world import World
 
 
 class Simulation:
+    kind = "storage"
+
     def __init__(self, seed):
         self.scheduler = Scheduler(seed)
-        self.chance = chance = self.scheduler.chance
+        self.chance = self.scheduler.chance
+        # Apart from the faults, which follow the engine's calls: so a seed's story outlives changes in the engine.
+        self._story = chance = random.Random(f"story {seed}")
         self.log, self.objects, self.tally = MemoryLog(), MemoryObjects(), Counter()
         self.world = World(chance)
         self.model = Model(self.objects, self.world, self.tally)
@@ -40,20 +47,21 @@ class Simulation:
 
     def env(self, actor):
         store = Store(FaultyLog(self, actor), FaultyObjects(self, actor), clock=actor)
-        return Env(store, sizes=self._sizes, transport=self.world.transport(actor))
+        transport = self.world.transport(actor)
+        return Env(store, sizes=self._sizes, readers=Readers(), transport=transport)
 
     def run(self):
         """Raises Violation, or whatever error escapes the code under test."""
         at_s = 0
-        for _ in range(self.chance.randint(2, 5)):
+        for _ in range(self._story.randint(2, 5)):
             self._round(at_s)
-            at_s += self.chance.choice((1, 8, 8, 100, 200))
+            at_s += self._story.choice((1, 8, 8, 100, 200))
         self.scheduler.run()
         self._calm()
         return self
 
     def _round(self, at_s):
-        chance, spawn, request = self.chance, self.scheduler.spawn, self._request()
+        chance, spawn, request = self._story, self.scheduler.spawn, self._request()
         for _ in range(chance.randint(1, 4)):
             spawn("world", lambda actor: self.world.change(), max(0, at_s + chance.uniform(-3, 1)))
         kind = actors.embedded if chance.random() < 0.2 else actors.caller
@@ -69,7 +77,7 @@ class Simulation:
                 spawn(name, work, at_s + chance.uniform(0, 5))
 
     def _request(self):
-        chance = self.chance
+        chance = self._story
         if chance.random() < 0.08:
             return Request.parse({"op": "forget", "sources": [chance.choice(self._names)]})
         options = {"force": chance.random() < 0.1, "dryRun": chance.random() < 0.04}
@@ -99,7 +107,7 @@ class Simulation:
             self._alone(lambda actor, run_id=run_id: actors.Execution(self, run_id).run(actor))
             require(self.model.receipt(run_id), 6, f"{run_id} cannot be ended")
         self._alone(
-            self.chance.choice((self._consumer, self._consumer, self._quiet_run, self._tidy))
+            self._story.choice((self._consumer, self._consumer, self._quiet_run, self._tidy))
         )
 
     def _quiet_run(self, actor):

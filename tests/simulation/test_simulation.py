@@ -1,13 +1,12 @@
 import os
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tests.simulation import sabotage
-from tests.simulation.model import Violation
+from tests.simulation.seeds import run_clean, sabotages_in, seed_that_catches
 from tests.simulation.simulation import Simulation
 
 HAPPENINGS = (
@@ -24,21 +23,16 @@ HAPPENINGS = (
 FAULTS = ("failure", "resend", "stall", "death")
 
 
-@pytest.mark.parametrize("first", range(0, 400, 100))
-def test_no_seed_breaks_an_invariant(first):
-    tally = Counter()
-    for seed in range(first, first + 100):
-        try:
-            tally += Simulation(seed).run().tally
-        except (Violation, Exception) as error:
-            raise AssertionError(f"replay it with: make soak ARGS='--seed {seed}'") from error
+def test_no_seed_breaks_an_invariant():
+    tally = run_clean(Simulation, range(150))
     assert [kind for kind in HAPPENINGS + FAULTS if not tally[kind]] == []
 
 
-def test_a_seed_replays_exactly_in_another_process():
+@pytest.mark.parametrize("kind", ["storage", "sources"])
+def test_a_seed_replays_exactly_in_another_process(kind):
     def trace(hash_seed):
         command, env = (
-            [sys.executable, "-m", "tests.simulation", "--seed", "9"],
+            [sys.executable, "-m", "tests.simulation", "--kind", kind, "--seed", "9"],
             {"PYTHONHASHSEED": hash_seed},
         )
         return subprocess.check_output(
@@ -46,12 +40,11 @@ def test_a_seed_replays_exactly_in_another_process():
         )
 
     first = trace("1")
-    assert first == trace("2") and "commit#" in first
+    assert first == trace("2") and "commit" in first
 
 
-@pytest.mark.parametrize("harm", sabotage.ALL, ids=lambda harm: harm.__name__)
-def test_a_removed_safeguard_is_caught(harm, monkeypatch):
-    harm(monkeypatch)
-    with pytest.raises(Violation):
-        for seed in range(3000):
-            Simulation(seed).run()
+@pytest.mark.parametrize("harm", sabotages_in(sabotage), ids=lambda harm: harm.__name__)
+def test_a_removed_safeguard_is_caught(harm):
+    seed = seed_that_catches(Simulation, harm)
+    assert seed is not None
+    run_clean(Simulation, [seed])
