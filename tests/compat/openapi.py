@@ -4,6 +4,8 @@ import json
 import re
 
 _PROSE = {"description", "summary", "title", "example", "examples", "info", "tags"}
+# The request's `op` chooses this reply, so a program gets a new kind only by sending a new `op`.
+_REPLY_BY_OP = ("paths", "/sync", "post", "responses", "200")
 _LIMIT = re.compile(r"(min|max|exclusiveM)\w+|pattern|enum|const")
 
 
@@ -28,7 +30,8 @@ def _sent_schemas(document):
 
 
 def _compare(old, new, path, sent):
-    if "parameters" in path and _gained_choices(old, new):
+    caller_chooses = "parameters" in path or path[: len(_REPLY_BY_OP)] == _REPLY_BY_OP
+    if caller_chooses and _gained_choices(old, new):
         if all(any(_compare_objects(old, new | choice, path, sent)) for choice in new["oneOf"]):
             yield f"{' '.join(path)}: no choice takes what it took"
     elif isinstance(old, dict) and isinstance(new, dict):

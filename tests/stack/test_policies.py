@@ -52,3 +52,21 @@ def test_an_operator_can_repair_and_drop_runs(stack, urls, refused):
     for _ in range(3):
         refused(WRITER, *sync)
     assert refused(OPERATOR, "gc", "--drop-runs-days", "0") == set()
+
+
+def test_one_route_answers_every_op_and_its_queries_only_read(stack, urls):
+    result = stack.sync(urls)
+    same_as = [
+        ({"op": "status", "runId": result["runId"]}, result),
+        (
+            {"op": "reconcile", "fromCursor": 1},
+            stack.http("POST", "/reconcile", {"fromCursor": 1})[1],
+        ),
+        ({"op": "health", "stream": "other"}, stack.http("GET", "/health?stream=other")[1]),
+    ]
+    stack.wire.calls.clear()
+    for request, expected in same_as:
+        # The fields of a sync do not make a query start one.
+        body = request | {"sources": urls, "maxCostUsd": "1"}
+        assert stack.http("POST", "/sync", body) == (200, expected)
+    assert {call.operation for call in stack.wire.calls} <= {"GetItem", "Query", "GetObject"}

@@ -123,6 +123,7 @@ class Route:
     body: type[Input] | None = None
     public: bool = False
     starts_runs: bool = False
+    other_replies: tuple[type[Model], ...] = ()  # of status 200, where the body chooses the reply
 
     @property
     def query_names(self) -> list[str]:

@@ -6,7 +6,7 @@
 import json
 import re
 import sys
-from http import HTTPStatus
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -72,21 +72,33 @@ def documents() -> dict[str, Json]:
         "$schema": _SchemaGenerator.schema_dialect,
         **Request.model_json_schema(schema_generator=_SchemaGenerator),
     }
-    return {"openapi.json": _openapi(), "request.schema.json": request}
+    return {"openapi.json": _openapi(ROUTES), "request.schema.json": request}
 
 
-def _openapi() -> Json:
+def local_openapi(routes: Sequence[Route]) -> Json:
+    """Build the document of a server that serves it itself, and needs no signature."""
+    document = _openapi(routes)
+    document["servers"] = [{"url": "/"}]
+    del document["components"]["securitySchemes"]
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            operation["security"] = []
+    return document
+
+
+def _openapi(routes: Sequence[Route]) -> Json:
     used: list[tuple[type[Model], JsonSchemaMode]] = [
-        (route.body, "validation") for route in ROUTES if route.body
+        (route.body, "validation") for route in routes if route.body
     ]
-    used += [(route.reply, "serialization") for route in ROUTES]
+    for route in routes:
+        used += [(reply, "serialization") for reply in (route.reply, *route.other_replies)]
     used.append((Problem, "serialization"))
     schemas = models_json_schema(used, ref_template=_REF, schema_generator=_SchemaGenerator)[1][
         "$defs"
     ]
     schemas["Row"]["properties"]["oversize"] = _OVERSIZE
     paths: Json = {}
-    for route in ROUTES:
+    for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
     return {
         "openapi": "3.1.0",
@@ -119,10 +131,9 @@ def _operation(route: Route) -> Json:
 
 
 def _responses(route: Route) -> Json:
-    successes = [HTTPStatus.OK, HTTPStatus.ACCEPTED] if route.starts_runs else [HTTPStatus.OK]
-    responses: Json = {}
-    for status in successes:
-        responses[str(status.value)] = {"description": status.phrase, **_content(route.reply)}
+    responses: Json = {"200": {"description": "OK", **_content(route.reply, *route.other_replies)}}
+    if route.starts_runs:
+        responses["202"] = {"description": "Accepted", **_content(route.reply)}
     for code in _ERRORS:
         responses[code] = {"$ref": f"#/components/responses/{code}"}
     return responses
@@ -150,10 +161,10 @@ def _parameter(name: str, schema: Json, *, in_path: bool) -> Json:
     return parameter
 
 
-def _content(model: type[Model]) -> Json:
-    return {
-        "content": {"application/json": {"schema": {"$ref": _REF.format(model=model.__name__)}}}
-    }
+def _content(*models: type[Model]) -> Json:
+    choices = [{"$ref": _REF.format(model=model.__name__)} for model in models]
+    schema = choices[0] if len(choices) == 1 else {"oneOf": choices}
+    return {"content": {"application/json": {"schema": schema}}}
 
 
 if __name__ == "__main__":

@@ -27,7 +27,10 @@ def health(starter: RunStarter, call: Call) -> Reply:
 
 
 def sync(starter: RunStarter, call: Call) -> Reply:
-    result = starter.start(_request(call, "sync", "forget"))
+    request = Request.parse(call.json())
+    if request.op not in ("sync", "forget"):
+        return _read(starter, request)
+    result = starter.start(request)
     return Reply(
         result.to_json(), HTTPStatus.ACCEPTED if result.outcome == "running" else HTTPStatus.OK
     )
@@ -39,7 +42,11 @@ def run(starter: RunStarter, call: Call) -> Reply:
 
 
 def reconcile(starter: RunStarter, call: Call) -> Reply:
-    return _read(starter, _request(call, "reconcile"))
+    data = {"op": "reconcile"} | call.json()
+    # IAM grants routes, and a reader has this one. So `op` must not make it write.
+    if data["op"] != "reconcile":
+        raise InvalidRequest("op: this route takes reconcile; POST /sync takes every op")
+    return _read(starter, Request.parse(data))
 
 
 ROUTES = (
@@ -50,8 +57,9 @@ ROUTES = (
         "POST",
         "/sync",
         sync,
-        "Start a `sync` or a `forget`",
+        "Start a `sync` or a `forget`, or answer `status`, `health` or `reconcile`",
         Result,
+        other_replies=(Health, Reconciliation),
         body=Request,
         starts_runs=True,
     ),
@@ -74,17 +82,6 @@ ROUTES = (
     *READ_ROUTES,
     *DEAD_LETTER_ROUTES,
 )
-
-
-def _request(call: Call, *ops: str) -> Request:
-    """Parse the body as a request with one of these ops, by default the first.
-
-    IAM grants routes, so `op` must not turn a route that reads into one that writes.
-    """
-    data = {"op": ops[0]} | call.json()
-    if data["op"] not in ops:
-        raise InvalidRequest(f"op: this route takes {' or '.join(ops)}")
-    return Request.parse(data)
 
 
 def _read(starter: RunStarter, request: Request) -> Reply:

@@ -2,14 +2,15 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import parse_qs
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from deltasync.api import http
-from deltasync.api.http import Call, Reply, RunStarter, error_reply
+from deltasync.api.http import Call, Reply, Route, RunStarter, error_reply
+from deltasync.api.openapi import local_openapi
 from deltasync.api.routes import ROUTES
 from deltasync.errors import NotFound
 from deltasync.web import guard, pages, render
@@ -26,9 +27,10 @@ class _Response(NamedTuple):
 class App:
     """Serves the pages and the API. Pages show `stream` unless they are asked for another."""
 
-    def __init__(self, starter: RunStarter, stream: str) -> None:
+    def __init__(self, starter: RunStarter, stream: str, routes: Sequence[Route] = ROUTES) -> None:
         self._starter = starter
         self._stream = stream
+        self._routes = routes
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         refused = guard.refusal(request)
@@ -41,6 +43,8 @@ class App:
     def _respond(self, request: WSGIEnvironment) -> _Response:
         method = "GET" if request["REQUEST_METHOD"] == "HEAD" else request["REQUEST_METHOD"]
         path = request["PATH_INFO"].encode("latin-1").decode(errors="replace")
+        if method == "GET" and path == "/openapi.json":
+            return _json(Reply(local_openapi(self._routes)))
         if method == "GET" and path == "/ui/style.css":
             return _text(HTTPStatus.OK, "text/css", render.stylesheet())
         if method == "GET" and (path == "/" or path.startswith("/ui/")):
@@ -49,7 +53,7 @@ class App:
 
     def _call_api(self, method: str, path: str, request: WSGIEnvironment) -> _Response:
         methods = []
-        for route in ROUTES:
+        for route in self._routes:
             match = _match(route.path, path)
             if match is None:
                 continue
