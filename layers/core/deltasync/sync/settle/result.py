@@ -94,8 +94,17 @@ def _result(
         counts=dict(+appender.counts),
         cost_usd=budget.cost_usd(sum(appender.counts[event] for event in BILLED_EVENTS)),
         needed_usd=budget.cost_usd(admission.needed) if admission.left_changes_behind else None,
-        message=_unknown_names(outcomes) if leased.settings.op == "forget" else None,
+        message=_message(leased, outcomes, appender.rows),
     )
+
+
+def _message(leased: LeasedRun, outcomes: RunOutcomes, rows: int) -> str | None:
+    """Say why the outcome `unchanged` does not mean that there was nothing to do."""
+    if leased.settings.op == "forget":
+        return _unknown_names(outcomes)
+    if leased.settings.dry_run and rows:
+        return "this dry run found changes and committed none: `counts` has what a real run would commit"
+    return None
 
 
 def _describe(leased: LeasedRun, plan: Plan, outcomes: RunOutcomes, **fields: Any) -> Result:
