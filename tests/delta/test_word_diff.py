@@ -32,6 +32,7 @@ def test_a_change_is_whole_words(before, after, changed):
     assert [span.text for span in word_diff(before, after) if span.kind != "same"] == changed
 
 
-def test_a_long_rewrite_is_shown_as_one_replacement():
-    spans = word_diff("Start " + "a b " * 20_000, "Start " + "b c " * 20_000)
-    assert [span.kind for span in spans] == ["same", "removed", "added", "same"]
+def test_two_edits_far_apart_are_two_marks():
+    middle = "".join(chr(0x4E00 + n) for n in range(1200))
+    spans = word_diff(f"あ{middle}い", f"う{middle}え")
+    assert [span.text for span in spans if span.kind != "same"] == ["あ", "う", "い", "え"]

@@ -30,7 +30,7 @@ def test_the_text_form_folds_the_records_that_only_moved(site, engine):
     run = engine.sync(keyed(site.put("/03", numbered(19) + numbered(1, 19, a=1)), "list"))
     _, change, moved = describe_changes(run.rows, lookup=None)
     assert change.startswith("UPDATED [19]")
-    assert moved == "MOVED: 19 record(s) are as before, under a new URL"
+    assert moved == "MOVED: 19 records are as before, under a new URL"
 
 
 def test_old_records_stay_until_their_new_versions_are_in(site, engine):

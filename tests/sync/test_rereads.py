@@ -83,7 +83,7 @@ def test_the_text_form_folds_rereads_into_one_line(engine, site):
     engine.sync(url)
     rows = engine.sync(url, chunkSizeChars=100).rows
     _, line = describe_changes(rows, lookup=None)
-    assert f"reread: {sum(not row.deleted for row in rows)} chunk(s)" in line
+    assert f"reread: {sum(not row.deleted for row in rows)} chunks" in line
 
 
 def test_new_rules_do_not_excuse_a_change_that_a_constant_etag_hid(engine, site, monkeypatch):

@@ -1,17 +1,16 @@
 """Rows on standard output: JSON Lines for programs, or text for people."""
 
-import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from deltasync.cli.spreadsheet import print_csv
 from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
-from deltasync.delta.change_lines import ChangeLine, change_lines
-from deltasync.delta.word_diff import Span, word_diff
-from deltasync.model.row import CAUSE_WORDS, Cause, Row
+from deltasync.delta.change_lines import ChangeLine
+from deltasync.delta.commit_diff import FoldedRows, Lookup, RecordDiff, SectionDiff, diff_rows
+from deltasync.delta.excerpts import excerpt, marked, shortened
+from deltasync.delta.word_diff import Span
+from deltasync.model.row import Event, Row
 
-_CONTEXT_CHARS = 80
 _COLOURS = {
     "NEW": "green",
     "UPDATED": "yellow",
@@ -19,8 +18,6 @@ _COLOURS = {
     "MOVED": "cyan",
     "REMOVED": "red",
 }
-
-Lookup = Callable[[str], Row]
 
 
 def print_rows(
@@ -53,23 +50,17 @@ def describe_events(rows: Iterable[Row]) -> Iterator[str]:
 
 
 def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
-    """Describe each change as a diff. A SUPERSEDED row is shown as the old side of the row that replaces it."""
+    """Describe each changed section and record as a diff, under its commit's cursor."""
     for name, commit in groupby(rows, key=_commit):
         yield paint(name, "bold")
-        folded: Counter[Cause] = Counter()
-        moved_records = 0  # A list under a new URL would bury its real changes.
-        for row in commit:
-            if row.cause:
-                folded[row.cause] += row.event != "SUPERSEDED"
-            elif row.event == "MOVED" and row.record is not None:
-                moved_records += 1
-            elif row.event != "SUPERSEDED":
-                heading = f"{paint(row.event, _COLOURS[row.event])} {_place(row)}"
-                yield f"{heading}\n{_indent(_change(row, lookup))}"
-        for cause, count in folded.items():
-            yield paint(f"{cause}: {count:,} chunk(s) {CAUSE_WORDS[cause]}", "dim")
-        if moved_records:
-            yield paint(f"MOVED: {moved_records:,} record(s) are as before, under a new URL", "dim")
+        for diff in diff_rows(commit, lookup):
+            if isinstance(diff, FoldedRows):
+                yield paint(f"{diff.cause}: {diff.summary}", "dim")
+            elif isinstance(diff, RecordDiff):
+                yield _block(diff.event, diff.row, "\n".join(map(_change_line, diff.fields)))
+            else:
+                for section in diff.sections:
+                    yield _block(section.event, section.place, _section_text(section))
 
 
 def _commit(row: Row) -> str:
@@ -77,34 +68,25 @@ def _commit(row: Row) -> str:
     return f"cursor {row.cursor}  {row.committed_at or ''}".rstrip()
 
 
-def _change(row: Row, lookup: Lookup) -> str:
-    if row.changes:
-        return "\n".join(map(_change_line, change_lines(row.changes)))
-    if row.deleted:
-        text = lookup(row.chunk_id).text if row.record is None else _value(row.record)
-        return paint(safe_text(text or ""), "red")
-    if row.replaces is None:
-        return paint(safe_text(row.text or ""), "green")
-    old = lookup(row.replaces)
-    if row.event == "MOVED":
-        return f"from {_place(old)}"
-    spans = word_diff(old.text or "", row.text or "")
-    return "".join(
-        _span(span, first=n == 0, last=n == len(spans) - 1) for n, span in enumerate(spans)
-    )
+def _block(event: Event, place: Row, text: str) -> str:
+    return f"{paint(event, _COLOURS[event])} {_place(place)}\n{_indent(text)}"
 
 
-def _span(span: Span, *, first: bool, last: bool) -> str:
-    """Show one span of a diff. Git's word-diff marks stand beside the colours, which not everyone can see."""
-    if span.kind == "removed":
-        return paint(f"[-{safe_text(span.text)}-]", "red")
-    if span.kind == "added":
-        return paint(f"{{+{safe_text(span.text)}+}}", "green")
-    if len(span.text) <= 3 * _CONTEXT_CHARS:
-        return safe_text(span.text)
-    head = "" if first else span.text[:_CONTEXT_CHARS].rsplit(" ", 1)[0] + " "
-    tail = "" if last else " " + span.text[-_CONTEXT_CHARS:].split(" ", 1)[-1]
-    return safe_text(head) + paint("[...]", "dim") + safe_text(tail)
+def _section_text(section: SectionDiff) -> str:
+    if section.origin:
+        return f"from {_place(section.origin)}"
+    if section.event == "UPDATED":
+        return "\n".join("".join(map(_span, spans)) for spans in excerpt(section.lines))
+    whole = "\n".join(span.text for line in section.lines for span in line.spans)
+    return paint(safe_text(whole), _COLOURS[section.event])
+
+
+def _span(span: Span) -> str:
+    """Show one span of a diff. Marks stand beside the colours, which not everyone can see."""
+    text = safe_text(marked(span))
+    if span.kind == "same":
+        return text
+    return paint(text, "red" if span.kind == "removed" else "green")
 
 
 def _change_line(line: ChangeLine) -> str:
@@ -113,12 +95,12 @@ def _change_line(line: ChangeLine) -> str:
         sides.append(paint(safe_line(line.before), "red"))
     if line.after is not None:
         sides.append(paint(safe_line(line.after), "green"))
+    values = " -> ".join(sides)
+    if line.is_long_edit:
+        spans = shortened(line.spans)
+        values = "".join(_span(Span(kind, safe_line(text))) for kind, text in spans)
     note = paint(safe_line(f"({line.note})"), "dim") if line.note else ""
-    return " ".join(filter(None, [f"{safe_line(line.path)}:", " -> ".join(sides), note]))
-
-
-def _value(value: object) -> str:
-    return safe_line(json.dumps(value, ensure_ascii=False))
+    return " ".join(filter(None, [f"{safe_line(line.path)}:", values, note]))
 
 
 def _place(row: Row) -> str:

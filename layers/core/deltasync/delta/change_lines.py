@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from deltasync.delta.word_diff import Span, word_diff
 from deltasync.model.row import FieldChange, ItemChange, ValueChange
 
 ABSENT = "(absent)"
 MAX_NOTE_CHARS = 60
+LONG_VALUE_CHARS = 60
 
 
 class ChangeLine(NamedTuple):
@@ -15,6 +17,23 @@ class ChangeLine(NamedTuple):
     before: str | None  # as JSON; None if there is nothing to show
     after: str | None
     note: str | None = None
+
+    @property
+    def spans(self) -> list[Span]:
+        """Both values word by word, with strings unquoted."""
+        before = _plain(self.before)
+        after = _plain(self.after)
+        # The number 7 and the string "7" differ only as JSON.
+        if before == after:
+            return word_diff(self.before or "", self.after or "")
+        return word_diff(before, after)
+
+    @property
+    def is_long_edit(self) -> bool:
+        """Whether `spans` reads better than the two values side by side."""
+        sides = (self.before or "", self.after or "")
+        are_strings = all(side.startswith('"') for side in sides)
+        return are_strings and max(map(len, sides)) > LONG_VALUE_CHARS
 
 
 def change_lines(changes: Iterable[FieldChange]) -> Iterator[ChangeLine]:
@@ -25,6 +44,25 @@ def change_lines(changes: Iterable[FieldChange]) -> Iterator[ChangeLine]:
             yield ChangeLine(change.path, None, None, "the same items in another order")
         for item in change.items or ():
             yield from _item_lines(f"{change.path}[{item.index}]", item)
+
+
+def record_lines(record: dict[str, Any], is_removed: bool = False) -> Iterator[ChangeLine]:
+    """Yields a line for each value of a record that came or went whole."""
+    for name, field in record.items():
+        for path, value in _leaves(name, field):
+            shown = _json(value)
+            yield ChangeLine(path, shown, None) if is_removed else ChangeLine(path, None, shown)
+
+
+def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict) and value:
+        for name, inner in value.items():
+            yield from _leaves(f"{path}.{name}", inner)
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        for index, item in enumerate(value):
+            yield from _leaves(f"{path}[{index}]", item)
+    else:
+        yield path, value
 
 
 def _item_lines(path: str, item: ItemChange) -> Iterator[ChangeLine]:
@@ -54,3 +92,9 @@ def _item_name(item: ItemChange) -> str | None:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _plain(shown: str | None) -> str:
+    if shown and shown.startswith('"'):
+        return str(json.loads(shown))
+    return shown or ""

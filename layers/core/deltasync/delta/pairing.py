@@ -24,8 +24,7 @@ class ChangedChunk:
 
     @property
     def section(self) -> str:
-        """The section path, without the number that tells exact repeats apart."""
-        return _REPEAT.sub("", self.path)
+        return section_of(self.path)
 
     @property
     def event(self) -> str:
@@ -75,6 +74,11 @@ class Diff:
         return changed
 
 
+def section_of(path: str) -> str:
+    """Returns a section path without the number that tells exact repeats apart."""
+    return _REPEAT.sub("", path)
+
+
 def pair(diffs: Sequence[Diff]) -> None:
     """Sets each changed chunk's partner anew: renumberings, then updates, then moves.
 
@@ -121,7 +125,7 @@ def _identities(chunks: Sequence[Sequence[str]]) -> list[_Identity]:
 
 
 def _sections(chunks: Sequence[Sequence[str]]) -> set[str]:
-    return {_REPEAT.sub("", path) for path, *_ in chunks}
+    return {section_of(path) for path, *_ in chunks}
 
 
 def _unnumbered(section: str) -> str:

@@ -1,19 +1,38 @@
-"""Compares two texts word by word."""
+"""Compares two texts word by word. No span ends inside a grapheme, such as a flag or a letter with its accents."""
 
-import re
-from collections.abc import Iterator
-from difflib import Match, SequenceMatcher
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
-# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_CJK = r"\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[^\W{_CJK}]+(?:[.,'][0-9]+)*|\s+|.", re.DOTALL)
-_MAX_COMPARISONS = 1_000_000  # the matcher's time grows faster than the square of the length
+import regex
+
+from deltasync.delta.matching import common_ends, matching_pairs, split_at
+
+# These scripts put no spaces between words, so each of their graphemes counts as one.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"(?=[^\W{_UNSPACED}])\X"
+_INSIDE_NUMBER = r"[.,'](?=[0-9])"
+_TOKEN = regex.compile(rf"{_LETTER}(?:{_LETTER}|{_INSIDE_NUMBER})*|(?:(?=\s)\X)+|\X")
+# Between two edits of this many tokens, one shared word is chance.
+_REWRITE_TOKENS = 8
+
+SpanKind = Literal["same", "removed", "added"]
 
 
 class Span(NamedTuple):
-    kind: Literal["same", "removed", "added"]
+    kind: SpanKind
     text: str
+
+
+class _Stretch(NamedTuple):
+    """Tokens of the old text, and those that stand in their place in the new."""
+
+    old: Sequence[str]
+    new: Sequence[str]
+
+    @property
+    def is_same(self) -> bool:
+        return self.old == self.new
 
 
 def word_diff(before: str, after: str) -> list[Span]:
@@ -21,42 +40,70 @@ def word_diff(before: str, after: str) -> list[Span]:
 
     Without the added spans they spell `before`, and without the removed ones `after`.
     """
-    old = _TOKEN.findall(before)
-    new = _TOKEN.findall(after)
-    start = _common_prefix_length(old, new)
-    suffix_length = _common_prefix_length(old[start:][::-1], new[start:][::-1])
-    old_end = len(old) - suffix_length
-    new_end = len(new) - suffix_length
-    spans = [
-        Span("same", "".join(old[:start])),
-        *_diff_tokens(old[start:old_end], new[start:new_end]),
-        Span("same", "".join(old[old_end:])),
+    if before == after or not before or not after:
+        return merged(_spans(_Stretch([before], [after])))
+    old = tokens(before)
+    new = tokens(after)
+    # White space is not matched for its own sake, or it would outvote the words.
+    pairs = matching_pairs(_without_spaces(old), _without_spaces(new))
+    stretches = _grouped(_Stretch(*sides) for sides in split_at(old, new, pairs))
+    return merged(span for stretch in _without_chance(stretches) for span in _spans(stretch))
+
+
+def tokens(text: str) -> list[str]:
+    """Splits a text into words, runs of white space, and single other graphemes."""
+    return _TOKEN.findall(text)
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """Drops the empty spans, and joins neighbours of one kind."""
+    filled = (span for span in spans if span.text)
+    return [
+        Span(kind, "".join(span.text for span in group))
+        for kind, group in groupby(filled, key=lambda span: span.kind)
     ]
-    return [span for span in spans if span.text]
 
 
-def _common_prefix_length(old: list[str], new: list[str]) -> int:
-    for index, (old_token, new_token) in enumerate(zip(old, new, strict=False)):
-        if old_token != new_token:
-            return index
-    return min(len(old), len(new))
+def _without_spaces(found: list[str]) -> list[str | None]:
+    return [None if token.isspace() else token for token in found]
 
 
-def _diff_tokens(old: list[str], new: list[str]) -> Iterator[Span]:
-    """Yields spans, some of them empty. Texts too long to compare count as wholly replaced."""
-    matches: list[Match] = []
-    if len(old) * len(new) <= _MAX_COMPARISONS:
-        matches = SequenceMatcher(str.isspace, old, new, autojunk=False).get_matching_blocks()
-    old_done = 0
-    new_done = 0
-    for old_start, new_start, size in matches:
-        same = "".join(old[old_start : old_start + size])
-        if not same.strip():
-            continue  # a space that two changed words share would cut one change into many
-        yield Span("removed", "".join(old[old_done:old_start]))
-        yield Span("added", "".join(new[new_done:new_start]))
-        yield Span("same", same)
-        old_done = old_start + size
-        new_done = new_start + size
-    yield Span("removed", "".join(old[old_done:]))
-    yield Span("added", "".join(new[new_done:]))
+def _grouped(stretches: Iterable[_Stretch]) -> list[_Stretch]:
+    """Joins neighbours, so that unchanged and changed stretches alternate."""
+    groups = groupby(stretches, key=lambda stretch: stretch.is_same)
+    return [_concatenated(list(group)) for _, group in groups]
+
+
+def _concatenated(stretches: list[_Stretch]) -> _Stretch:
+    old = [token for stretch in stretches for token in stretch.old]
+    new = [token for stretch in stretches for token in stretch.new]
+    return _Stretch(old, new)
+
+
+def _without_chance(stretches: list[_Stretch]) -> Iterator[_Stretch]:
+    """Makes one edit of a rewritten passage, which a shared comma or "the" would cut into many."""
+
+    def is_rewrite(position: int) -> bool:
+        if not 0 <= position < len(stretches):
+            return False
+        return min(map(len, stretches[position])) >= _REWRITE_TOKENS
+
+    def is_edit(position: int) -> bool:
+        stretch = stretches[position]
+        is_between_rewrites = is_rewrite(position - 1) and is_rewrite(position + 1)
+        return not stretch.is_same or (len(stretch.old) == 1 and is_between_rewrites)
+
+    for _, positions in groupby(range(len(stretches)), key=is_edit):
+        yield _concatenated([stretches[position] for position in positions])
+
+
+def _spans(stretch: _Stretch) -> list[Span]:
+    """Returns a stretch's spans, some of them empty. The white space around an edit is not part of it."""
+    old, new = stretch
+    start, end = common_ends(old, new)
+    return [
+        Span("same", "".join(old[:start])),
+        Span("removed", "".join(old[start : len(old) - end])),
+        Span("added", "".join(new[start : len(new) - end])),
+        Span("same", "".join(old[len(old) - end :])),
+    ]
