@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from deltasync import SearchIndex
+
 PAGE = """<meta charset=utf-8><title>Guide</title><h2 id="pin">Pinning</h2><p>Write a lock file.</p>
 <h2>Other</h2><p>A file to lock, and pinning in passing, at the café.</p>
 <h2>East</h2><p>これは設定ファイルです</p>"""
@@ -62,3 +64,17 @@ def test_a_missing_mirror_is_named_and_not_made(find, cli):
 def test_any_table_name_can_be_searched(find, cli, table):
     cli("mirror", "docs.db", "--table", table)
     assert find("write", "--table", table).json["snippet"] == "Write a lock file."
+
+
+def test_a_hit_has_its_link_its_cursor_and_on_request_its_section(site, client, cli):
+    paragraphs = [f"Rule {n} says " + "something " * 15 + "more." for n in ("one", "two", "three")]
+    body = "<h2 id=rules>Rules</h2>" + "".join(f"<p>{text}</p>" for text in paragraphs)
+    for name in ("a", "b"):
+        url = site.put(f"/{name}", body + f"<h2>Next</h2><p>{name}</p>")
+        client.sync({"name": name, "url": url}, chunk_size_chars=200)
+    cli("mirror", "docs.db")
+    index = SearchIndex("docs.db")
+    assert {hit.source for hit in index.search("two")} == {"a", "b"}
+    [hit] = index.search("two", source="a", section=True)
+    assert (hit.url, hit.cursor, hit.text) == (site.url("/a#rules"), 2, paragraphs[1])
+    assert hit.section == "\n\n".join(paragraphs)

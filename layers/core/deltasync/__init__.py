@@ -16,6 +16,7 @@ from deltasync.errors import (
 
 if TYPE_CHECKING:
     from deltasync.client.client import Client
+    from deltasync.mirror.search import Hit, SearchIndex
     from deltasync.model.queries import Page
     from deltasync.model.result import Health, Result
     from deltasync.model.row import Reconciliation, Row
@@ -27,6 +28,7 @@ __all__ = [
     "CursorGap",
     "DeltaSyncError",
     "Health",
+    "Hit",
     "InvalidRequest",
     "KeyConflict",
     "NewerFormat",
@@ -35,6 +37,7 @@ __all__ = [
     "Reconciliation",
     "Result",
     "Row",
+    "SearchIndex",
     "SourceStatus",
     "StoreDamaged",
     "StoreUnavailable",
@@ -44,10 +47,12 @@ __all__ = [
 _MODULE_OF = {
     "Client": "client.client",
     "Health": "model.result",
+    "Hit": "mirror.search",
     "Page": "model.queries",
     "Result": "model.result",
     "Reconciliation": "model.row",
     "Row": "model.row",
+    "SearchIndex": "mirror.search",
     "SourceStatus": "model.status",
 }
 
