@@ -309,6 +309,9 @@ class Model:
         has_none = not any(run.before.get(member) for member in members)
         if has_none and self._server.outages.get(listing) == "empty":
             return True
+        is_new = run.before[unit] == ABSENT
+        if is_new and self._server.error_pages.get(unit) == "refresh":
+            return True
         return self._is_behind_error_page(run, unit) or not self._is_genuine(run.after[unit])
 
     def _is_behind_error_page(self, run, unit):
