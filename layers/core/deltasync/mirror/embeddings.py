@@ -15,6 +15,7 @@ class CachedEmbeddings(Embeddings):
         self._embedder = embedder
         self._model = model
         self._path = path
+        self.embedded = 0  # texts that the embedder has been given
         with connected(path) as db, exclusively(db):
             db.execute(
                 "CREATE TABLE IF NOT EXISTS vectors_v1"
@@ -30,6 +31,7 @@ class CachedEmbeddings(Embeddings):
             vectors = self._embedder.embed_documents([text_by_hash[digest] for digest in missing])
             fresh = dict(zip(missing, map(_pack, vectors), strict=True))
             self._save(fresh)
+            self.embedded += len(fresh)
             cached |= fresh
         return [_unpack(cached[digest]) for digest in hashes]
 
