@@ -15,6 +15,7 @@ from deltasync.clock import Clock
 from deltasync.errors import InvalidRequest
 from deltasync.identity.runs import check_stream
 from deltasync.log.head import streams
+from deltasync.log.read.documents import LiveDocument, document_urls, read_document
 from deltasync.log.read.reader import Reader
 from deltasync.log.read.source_status import check_source_name
 from deltasync.model.base import NO_CEILING
@@ -240,6 +241,21 @@ class Client:
     def streams(self) -> list[str]:
         """List the names of the store's streams."""
         return list(streams(self._backend.store))
+
+    def document(self, url: str) -> LiveDocument:
+        """Return a page's live chunks, in the page's order. Raises NotFound."""
+        normalized = HistoryQuery.parse({"url": url}).url or url
+        return read_document(Reader(self._backend.store, self.stream), normalized)
+
+    def document_urls(
+        self, containing: str = "", *, offset: int = 0, limit: int = 1000
+    ) -> list[str]:
+        """List the URLs of the pages in order. Each has all the words of `containing`."""
+        return document_urls(Reader(self._backend.store, self.stream), containing, offset, limit)
+
+    def process_is_gone(self, run_id: str) -> bool:
+        """Tell whether an embedded run's process is known to have ended. If it is still `running`, it was killed."""
+        return self._backend.presence().is_gone(run_id)
 
     def check_source(self, name: str) -> None:
         """Raise InvalidRequest, which names the nearest, unless the stream has or once had this source."""

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from deltasync.log.commit import CommitRecord, read_commit, read_commits
 from deltasync.log.head import Head, read_head
 from deltasync.log.objects import Objects
 from deltasync.log.rows import StoredRow
-from deltasync.log.state import State
+from deltasync.log.state import Place, State
 from deltasync.log.table import Table
 from deltasync.log.table_keys import LivePart
 from deltasync.model.points import moment_ms
@@ -76,6 +76,17 @@ class Reader:
 
     def rows(self, commit: CommitRecord, from_seq: int = 0) -> Iterator[Row]:
         return (stored.row() for stored in self._stored(commit, from_seq))
+
+    def rows_at(self, places: Sequence[Place]) -> list[Row]:
+        """Return the rows at these places, in the order given."""
+        commits = {cursor: self.commit(cursor) for cursor in {place.cursor for place in places}}
+        rows = {}
+        for place in sorted(places):  # so that each object is read once
+            commit = commits[place.cursor]
+            earlier_parts = self._manifest(commit.manifest)["parts"][: place.part]
+            seq = sum(count for _, count in earlier_parts) + place.line
+            rows[place] = next(self.rows(commit, seq))
+        return [rows[place] for place in places]
 
     def stored(self, start: tuple[int, int], until: int) -> Iterator[StoredRow]:
         """Yield the log from the (cursor, seq) `start` to the end of a cursor that the head has reached."""
