@@ -151,15 +151,40 @@ def test_serve_listens_where_the_docs_say():
     assert f"(default: {SERVE_URL.rpartition(':')[2]})" in help_of("serve")
 
 
+def prompts():
+    """The prompt for MCP, and the one for HTTP."""
+    blocks = blocks_of(read("docs/guides/agents.md"))
+    return [block.text for block in blocks if block.language == "text"]
+
+
+def test_the_requests_of_the_http_prompt_work(tmp_path, site):
+    from deltasync import Client
+    from deltasync.api.http import Call
+    from deltasync.api.routes import sync
+
+    _, prompt = prompts()
+    start, status, health, reconcile, _ = re.findall(r'\{"op":(?:[^{}]|\{[^{}]*\})*\}', prompt)
+    values = {"URL": site.put("/a", "<p>Hello.</p>"), "KEY": "k", "N": 1}
+    with Client(tmp_path, allow_named_hosts=True) as client, client.background() as starter:
+
+        def send(request):
+            body = re.sub(r"(?<=: )[A-Z]+", lambda name: json.dumps(values[name[0]]), request)
+            return sync(starter, Call(body=body.encode())).data
+
+        values["ID"] = send(start)["runId"]
+        client.wait(client.status(values["ID"]))
+        assert send(status)["outcome"] == "committed"
+        assert send(health)["last_cursor"] == 1
+        assert send(reconcile)["rows"][0]["text"] == "Hello."
+
+
 def test_the_prompt_names_only_what_the_mcp_server_has():
     from deltasync import mcp_server
 
     source = "".join(
         path.read_text(encoding="utf-8") for path in Path(mcp_server.__file__).parent.glob("*.py")
     )
-    (prompt,) = (
-        block.text for block in blocks_of(read("docs/guides/agents.md")) if block.language == "text"
-    )
+    prompt, _ = prompts()
     names = set(re.findall(r"\b[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\b", prompt))
     known = source.replace("_", "").lower()
     assert names and [name for name in names if name.replace("_", "").lower() not in known] == []

@@ -2,79 +2,20 @@ import json
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import mcp
 import pytest
-from anyio.from_thread import start_blocking_portal
 
-from deltasync import Client
-from deltasync.mcp_server.answers import ANSWER_BYTES
-from deltasync.mcp_server.read_tools import ReadTools
-from deltasync.mcp_server.server import build
-from deltasync.mcp_server.sync_tools import Bounds, SyncTools
+from tests.mcp_server.agent import trusted
 from tests.support.site import page
-
-
-class Agent:
-    """The SDK's client, which checks of every answer that it is small and holds no markup."""
-
-    def __init__(self, portal, session):
-        self._portal, self._session = portal, session
-
-    def tools(self):
-        return {tool.name: tool for tool in self._portal.call(self._session.list_tools).tools}
-
-    def __call__(self, tool, **arguments):
-        result = self._portal.call(self._session.call_tool, tool, arguments)
-        text = result.content[0].text
-        assert len(text.encode()) <= ANSWER_BYTES and not set(text) & set("<`\n\u202e\U000e0041")
-        answer = json.loads(text)
-        assert result.is_error == ("error" in answer)
-        return answer
-
-    def pages(self, tool, **arguments):
-        pages = [self(tool, **arguments)]
-        while pages[-1]["next"]:
-            pages.append(self(tool, next=pages[-1]["next"]))
-        return pages
-
-
-@pytest.fixture
-def client(tmp_path):
-    with Client(tmp_path, allow_named_hosts=True) as opened:
-        yield opened
-
-
-@pytest.fixture
-def connect(client):
-    with ExitStack() as stack:
-        portal, backend = (
-            stack.enter_context(start_blocking_portal()),
-            stack.enter_context(client.background()),
-        )
-
-        def open_agent(server=None, **bounds):
-            server = server or build(
-                ReadTools(client), SyncTools(client, backend, Bounds(**bounds)) if bounds else None
-            )
-            return Agent(
-                portal, stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
-            )
-
-        yield open_agent
-
-
-def trusted(value):
-    if isinstance(value, dict):
-        return [trusted(inner) for key, inner in value.items() if key != "untrusted"]
-    return [trusted(inner) for inner in value] if isinstance(value, list) else value
 
 
 def test_without_a_cap_it_only_reads(connect, site):
     agent = connect()
     assert all(tool.annotations.read_only_hint for tool in agent.tools().values())
-    assert agent("sync", sources=[site.url()], maxCostUsd="1")["error"] == "refused"
+    with pytest.raises(mcp.MCPError, match="offers only health") as raised:
+        agent("sync", sources=[site.url()], maxCostUsd="1")
+    assert raised.value.code == mcp.types.INVALID_PARAMS
     assert "snapshot" in agent("changes", after=5)["todo"]
 
 
@@ -225,3 +166,32 @@ def test_fetched_text_is_marked_bounded_and_all_reachable(connect, client, site)
         part = agent("get_chunk", chunkId=longest.chunk_id, offset=offset)
         text, offset = text + part["untrusted"]["text"], part["nextOffset"]
     assert text == longest.text
+
+
+def test_a_dry_run_says_what_it_found(connect, site):
+    site.put("/a", page(A="One."))
+    home = {"url": site.put("/", page(Home="Read <a href='/a'>on</a>.")), "discover": "crawl"}
+    agent = connect(max_total_usd="1", requests_per_second=1000)
+    request = {"sources": [home], "maxCostUsd": "0.1"}
+    answer = agent("sync", **request, dryRun=True)
+    assert (answer["outcome"], answer["counts"], answer["cursor"]) == (
+        "would_commit",
+        {"NEW": 2},
+        0,
+    )
+    assert [(found["method"], found["pages"]) for found in answer["discovered"]] == [("crawl", 2)]
+    assert agent("run_status", runId=answer["runId"])["outcome"] == "would_commit"
+    agent("sync", **request)
+    assert agent("sync", **request, dryRun=True)["outcome"] == "unchanged"
+
+
+def test_sources_gives_what_a_sync_by_name_needs(connect, client, site, tmp_path_factory):
+    long_path = "/" + "a" * 1000
+    (file := tmp_path_factory.mktemp("docs") / "a.md").write_text("Local.")
+    client.sync(site.put(long_path, page(A="One.")), file)
+    site.put(long_path, page(A="Two."))
+    agent = connect(max_total_usd="1")
+    local, remote = agent("sources")["sources"]
+    assert (local["syncByName"], remote["syncByName"]) == (False, True)
+    answer = agent("sync", sources=[{"name": remote["untrusted"]["name"]}], maxCostUsd="1")
+    assert answer["counts"]["UPDATED"] == 1

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from deltasync.cli.exits import Exit
 from deltasync.cli.network_flags import refuse_network_flags
 from deltasync.cli.terminal import tell
+from deltasync.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from deltasync.client.client import Client
+    from deltasync.mirror.search import SearchIndex
 
 _MAX_CORES = 8  # one process fetches, and cannot feed more
 
@@ -66,6 +68,26 @@ def add_point(parser: ArgumentParser, flag: str, default: str) -> None:
         help="a cursor, a date (2026-03-03, the end of that day) or a time (2026-03-03T09:30+01:00), "
         f"in UTC unless it has an offset (default: {default})",
     )
+
+
+def add_index(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--index", metavar="TARGET", help="offer search, in what `deltasync mirror TARGET` keeps"
+    )
+    parser.add_argument("--table", metavar="NAME", help="the table of --index (default: chunks)")
+
+
+def open_index(args: Namespace) -> "SearchIndex | None":
+    """Open the mirror that --index names, if any."""
+    if args.index is None:
+        if args.table is not None:
+            raise InvalidRequest("--table names a table of a mirror: give that with --index")
+        return None
+    from deltasync.mirror.search import SearchIndex
+
+    index = SearchIndex(args.index, "chunks" if args.table is None else args.table)
+    index.search("")  # a missing mirror is an error now, not at the first search
+    return index
 
 
 def wait_option(args: Namespace) -> dict[str, Any]:

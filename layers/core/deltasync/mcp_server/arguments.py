@@ -1,10 +1,13 @@
 """What each tool takes. A request field that is not here, such as a price or a guard, is not the agent's to set."""
 
-from typing import Annotated, Any, Literal
+import base64
+import json
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from deltasync.errors import InvalidRequest
 from deltasync.model.base import Input, Money
 from deltasync.model.points import Point
 from deltasync.model.queries import Cursor
@@ -115,6 +118,58 @@ class Sources(PageArguments):
     troubled: bool = Field(
         False, description="Only those that fail or are held. Give it on every page."
     )
+
+
+class ResumableArguments(PageArguments):
+    """Arguments whose `next` holds them all, with the place at which the answer before stopped."""
+
+    def token(self, **place: object) -> str:
+        fields = json.dumps(self.as_given() | place, ensure_ascii=False, separators=(",", ":"))
+        return base64.urlsafe_b64encode(fields.encode()).decode()
+
+    def resumed(self) -> Self:
+        if self.next is None:
+            return self
+        try:
+            return self.parse(json.loads(base64.urlsafe_b64decode(self.next)))
+        except (ValueError, RecursionError, InvalidRequest):
+            raise InvalidRequest("next: pass the `next` of this tool's last answer") from None
+
+
+class ListPages(ResumableArguments):
+    containing: str = Field("", max_length=200, description="Words that the URL must contain.")
+    offset: SkipJsonSchema[Cursor] = 0
+
+
+class GetPage(Input):
+    url: str = Field(description="With a #fragment, as in a search hit: only that section.")
+    section: str | None = Field(
+        None, description="Only what is under this heading, or a trail such as `Install > Linux`."
+    )
+    offset: int = Field(0, ge=0, description="The `nextOffset` of the answer before.")
+
+
+class DiffArguments(ResumableArguments):
+    after: Point = Field(
+        0, description="A cursor, a time, or a date, which means the end of that day in UTC."
+    )
+    place: SkipJsonSchema[tuple[Cursor, Cursor] | None] = None  # a commit, and an entry of it
+
+
+class StreamDiff(DiffArguments):
+    source: str | None = Field(None, max_length=2048, description="Only the source with this name.")
+
+
+class History(DiffArguments):
+    url: str | None = Field(None, max_length=2048, description="A page's URL.")
+    key: str | None = Field(None, max_length=2048, description="Or a record's key.")
+
+
+class Search(Input):
+    query: str = Field(min_length=1, max_length=2000, description="A question, or some words.")
+    source: str | None = Field(None, max_length=2048, description="Only the source with this name.")
+    limit: int = Field(5, ge=1, le=20)
+    section: bool = Field(False, description="Give each hit's whole section. Use a low limit.")
 
 
 class GetChunk(Input):

@@ -113,7 +113,6 @@ def _largest_answer(read: Callable[[int], Answer], size: int) -> Answer:
     """
     while True:
         answer = read(size)
-        fits = answers.size_bytes(answer) <= ANSWER_BYTES - answers.FIELD_BYTES
-        if fits or size <= 1:
+        if answers.fits(answer) or size <= 1:
             return answer
         size = size * 2 // 3

@@ -5,29 +5,43 @@ import logging
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic.json_schema import GenerateJsonSchema
 
 from deltasync import __version__
-from deltasync.errors import DeltaSyncError, Refused
+from deltasync.client.client import Client
+from deltasync.errors import DeltaSyncError
 from deltasync.mcp_server import answers, arguments
 from deltasync.mcp_server.answers import Answer
+from deltasync.mcp_server.diff_tools import DiffTools
+from deltasync.mcp_server.page_tools import PageTools
 from deltasync.mcp_server.read_tools import ReadTools
+from deltasync.mcp_server.search_tool import search
 from deltasync.mcp_server.stdin import standard_input
 from deltasync.mcp_server.sync_tools import SyncTools
+from deltasync.mirror.search import SearchIndex
 from deltasync.model.base import Input
 
 INSTRUCTIONS = (
-    "A log of what changed in watched pages and records. Keep only the cursor, and call `changes` with it, following "
-    "`next` until it is null. Upsert rows on chunkId, in order; deleted means gone. "
-    + answers.NOTICE
+    "Watched pages and records, and a log of what changed in them. get_page reads a page, and diff tells what "
+    "changed since a cursor or a date. To keep a copy, call `changes` with your last cursor, following `next` until "
+    "it is null. Upsert rows on chunkId, in order; deleted means gone. " + answers.NOTICE
 )
 _DESCRIPTIONS = {
+    "search": "The passages that best answer a question. Each hit has its link, and the cursor at which it is true; "
+    "the stream is at `head`. get_page with the link has the rest of whatever is clipped.",
+    "list_pages": "The URLs of the pages.",
+    "get_page": "A page as it is now, or one section, as Markdown. A long page comes with its outline: ask for a "
+    "section, or follow `nextOffset`.",
+    "diff": "What changed after a cursor or a date, oldest first: each page and record in short, with [-gone-] and "
+    "{+come+} marks. history has the rest of whatever is clipped. Follow `next` until it is null, then keep `cursor`.",
+    "history": "Each change of one page or record in full, newest first, with [-gone-] and {+come+} marks.",
     "health": "How fresh the stream is: its last cursor, and the seconds since the last change (staleness_s) and "
     "the last check (checked_s); -1 is never. Also what is left of the spending cap, if syncs are allowed.",
     "changes": "The rows after a cursor, without text unless asked. Follow `next` until it is null, then keep "
@@ -36,7 +50,8 @@ _DESCRIPTIONS = {
     "null, then keep `cursor`.",
     "reconcile": "Deliver again the manifests and rows from a cursor on, if you may have lost some. Fetches nothing.",
     "get_chunk": "The text, or another field, of one chunk, live or replaced. Follow `nextOffset` for the rest.",
-    "sources": "Each source's last check and change, and whether it fails or has something held.",
+    "sources": "Each source's last check and change, and whether it fails or has something held. If syncByName is "
+    'true, sync with sources: [{"name": …}] refreshes it as it was set up.',
     "run_status": "A run's outcome, counts, cost, failures and holds. Waits a while if it is still running.",
     "sync": "Fetch sources and commit what changed, for at most maxCostUsd. A source that is left out stays as it "
     "is; one that is given again with its URL takes the options given now. If the outcome is `running`, "
@@ -68,9 +83,11 @@ class _SchemaWithoutTitles(GenerateJsonSchema):
         return False
 
 
-def build(read_tools: ReadTools, sync_tools: SyncTools | None) -> Server[Any]:
-    """Make the server. Without `sync_tools` it is read-only."""
-    tools = _tools(read_tools, sync_tools)
+def build(
+    client: Client, sync_tools: SyncTools | None, index: SearchIndex | None = None
+) -> Server[Any]:
+    """Make the server. Without `sync_tools` it is read-only, and without `index` it cannot search."""
+    tools = _tools(client, sync_tools, index)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in tools.items()])
@@ -78,9 +95,12 @@ def build(read_tools: ReadTools, sync_tools: SyncTools | None) -> Server[Any]:
     async def call_tool(
         context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in tools:
+            offer = f"This server offers only {', '.join(tools)}. If you need more, tell the user."
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool. {offer}")
         given = params.arguments or {}
         answer = await anyio.to_thread.run_sync(
-            _call, tools, params.name, given, abandon_on_cancel=True
+            _call, params.name, tools[params.name], given, abandon_on_cancel=True
         )
         text = answers.encode({"notice": answers.NOTICE} | answer)
         return types.CallToolResult(
@@ -122,12 +142,21 @@ def serve_stdio(server: Server[Any]) -> None:
         signal.raise_signal(caught[0])
 
 
-def _tools(read_tools: ReadTools, sync_tools: SyncTools | None) -> dict[str, _Tool]:
+def _tools(
+    client: Client, sync_tools: SyncTools | None, index: SearchIndex | None
+) -> dict[str, _Tool]:
+    read_tools = ReadTools(client)
+    page_tools = PageTools(client)
+    diff_tools = DiffTools(client)
     tools = {
         "health": _Tool(
             arguments.NoArguments,
             lambda _: read_tools.health() | (sync_tools.budget() if sync_tools else {}),
         ),
+        "list_pages": _Tool(arguments.ListPages, page_tools.list_pages),
+        "get_page": _Tool(arguments.GetPage, page_tools.get_page),
+        "diff": _Tool(arguments.StreamDiff, diff_tools.diff),
+        "history": _Tool(arguments.History, diff_tools.history),
         "changes": _Tool(arguments.Changes, read_tools.changes),
         "snapshot": _Tool(arguments.Snapshot, read_tools.snapshot),
         "reconcile": _Tool(arguments.Reconcile, read_tools.reconcile),
@@ -135,6 +164,8 @@ def _tools(read_tools: ReadTools, sync_tools: SyncTools | None) -> dict[str, _To
         "sources": _Tool(arguments.Sources, read_tools.sources),
         "run_status": _Tool(arguments.RunStatus, read_tools.run_status),
     }
+    if index:
+        tools["search"] = _Tool(arguments.Search, partial(search, client, index))
     if sync_tools:
         tools["sync"] = _Tool(arguments.Sync, sync_tools.sync)
         if "forget" in sync_tools.bounds.allow:
@@ -151,14 +182,9 @@ def _describe(name: str, tool: _Tool) -> types.Tool:
     )
 
 
-def _call(tools: dict[str, _Tool], name: str, given: dict[str, Any]) -> Answer:
+def _call(name: str, tool: _Tool, given: dict[str, Any]) -> Answer:
     """Run a tool, and turn any error into an answer."""
     try:
-        if name not in tools:
-            raise Refused(
-                f"This server offers only {', '.join(tools)}. If you need more, tell the user."
-            )
-        tool = tools[name]
         return tool.run(tool.arguments.parse(given))
     except DeltaSyncError as error:
         return answers.of_error(error)

@@ -2,16 +2,17 @@
 
 import threading
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from pydantic import Field
 
 from deltasync.api.http import RunStarter
 from deltasync.client.client import Client
-from deltasync.errors import InvalidRequest, Refused
+from deltasync.errors import InvalidRequest, NotFound, Refused
 from deltasync.identity.ids import fingerprint
 from deltasync.mcp_server import arguments
 from deltasync.mcp_server.answers import Answer, of_result
+from deltasync.mcp_server.spending import Spending
 from deltasync.model.base import Input, Money
 from deltasync.model.request import Request
 from deltasync.model.result import Result
@@ -30,30 +31,22 @@ class Bounds(Input):
     allow: tuple[Literal["force", "forget", "ignore-robots", "post"], ...] = ()
 
 
-class _OpenRun(NamedTuple):
-    """A run whose cost is not known yet."""
-
-    run_id: str
-    ceiling_usd: Decimal
-
-
 class SyncTools:
-    """Starts one run at a time, so that runs side by side can pass neither the cap nor the request rate."""
+    """Starts one run at a time, so that runs side by side cannot pass the request rate."""
 
-    def __init__(self, client: Client, starter: RunStarter, bounds: Bounds) -> None:
+    def __init__(
+        self, client: Client, starter: RunStarter, bounds: Bounds, spending: Spending
+    ) -> None:
         self.bounds = bounds
         self._client = client
         self._starter = starter
+        self._spending = spending
         self._lock = threading.Lock()
-        self._left_usd = bounds.max_total_usd  # less the whole ceiling of an open run
-        self._open: _OpenRun | None = None
-        # By the fingerprint of each request that had an idempotency key.
-        self._run_ids: dict[str, str] = {}
 
     def budget(self) -> Answer:
         with self._lock:
-            self._refund_ended_run()
-            return {"budgetLeftUsd": f"{self._left_usd:f}"}
+            self._close_ended_runs()
+            return {"budgetLeftUsd": f"{self._left_usd():f}"}
 
     def sync(self, args: arguments.Sync) -> Answer:
         settings = {
@@ -124,51 +117,63 @@ class SyncTools:
 
     def _run(self, request: Request, wait_s: float) -> Answer:
         with self._lock:
-            self._refund_ended_run()
+            self._close_ended_runs()
             result = self._earlier_result(request) or self._start(request)
         return of_result(self._client.wait(result, wait_s=wait_s)) | self.budget()
 
     def _earlier_result(self, request: Request) -> Result | None:
         """Find the run of a repeated request. A repeat costs nothing, so it needs no budget."""
-        run_id = self._run_ids.get(fingerprint(request.as_given()))
-        if not run_id:
-            return None
-        result = self._client.status(run_id)
-        return None if result.outcome in ("busy", "failed") else result
+        request_hash = _hash_if_keyed(request)
+        run_id = request_hash and self._spending.run_of(request_hash)
+        result = self._result(run_id) if run_id else None
+        return None if result is None or result.outcome in ("busy", "failed") else result
 
     def _start(self, request: Request) -> Result:
         ceiling_usd = request.max_cost_usd or Decimal(0)
-        if self._open:
+        running = next(iter(self._spending.open_runs()), None)
+        if running:
             raise Refused(
-                f"The run {self._open.run_id} is still going: wait for it with run_status, then call again."
+                f"The run {running} is still going: wait for it with run_status, then call again."
             )
-        if ceiling_usd > self._left_usd:
+        if not self._spending.reserve(ceiling_usd, self.bounds.max_total_usd):
             raise Refused(
-                f"Only {self._left_usd:f} is left of the operator's cap: lower maxCostUsd, or stop and tell the user."
+                f"Only {self._left_usd():f} is left of the operator's cap: lower maxCostUsd, or stop and tell the user."
             )
-        self._left_usd -= ceiling_usd
         try:
             result = self._starter.start(request)
         except InvalidRequest:
             # After any other error a run may have started unseen, so its ceiling stays spent.
-            self._left_usd += ceiling_usd
+            self._spending.cancel(ceiling_usd)
             raise
-        if request.idempotency_key:
-            self._run_ids[fingerprint(request.as_given())] = result.run_id
-        if result.outcome == "running":
-            self._open = _OpenRun(result.run_id, ceiling_usd)
-        else:
-            self._left_usd += ceiling_usd - _cost_usd(result)
+        self._spending.open_run(result.run_id, ceiling_usd, _hash_if_keyed(request))
         return result
 
-    def _refund_ended_run(self) -> None:
-        """If the open run has ended, give back the part of its ceiling that it did not spend."""
-        if not self._open:
-            return
-        result = self._client.status(self._open.run_id)
-        if result.outcome != "running":
-            self._left_usd += self._open.ceiling_usd - _cost_usd(result)
-            self._open = None
+    def _close_ended_runs(self) -> None:
+        """Replace the ceiling of each run that has ended with its cost."""
+        for run_id, ceiling_usd in self._spending.open_runs().items():
+            result = self._result(run_id)
+            if result is None:
+                self._spending.close_run(run_id, ceiling_usd)  # its cost can no longer be learned
+            elif result.outcome != "running":
+                self._spending.close_run(run_id, _cost_usd(result))
+
+    def _result(self, run_id: str) -> Result | None:
+        """Return how a run stands, or None if its record is gone. A run that was killed has failed."""
+        # Asked before the status, or a run that ends in between would pass for killed, and be free.
+        is_gone = self._client.process_is_gone(run_id)
+        try:
+            result = self._client.status(run_id)
+        except NotFound:
+            return None
+        was_killed = is_gone and result.outcome == "running"
+        return result.model_copy(update={"outcome": "failed"}) if was_killed else result
+
+    def _left_usd(self) -> Decimal:
+        return self._spending.left_usd(self.bounds.max_total_usd)
+
+
+def _hash_if_keyed(request: Request) -> str | None:
+    return fingerprint(request.as_given()) if request.idempotency_key else None
 
 
 def _sends_post(source: Source) -> bool:
