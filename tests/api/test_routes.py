@@ -41,6 +41,7 @@ def api(tmp_path):
 
 def test_health_of_an_empty_stream(api):
     empty = {"status": "recovering", "staleness_s": -1, "last_cursor": 0, "checked_s": -1}
+    empty |= {"failing_sources": 0, "held_sources": 0}
     assert api.call("/health", query={"stream": "docs"}) == (200, empty)
 
 

@@ -20,12 +20,38 @@ def test_a_superseded_chunk_is_found_by_its_id(engine, history):
         engine.reader.chunk("0" * 64)
 
 
+def test_health_counts_failing_and_held_sources(engine, site):
+    def sync(count, status):
+        rows = [{"id": n} for n in range(count)]
+        listed = {"url": site.put("/r.json", rows), "records": {"key": ["id"]}}
+        engine.sync(listed, site.put("/p", page(A="One."), status=status))
+        health = engine.reader.health()
+        return health.status, health.failing_sources, health.held_sources
+
+    assert sync(20, 200) == ("ok", 0, 0)
+    assert sync(2, 403) == ("ok", 1, 1)
+    assert sync(2, 200) == ("ok", 0, 1)
+    assert sync(20, 200) == ("ok", 0, 0)
+
+
+def test_a_head_without_counts_gets_them_from_the_next_sync(engine, site):
+    urls = [site.put("/p", page(A="One.")), site.url("/gone")]
+    engine.sync(*urls)
+    uncounted = Write("head", {"failing_sources": None, "held_sources": None})
+    engine.store.log.transact("default", [uncounted])
+    assert engine.reader.health().failing_sources is None
+    engine.sync(urls[0])
+    assert engine.reader.health().failing_sources == 1
+
+
 def test_health_tells_a_quiet_source_from_a_dead_one(engine, site):
     assert engine.reader.health().to_json() == {
         "status": "recovering",
         "staleness_s": -1,
         "last_cursor": 0,
         "checked_s": -1,
+        "failing_sources": 0,
+        "held_sources": 0,
     }
     url = site.put("/p", page(A="One."))
     engine.sync(url)

@@ -8,6 +8,7 @@ from deltasync.errors import ConditionFailed, Fenced, StoreDamaged, StoreUnavail
 from deltasync.log.head import HEAD, read_head
 from deltasync.log.lease import RELEASE, Lease
 from deltasync.log.runs import Receipt, load_run, receipt_of
+from deltasync.log.state import TroubleCounts
 from deltasync.model.result import Result
 from deltasync.storage.ports import Store, Write, known_fields, scan
 
@@ -37,6 +38,7 @@ class Commit:
     checked: bool = True
     also: Sequence[Write] = ()
     sets_up_sources: bool = False
+    trouble: TroubleCounts | None = None  # None leaves the head's counts alone
 
     def requirements(self) -> dict[str, str | int | None]:
         """Return what the head must still hold: the lease, and the cursor and state that the run began with."""
@@ -54,6 +56,8 @@ class Commit:
         ]
         if self.checked:
             head["checked_ms"] = now_ms
+        if self.trouble is not None:
+            head |= self.trouble._asdict()
         if self.manifest:
             cursor = run.base_cursor + 1
             # Times rise with cursors even if a clock is set back, so that they can be searched.

@@ -22,6 +22,13 @@ class Head:
     heartbeat_ms: int | None = None
     committed_ms: int | None = None
     checked_ms: int | None = None
+    failing_sources: int | None = None
+    held_sources: int | None = None
+
+    @property
+    def has_trouble_counts(self) -> bool:
+        """False until a run has counted. The first release did not."""
+        return self.failing_sources is not None
 
     def holder_is_silent(self, now_ms: int) -> bool:
         return self.holder is not None and now_ms - (self.heartbeat_ms or 0) > ZOMBIE_AFTER_S * 1000
@@ -35,6 +42,8 @@ class Head:
             staleness_s=age_s(self.committed_ms),
             last_cursor=self.cursor,
             checked_s=age_s(self.checked_ms),
+            failing_sources=self.failing_sources if self.state else 0,
+            held_sources=self.held_sources if self.state else 0,
         )
 
 

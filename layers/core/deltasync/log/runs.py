@@ -10,9 +10,10 @@ from deltasync.clock import timestamp
 from deltasync.errors import InvalidRequest, NotFound, StoreDamaged
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import stream_of
-from deltasync.log.head import read_head
+from deltasync.log.head import Head, read_head
 from deltasync.log.objects import Objects, Writer
 from deltasync.model.base import Model
+from deltasync.model.request import ZOMBIE_AFTER_S
 from deltasync.model.result import Result
 from deltasync.storage.ports import Item, Store, Write, known_fields, scan
 
@@ -56,6 +57,12 @@ class Run:
     @property
     def result(self) -> Result | None:
         return Result.model_validate_json(self.receipt) if self.receipt else None
+
+    def is_overdue(self, head: Head, now_ms: int) -> bool:
+        """Tell whether a run that has no receipt never began, has lost the lease, or has gone silent."""
+        if self.epoch is None:
+            return now_ms - self.accepted_ms > ZOMBIE_AFTER_S * 1000
+        return head.holder != self.run_id or head.holder_is_silent(now_ms)
 
     def write(self, update: Mapping[str, str | int | None], **require: str | int | None) -> Write:
         """Return a write that needs the run to exist and have no receipt. That makes the receipt write-once."""

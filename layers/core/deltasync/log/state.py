@@ -161,6 +161,13 @@ class SourceState:
     waiting: dict[str, int] = field(default_factory=dict)  # see `sync.settle.waiting`
 
 
+class TroubleCounts(NamedTuple):
+    """How many sources fail, and how many have something held. The names are attributes of the head."""
+
+    failing_sources: int
+    held_sources: int
+
+
 class State:
     def __init__(self, objects: Objects, ref: str | None) -> None:
         self.objects = objects
@@ -184,6 +191,14 @@ class State:
     def records(self, source: SourceState | None, url: str) -> Table:
         """Return the records that a source has from one URL: a stored LiveRecord for each section path."""
         return Table(self.objects, source.tables.get(url, ()) if source else ())
+
+    def count_trouble(self) -> TroubleCounts:
+        failing = 0
+        held = 0
+        for _, value in self.sources.items():
+            failing += bool(value.get("failing"))
+            held += bool(value.get("held"))
+        return TroubleCounts(failing, held)
 
     def refs(self) -> Iterator[str]:
         """Yield every object that this state is made of."""

@@ -85,3 +85,9 @@ class Health(Model):
     checked_s: int = Field(
         description="Seconds since the last run that checked its sources; -1 if there is none."
     )
+    failing_sources: int | None = Field(
+        None, description="How many sources fail. Null until the first sync after an upgrade."
+    )
+    held_sources: int | None = Field(
+        None, description="How many sources have something held. Null like `failing_sources`."
+    )

@@ -10,7 +10,7 @@ from deltasync.identity.runs import new_run_id
 from deltasync.log.head import Head, read_head
 from deltasync.log.runs import RUN, Run, SetUp, load_run
 from deltasync.log.state import to_value
-from deltasync.model.request import ZOMBIE_AFTER_S, Request
+from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.records.html.selectors import css_in
 from deltasync.storage.ports import Write
@@ -40,12 +40,7 @@ def submit(env: Env, request: Request, run_id: str | None = None) -> Result:
 
 def is_abandoned(env: Env, run: Run, head: Head) -> bool:
     """Tell whether a run that has no receipt will never get one by itself."""
-    now_ms = env.store.clock.now_ms()
-    if run.epoch is None:
-        overdue = now_ms - run.accepted_ms > ZOMBIE_AFTER_S * 1000
-    else:
-        overdue = head.holder != run.run_id or head.holder_is_silent(now_ms)
-    return overdue or env.presence.is_gone(run.run_id)
+    return run.is_overdue(head, env.store.clock.now_ms()) or env.presence.is_gone(run.run_id)
 
 
 def _accept(env: Env, request: Request, run_id: str) -> Run:

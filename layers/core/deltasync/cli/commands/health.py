@@ -1,4 +1,4 @@
-"""Print the stream's status, its last cursor, and the seconds since its last change and its last check, as JSON."""
+"""Print the stream's status, last cursor, seconds since its last change and check, and counts of troubled sources."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -8,8 +8,9 @@ from deltasync.errors import DeltaSyncError, StoreUnavailable
 from deltasync.identity.runs import new_run_id
 from deltasync.log.commit import Commit, commit_transaction
 from deltasync.log.lease import Lease, heartbeat
+from deltasync.log.objects import Objects
 from deltasync.log.runs import REPAIR_WORK, RUN, Run, load_run
-from deltasync.log.state import to_value
+from deltasync.log.state import State, to_value
 from deltasync.model.base import Model
 from deltasync.ops.repair.rebuild import rebuild_state
 from deltasync.ops.verify import Verdict, verify
@@ -66,7 +67,9 @@ def _rebuild_under_lease(env: Env, run_id: str) -> None:
 
     state = rebuild_state(env, lease, keep_lease)
     result = lease.run.describe(outcome="unchanged", message="the state was rebuilt from the log")
-    receipt = commit_transaction(env.store, Commit(lease, result, state, checked=False))
+    trouble = State(Objects(env.store.objects, lease.run.stream), state).count_trouble()
+    commit = Commit(lease, result, state, checked=False, trouble=trouble)
+    receipt = commit_transaction(env.store, commit)
     if receipt.outcome != "unchanged":
         raise StoreUnavailable(
             "another run took the stream over before the repair ended: try again"

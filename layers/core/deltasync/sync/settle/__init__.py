@@ -28,6 +28,7 @@ from deltasync.sync.settle.records.write import write_records
 from deltasync.sync.settle.refetched import next_refetched
 from deltasync.sync.settle.result import Settlement, over_budget, settled
 from deltasync.sync.settle.sources import load_sources
+from deltasync.sync.settle.trouble_counts import next_trouble_counts
 
 __all__ = ["Settlement", "settle"]
 
@@ -78,7 +79,9 @@ def settle(leased: LeasedRun, plan: Plan) -> Settlement:
     )
     manifest, state = appender.finish(documents, states)
     refetched = next_refetched(leased, plan, outcomes, sources.known_pages)
-    return settled(leased, plan, outcomes, admission, appender, manifest, state, refetched)
+    settlement = settled(leased, plan, outcomes, admission, appender, manifest, state, refetched)
+    trouble = next_trouble_counts(leased, states, state)
+    return replace(settlement, commit=replace(settlement.commit, trouble=trouble))
 
 
 def _noting(leased: LeasedRun, refusal: Settlement, healed: dict[str, DocumentState]) -> Settlement:
