@@ -1,4 +1,3 @@
-import html
 import re
 
 import httpx
@@ -6,17 +5,9 @@ import pytest
 
 from deltasync.api.routes import ROUTES
 from deltasync.model.result import Result
-from deltasync.web.app import App
 from deltasync.web.server import MAX_BODY_BYTES
 from tests.support.serving import serving
 from tests.support.site import page
-
-
-@pytest.fixture
-def web(client):
-    with client.background() as backend:
-        transport = httpx.WSGITransport(App(backend, "default"))
-        yield httpx.Client(transport=transport, base_url="http://127.0.0.1:8377")
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route.method} {route.path}")
@@ -50,6 +41,15 @@ def test_a_foreign_request_starts_nothing(web, client, site, headers, status):
         ("/", 200),
         ("/ui/sources", 200),
         ("/ui/commit?cursor=1", 404),
+        ("/ui/runs", 200),
+        ("/ui/find?q=x", 200),
+        ("/ui/find?q=x&cursor=9", 409),
+        ("/ui/history?url=x", 404),
+        ("/ui/history", 400),
+        ("/ui/run?run=x", 404),
+        ("/ui/sources?offset=5", 404),
+        ("/ui/commit?cursor=1&event=SUPERSEDED", 400),
+        ("/?stream=a/b", 400),
         ("/?before=x", 400),
         ("/x", 404),
         ("/sync", 405),
@@ -57,32 +57,6 @@ def test_a_foreign_request_starts_nothing(web, client, site, headers, status):
 )
 def test_an_empty_store_and_bad_addresses(web, path, status):
     assert web.get(path).status_code == status
-
-
-def test_a_large_commit_comes_in_pages(web, client, site):
-    client.sync(
-        {"url": site.put("/r.json", [{"id": n} for n in range(300)]), "records": {"key": ["id"]}}
-    )
-    sizes, link = [], [None, "/ui/commit?cursor=1"]
-    while link:
-        text = web.get(html.unescape(link[1])).text
-        sizes.append(text.count("<article"))
-        link = re.search(r'rel="next" href="(.*?)"', text)
-    assert sum(sizes) == 300 and max(sizes) < 150
-
-
-def test_the_overview_shows_failures_holds_and_savings(web, client, site):
-    def sync(count):
-        listed = {
-            "url": site.put("/r.json", [{"id": n} for n in range(count)]),
-            "records": {"key": ["id"]},
-        }
-        client.sync(listed, site.put("/a", page(Use="Call it.")), site.url("/gone"))
-
-    sync(20)
-    sync(2)
-    text = web.get("/").text
-    assert "http_404" in text and ">held<" in text and 'id="spared"><b>3 ' in text
 
 
 @pytest.mark.parametrize(

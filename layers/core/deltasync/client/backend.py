@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from deltasync.client.polling import wait_for_run
@@ -39,6 +40,8 @@ class StreamQueries(Protocol):
 
 class Backend(ABC):
     """Where runs happen. Reads go straight to `store`; a backend that cannot reach one overrides them."""
+
+    folder: Path | None = None  # of an embedded store
 
     @property
     @abstractmethod

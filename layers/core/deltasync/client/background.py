@@ -3,6 +3,7 @@
 import logging
 import threading
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Self
 
 from deltasync.client.backend import Backend
@@ -11,6 +12,7 @@ from deltasync.errors import StoreUnavailable
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.storage.ports import Store
+from deltasync.sync.env import Presence
 
 MAX_RUNS = 8
 STOP_WAIT_S = 20
@@ -33,6 +35,13 @@ class Background:
     @property
     def store(self) -> Store:
         return self._backend.store
+
+    @property
+    def folder(self) -> Path | None:
+        return self._backend.folder
+
+    def presence(self) -> Presence:
+        return self._backend.presence()
 
     def start(self, request: Request) -> Result:
         answer: Future[Result] = Future()

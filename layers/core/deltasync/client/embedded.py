@@ -29,7 +29,7 @@ class Embedded(Backend):
         on_progress: Callable[[int, int], None] | None,
     ) -> None:
         self._store = open_local(folder)
-        self._folder = folder
+        self.folder: Path = folder
         self._allow_named_hosts = allow_named_hosts
         self._allow_files = allow_files
         self._cores = cores
@@ -61,7 +61,7 @@ class Embedded(Backend):
             named = [url for source in recalled.trusted for url in source.requested_urls]
             policy = policy.with_named(named)
         with local_env(
-            self._folder,
+            self.folder,
             policy=policy,
             secrets=EnvSecrets(os.environ),
             on_progress=lambda progress: self._on_progress(progress.done, progress.total),
@@ -73,7 +73,7 @@ class Embedded(Backend):
     def presence(self) -> "Presence":
         from deltasync.embedded.locks import FileLocks
 
-        return FileLocks(self._folder / "running")
+        return FileLocks(self.folder / "running")
 
     def close(self) -> None:
         self.store.close()

@@ -14,6 +14,7 @@ from deltasync.api.openapi import local_openapi
 from deltasync.api.routes import ROUTES
 from deltasync.errors import NotFound
 from deltasync.web import guard, pages, render
+from deltasync.web.place import ServedPlace
 
 _log = logging.getLogger(__name__)
 
@@ -27,10 +28,17 @@ class _Response(NamedTuple):
 class App:
     """Serves the pages and the API. Pages show `stream` unless they are asked for another."""
 
-    def __init__(self, starter: RunStarter, stream: str, routes: Sequence[Route] = ROUTES) -> None:
+    def __init__(
+        self,
+        starter: RunStarter,
+        stream: str,
+        routes: Sequence[Route] = ROUTES,
+        place: ServedPlace | None = None,
+    ) -> None:
         self._starter = starter
         self._stream = stream
         self._routes = routes
+        self._place = place or ServedPlace()
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         refused = guard.refusal(request)
@@ -71,16 +79,14 @@ class App:
         )
 
     def _page(self, path: str, query: dict[str, str]) -> _Response:
+        store = self._starter.store
         try:
-            html = pages.show(self._starter.store, path, {"stream": self._stream} | query)
+            html = pages.show(store, self._place, self._stream, path, query)
         except Exception as error:
-            reply = error_reply(error)
-            if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            status, html = pages.show_error(store, self._place, self._stream, query, error)
+            if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 _report(error)
-            html = render.page(
-                "error", self._stream, status=reply.status, message=reply.data["message"]
-            )
-            return _text(reply.status, "text/html", html)
+            return _text(status, "text/html", html)
         return _text(HTTPStatus.OK, "text/html", html)
 
 

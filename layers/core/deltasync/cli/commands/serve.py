@@ -24,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> Exit:
     from deltasync.web.app import App
+    from deltasync.web.place import ServedPlace
     from deltasync.web.server import listen
 
     if not 0 <= args.port <= 65_535:
@@ -33,7 +34,8 @@ def execute(args: Namespace) -> Exit:
         client.background() as starter,
     ):
         client.health()  # a stack that cannot be reached is an error now, not on the first page
-        with listen(App(starter, client.stream), args.port) as server:
+        place = ServedPlace(starter.folder, args.stack, starter.presence())
+        with listen(App(starter, client.stream, place=place), args.port) as server:
             print(
                 f"Serving on http://127.0.0.1:{server.getsockname()[1]}/ (Ctrl-C stops it)",
                 flush=True,

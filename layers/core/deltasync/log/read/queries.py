@@ -13,6 +13,7 @@ from deltasync.identity.routes import route_of, without_route
 from deltasync.log import table_keys
 from deltasync.log.commit import CommitRecord, read_commits
 from deltasync.log.objects import digest_of
+from deltasync.log.read.history import history_ranges, rows_in
 from deltasync.log.read.net_changes import NetChanges
 from deltasync.log.read.paging import Bookmark, Position, cut, resume, take, token_for
 from deltasync.log.read.provenance import provenance_page
@@ -198,16 +199,11 @@ class LogQueries:
 
     def _history(self, state: State, subject: str, start: Position, end: int) -> Iterator[Row]:
         """Yield the rows of a URL or section path, from `start` up to the cursor `end`."""
-        prefix = table_keys.history_prefix(subject)
-        for key, count in state.index.items(prefix + table_keys.position(start[0], 0)):
-            if not key.startswith(prefix):
+        for where in history_ranges(state, subject, start[0]):
+            if where.cursor > end:
                 return
-            first_cursor, first_seq = table_keys.parse_position(key)
-            if first_cursor > end:
-                return
-            cursor, seq = max((first_cursor, first_seq), start)
-            rows = self._reader.rows(self._reader.commit(cursor), seq)
-            yield from islice(rows, max(0, first_seq + count - seq))
+            _, first_seq = max((where.cursor, where.first_seq), start)
+            yield from rows_in(self._reader, where._replace(first_seq=first_seq))
 
 
 def _page_url(state: State, url: str) -> str:

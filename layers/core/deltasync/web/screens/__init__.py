@@ -1,0 +1,1 @@
+"""What each screen reads. A module gives the values of the template that has its name."""
