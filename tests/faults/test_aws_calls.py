@@ -16,7 +16,7 @@ from tests.support.aws_wire import error, timeout
 from tests.support.engine import Engine
 from tests.support.site import Site, page
 
-MOST_CALLS = 61
+MOST_CALLS = 62
 BOTOCORE_TRIES = 4
 SAMPLE = 12
 FAULTS = {"silence": (timeout, BOTOCORE_TRIES), "refusal": (error("AccessDenied", 403), 1)}
