@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from deltasync.delta.word_diff import word_diff
 
-texts = st.text("ab 1.\n語", max_size=30)
+texts = st.text("ab 1.\n語\u0301\u200d🇩🇪", max_size=30)
 
 
 @settings(derandomize=True, deadline=None)
@@ -26,6 +26,12 @@ def test_both_texts_can_be_read_back(before, after):
         ("Needs 3.11.2 now.", "Needs 3.12.2 now.", ["3.11.2", "3.12.2"]),
         ("a red hot pan", "a blue cold pan", ["red hot", "blue cold"]),
         ("価格は千円です", "価格は万円です", ["千", "万"]),
+        ("Made in 🇩🇪🇩🇪", "Made in 🇩🇰🇩🇪", ["🇩🇪", "🇩🇰"]),
+        ("Good 👍🏻", "Good 👍🏿", ["👍🏻", "👍🏿"]),
+        ("For 👩\u200d👧", "For 👩\u200d👦", ["👩\u200d👧", "👩\u200d👦"]),
+        ("यह किताब है", "यह किताबें है", ["किताब", "किताबें"]),
+        ("هو كَتَبَ هنا", "هو كُتِبَ هنا", ["كَتَبَ", "كُتِبَ"]),
+        ("ที่นี่", "ที่นี้", ["นี่", "นี้"]),
     ],
 )
 def test_a_change_is_whole_words(before, after, changed):

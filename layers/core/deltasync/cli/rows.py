@@ -1,12 +1,20 @@
 """Rows on standard output: JSON Lines for programs, or text for people."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 
 from deltasync.cli.spreadsheet import print_csv
 from deltasync.cli.terminal import paint, print_json, safe_line, safe_text, tell, wants_json_lines
 from deltasync.delta.change_lines import ChangeLine
-from deltasync.delta.commit_diff import FoldedRows, Lookup, RecordDiff, SectionDiff, diff_rows
+from deltasync.delta.commit_diff import (
+    FoldedRows,
+    Lookup,
+    PageDiff,
+    RecordDiff,
+    SectionDiff,
+    diff_rows,
+    is_section_text,
+)
 from deltasync.delta.excerpts import excerpt, marked, shortened
 from deltasync.delta.word_diff import Span
 from deltasync.model.row import Event, Row
@@ -49,17 +57,37 @@ def describe_events(rows: Iterable[Row]) -> Iterator[str]:
         yield f"{_commit(row)}  {row.event}{cause} {_place(row)}"
 
 
-def describe_changes(rows: Iterable[Row], lookup: Lookup) -> Iterator[str]:
-    """Describe each changed section and record as a diff, under its commit's cursor."""
-    for name, commit in groupby(rows, key=_commit):
-        yield paint(name, "bold")
-        for diff in diff_rows(commit, lookup):
-            if isinstance(diff, FoldedRows):
-                yield paint(f"{diff.cause}: {diff.summary}", "dim")
-            elif isinstance(diff, RecordDiff):
-                yield _block(diff.event, diff.row, "\n".join(map(_change_line, diff.fields)))
-            else:
-                for section in diff.sections:
+def describe_changes(
+    rows: Iterable[Row], lookup: Lookup, events: Collection[str] = ()
+) -> Iterator[str]:
+    """Describe each changed section and record as a diff, under its commit's cursor.
+
+    `events` keeps the diffs that have a row with one of them.
+    """
+
+    def is_wanted(row: Row) -> bool:
+        return not events or row.event in events
+
+    # A section needs all its rows, or text that only crossed a cut would show as changed.
+    needed = (row for row in rows if is_wanted(row) or is_section_text(row))
+    for name, commit in groupby(needed, key=_commit):
+        blocks = _blocks(diff_rows(commit, lookup), is_wanted)
+        if first := next(blocks, None):
+            yield from (paint(name, "bold"), first)
+            yield from blocks
+
+
+def _blocks(
+    diffs: Iterable[PageDiff | RecordDiff | FoldedRows], is_wanted: Callable[[Row], bool]
+) -> Iterator[str]:
+    for diff in diffs:
+        if isinstance(diff, FoldedRows):
+            yield paint(f"{diff.cause}: {diff.summary}", "dim")
+        elif isinstance(diff, RecordDiff):
+            yield _block(diff.event, diff.row, "\n".join(map(_change_line, diff.fields)))
+        else:
+            for section in diff.sections:
+                if any(map(is_wanted, section.rows)):
                     yield _block(section.event, section.place, _section_text(section))
 
 

@@ -6,7 +6,7 @@
             case RecordDiff():  # diff.name, and diff.fields
             case FoldedRows():  # diff.summary
 
-Old text is looked up and compared only when `lines`, `place` or `origin` is read, so listing and counting are cheap.
+Text is compared only when `lines` is read, so listing and counting are cheap.
 `delta.excerpts` shortens a diff, and writes it as text. All text in a diff is fetched text: escape it for its medium.
 """
 
@@ -21,8 +21,10 @@ from urllib.parse import quote
 
 from deltasync.delta.change_lines import ChangeLine, change_lines, record_lines
 from deltasync.delta.pairing import section_of
-from deltasync.delta.stitching import in_order_of, stitch
-from deltasync.delta.text_diff import DiffLine, text_diff
+from deltasync.delta.renames import find_renames
+from deltasync.delta.section_text import diff_chunks
+from deltasync.delta.text_diff import DiffLine
+from deltasync.delta.word_diff import Span, word_diff
 from deltasync.model.row import CAUSE_WORDS, Cause, Event, Row
 
 Lookup = Callable[[str], Row]  # from a chunk id to the row on which it arrived, as `Client.chunk`
@@ -59,7 +61,7 @@ class SectionDiff:
     @property
     def name(self) -> str:
         """The trail of headings. It is empty for the text above a page's first heading."""
-        return " > ".join(self.place.headings) or self.path
+        return _trail(self.place)
 
     @property
     def link(self) -> str:
@@ -74,20 +76,19 @@ class SectionDiff:
 
     @cached_property
     def lines(self) -> list[DiffLine]:
-        """The text, with what was removed and added. Moved text has no lines."""
+        """The text, with what was removed and added. Moved text has no lines.
+
+        If the heading changed too, it is the first line.
+        """
         if self.event == "MOVED":
             return []
-        new = [row.text or "" for row in self.rows if not row.deleted]
-        return text_diff(*stitch(self._old_chunks(new), new))
-
-    def _old_chunks(self, new: list[str]) -> list[str]:
         ids = [row.chunk_id if row.deleted else row.replaces for row in self.rows]
         old = [self.lookup(chunk_id) for chunk_id in ids if chunk_id]
-        # The log has a page's order only among the chunks that arrived together.
-        arrived_together = len({row.cursor for row in old}) == 1
-        if arrived_together:
-            return [row.text or "" for row in sorted(old, key=lambda row: row.seq)]
-        return in_order_of([row.text or "" for row in old], new)
+        lines = diff_chunks(old, [row for row in self.rows if not row.deleted])
+        if old and section_of(old[0].section_path) != self.path:
+            heading = DiffLine("prose", "edited", word_diff(_trail(old[0]), self.name))
+            return [heading, DiffLine("blank", "same", [Span("same", "")]), *lines]
+        return lines
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,11 @@ def diff_rows(rows: Iterable[Row], lookup: Lookup) -> Iterator[PageDiff | Record
         yield from (FoldedRows(cursor, cause, count) for cause, count in folded.items())
 
 
+def is_section_text(row: Row) -> bool:
+    """Whether a row goes into a `SectionDiff`."""
+    return not _is_record(row) and not row.cause
+
+
 def deep_link(row: Row) -> str:
     """Returns the URL of a row's page, with its section's anchor if it has one."""
     return f"{row.source_url}#{quote(row.anchor, safe='/:=')}" if row.anchor else row.source_url
@@ -215,11 +221,39 @@ def _news(rows: Iterable[Row], folded: Counter[FoldReason]) -> Iterator[Row]:
 
 
 def _subject(row: Row) -> tuple[str, bool]:
-    return row.source_url, row.record is not None or row.changes is not None
+    return row.source_url, _is_record(row)
+
+
+def _is_record(row: Row) -> bool:
+    return row.record is not None or row.changes is not None
 
 
 def _sections(rows: list[Row], lookup: Lookup) -> list[SectionDiff]:
     groups: defaultdict[tuple[str, bool], list[Row]] = defaultdict(list)
     for row in rows:
         groups[section_of(row.section_path), row.event == "MOVED"].append(row)
-    return [SectionDiff(group, lookup) for group in groups.values()]
+    return _with_renames([SectionDiff(group, lookup) for group in groups.values()], lookup)
+
+
+def _with_renames(sections: list[SectionDiff], lookup: Lookup) -> list[SectionDiff]:
+    """Merges each section that went into the new one that has much the same text."""
+    removed = [at for at, section in enumerate(sections) if section.event == "REMOVED"]
+    added = [at for at, section in enumerate(sections) if section.event == "NEW"]
+    if not removed or not added:
+        return sections
+    old_texts = [_text(lookup(row.chunk_id) for row in sections[at].rows) for at in removed]
+    new_texts = [_text(sections[at].rows) for at in added]
+    kept = dict(enumerate(sections))
+    for new_rank, old_rank in find_renames(old_texts, new_texts).items():
+        old = kept.pop(removed[old_rank])
+        new = kept[added[new_rank]]
+        kept[added[new_rank]] = SectionDiff(new.rows + old.rows, lookup)
+    return list(kept.values())
+
+
+def _text(rows: Iterable[Row]) -> str:
+    return "\n".join(row.text or "" for row in rows)
+
+
+def _trail(row: Row) -> str:
+    return " > ".join(row.headings) or section_of(row.section_path)

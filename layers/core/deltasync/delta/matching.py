@@ -87,6 +87,9 @@ def _longest_common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Ma
 
     Bit j of `rows[i]` is clear where `new[j]` lengthens what `new[:j]` shares with `old[:i]`.
     """
+    if len(new) > len(old):
+        # Each step handles a whole row, so that long rows would take quadratic time.
+        return [Match(match.new, match.old) for match in _longest_common(new, old)]
     wanted = set(old)
     places: defaultdict[Hashable, int] = defaultdict(int)
     for position, item in enumerate(new):

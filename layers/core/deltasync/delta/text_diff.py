@@ -13,7 +13,7 @@ from deltasync.delta.markdown_lines import (
     read_lines,
 )
 from deltasync.delta.matching import common_ends, matching_pairs, split_at
-from deltasync.delta.word_diff import Span, SpanKind, merged, tokens, word_diff
+from deltasync.delta.word_diff import Span, SpanKind, merged, word_diff, words
 
 # Two lines are versions of each other if they share this much of the words of the shorter.
 _MIN_SHARE = 0.5
@@ -25,6 +25,7 @@ class DiffLine(NamedTuple):
     role: Role
     kind: Literal["same", "removed", "added", "edited"]
     spans: list[Span]
+    follows_gap: bool = False  # whether unchanged text may have been left out before it
 
 
 class _Link(NamedTuple):
@@ -122,13 +123,13 @@ def _continues_prose(last: _Link, link: _Link, old: Sequence[Line], new: Sequenc
 
 def _words(lines: Sequence[Line]) -> tuple[list[tuple[Role, str]], list[int]]:
     """Returns the lines' words, each with its line's role, and the position of each word's line."""
-    words: list[tuple[Role, str]] = []
+    keys: list[tuple[Role, str]] = []
     owners: list[int] = []
     for position, line in enumerate(lines):
-        found = [(line.role, token) for token in tokens(line.text) if token[0].isalnum()]
-        words += found
+        found = [(line.role, word) for word in words(line.text)]
+        keys += found
         owners += [position] * len(found)
-    return words, owners
+    return keys, owners
 
 
 def _diff_unlike(old: Sequence[Line], new: Sequence[Line]) -> Iterator[DiffLine]:

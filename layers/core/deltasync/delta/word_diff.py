@@ -12,7 +12,10 @@ from deltasync.delta.matching import common_ends, matching_pairs, split_at
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"(?=[^\W{_UNSPACED}])\X"
 _INSIDE_NUMBER = r"[.,'](?=[0-9])"
-_TOKEN = regex.compile(rf"{_LETTER}(?:{_LETTER}|{_INSIDE_NUMBER})*|(?:(?=\s)\X)+|\X")
+_WORD = rf"{_LETTER}(?:{_LETTER}|{_INSIDE_NUMBER})*"
+# For each flag of a row, \X would count all those before it.
+_FLAG_IN_ROW = r"\p{Regional_Indicator}{2}(?=\p{Regional_Indicator})"
+_TOKEN = regex.compile(rf"{_FLAG_IN_ROW}|{_WORD}|(?:(?=\s)\X)+|\X")
 # Between two edits of this many tokens, one shared word is chance.
 _REWRITE_TOKENS = 8
 
@@ -53,6 +56,11 @@ def word_diff(before: str, after: str) -> list[Span]:
 def tokens(text: str) -> list[str]:
     """Splits a text into words, runs of white space, and single other graphemes."""
     return _TOKEN.findall(text)
+
+
+def words(text: str) -> list[str]:
+    """Returns a text's words and numbers, without punctuation."""
+    return [token for token in tokens(text) if token[0].isalnum()]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

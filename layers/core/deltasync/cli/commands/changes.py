@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> Exit:
     from deltasync.cli.rows import describe_changes, describe_events, print_rows
+    from deltasync.cli.terminal import wants_json_lines
     from deltasync.model.queries import ChangesQuery
     from deltasync.model.row import Row
 
@@ -41,6 +42,8 @@ def execute(args: Namespace) -> Exit:
     )
     # A diff shows a SUPERSEDED row only as the old side of another row, which a filter may have left out.
     shows_diffs = not args.summary and "SUPERSEDED" not in events
+    # A diff is made from all the rows of its section, and is filtered afterwards.
+    filters_diffs = shows_diffs and args.format != "csv" and not wants_json_lines(args.format)
     with connect(args) as client:
         if args.source is not None:
             client.check_source(args.source)
@@ -48,7 +51,7 @@ def execute(args: Namespace) -> Exit:
             pages = client.follow(
                 args.after,
                 source=filters.source,
-                events=filters.event,
+                events=() if filters_diffs else filters.event,
                 net=filters.net,
                 text=filters.text,
             )
@@ -56,7 +59,8 @@ def execute(args: Namespace) -> Exit:
         else:
             rows = client.changes(args.after)
         if shows_diffs:
-            print_rows(rows, args.format, partial(describe_changes, lookup=client.chunk))
+            describe = partial(describe_changes, lookup=client.chunk, events=events)
+            print_rows(rows, args.format, describe)
         else:
             print_rows(rows, args.format, describe_events)
     return Exit.DONE
