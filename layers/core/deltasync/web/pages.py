@@ -11,7 +11,7 @@ from deltasync.log.head import streams
 from deltasync.storage.ports import Store
 from deltasync.web import render
 from deltasync.web.place import ServedPlace
-from deltasync.web.screens import commit, find, history, overview, runs, sources
+from deltasync.web.screens import commit, find, history, overview, runs, search, sources
 from deltasync.web.view import ScreenQuery, StreamView
 
 _Read = Callable[[StreamView, ScreenQuery], dict[str, Any]]
@@ -22,6 +22,7 @@ _SCREENS: dict[str, tuple[str, _Read]] = {
     "/ui/history": ("history", history.read),
     "/ui/run": ("run", runs.read_one),
     "/ui/runs": ("runs", runs.read_all),
+    "/ui/search": ("search", search.read),
     "/ui/sources": ("sources", sources.read),
 }
 

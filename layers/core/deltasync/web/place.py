@@ -1,9 +1,11 @@
 """The store or stack that is served, as a person would name it in a command."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from deltasync.mirror.search import SearchIndex
 from deltasync.sync.env import Presence
 
 
@@ -12,6 +14,7 @@ class ServedPlace:
     folder: Path | None = None  # absolute, so that a command works from anywhere
     stack: str | None = None
     presence: Presence = field(default_factory=Presence)
+    indexes: Mapping[str, SearchIndex] = field(default_factory=dict)  # by stream
 
     def command(self, stream: str, verb: str, *arguments: str) -> str:
         """Return the command line that acts on a stream of this place."""
