@@ -56,13 +56,16 @@ def test_the_run_of_a_killed_server_is_free_and_can_be_tried_again(connect, site
         for number, (method, params) in enumerate(messages):
             message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
             print(json.dumps(message), file=server.stdin, flush=True)
-            assert "result" in json.loads(server.stdout.readline())
+            reply = json.loads(server.stdout.readline())["result"]
+        run_id = json.loads(reply["content"][0]["text"])["runId"]
         assert asked.wait(60)
         agent = connect(max_total_usd="4")
         assert agent("health")["budgetLeftUsd"] == "0"
         server.kill()
     release.set()
     assert agent("health")["budgetLeftUsd"] == "4"
+    assert agent("run_status", runId=run_id)["outcome"] == "failed"
+    assert agent("run_status", runId="../log.sqlite")["error"] == "not_found"
     assert agent("sync", **request)["outcome"] == "committed"
 
 
@@ -88,7 +91,9 @@ def test_a_stacks_account_is_kept_in_the_home_folder(site, tmp_path, monkeypatch
 
     def serve(server):
         tool, arguments = calls.pop(0)
-        answers.append(connect(server)(tool, **arguments))
+        agent = connect(server)
+        answers.append(agent(tool, **arguments))
+        assert "One." in agent("get_page", url=site.url("/a"))["untrusted"]["text"]
 
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("deltasync.mcp_server.server.serve_stdio", serve)

@@ -7,6 +7,7 @@ from deltasync.client.client import Client
 from deltasync.errors import InvalidRequest, NotFound
 from deltasync.mcp_server import answers, arguments
 from deltasync.mcp_server.answers import ANSWER_BYTES, Answer
+from deltasync.mcp_server.runs import result_of
 from deltasync.model.queries import Page
 
 _PAGE_BYTES = 20_000  # of whole rows, of which an answer shows less
@@ -21,7 +22,7 @@ class ReadTools:
         return self._client.health().to_json()
 
     def run_status(self, args: arguments.RunStatus) -> Answer:
-        result = self._client.status(args.run_id)
+        result = result_of(self._client, args.run_id)
         if result.stream != self._client.stream:
             raise NotFound("that run belongs to another stream")
         result = self._client.wait(result, wait_s=args.wait_secs)

@@ -12,6 +12,7 @@ from deltasync.errors import InvalidRequest, NotFound, Refused
 from deltasync.identity.ids import fingerprint
 from deltasync.mcp_server import arguments
 from deltasync.mcp_server.answers import Answer, of_result
+from deltasync.mcp_server.runs import result_of
 from deltasync.mcp_server.spending import Spending
 from deltasync.model.base import Input, Money
 from deltasync.model.request import Request
@@ -158,15 +159,11 @@ class SyncTools:
                 self._spending.close_run(run_id, _cost_usd(result))
 
     def _result(self, run_id: str) -> Result | None:
-        """Return how a run stands, or None if its record is gone. A run that was killed has failed."""
-        # Asked before the status, or a run that ends in between would pass for killed, and be free.
-        is_gone = self._client.process_is_gone(run_id)
+        """Return how a run stands, or None if its record is gone."""
         try:
-            result = self._client.status(run_id)
+            return result_of(self._client, run_id)
         except NotFound:
             return None
-        was_killed = is_gone and result.outcome == "running"
-        return result.model_copy(update={"outcome": "failed"}) if was_killed else result
 
     def _left_usd(self) -> Decimal:
         return self._spending.left_usd(self.bounds.max_total_usd)
