@@ -17,7 +17,8 @@ COMMAND = [sys.executable, "-m", "deltasync"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 LIST_MODULES = """
 import atexit, sys
-atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+loaded = lambda: [name for name, module in sys.modules.items() if module is not None]
+atexit.register(lambda: print(*loaded(), file=sys.stderr))
 from deltasync.cli.main import run
 run()
 """
