@@ -74,6 +74,7 @@ def test_the_commands_for_a_hold_and_a_failure_put_them_right(visit, client, sit
     screen = visit("/")
     held, failing = screen.texts("#trouble details")
     assert "16 of 20 records would go" in held and "Its old content is kept" in held
+    assert "That includes 10; 11; 12." in held
     assert "answered with status 403" in failing and "Its old content is kept" in failing
     assert "http_403" in screen.follow("aside .list a").text()
 

@@ -1,9 +1,11 @@
 """Holding back the removal of many pages or records at once."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
+from deltasync.delta.commit_diff import key_text
 from deltasync.model.request import Request
 from deltasync.model.result import Hold
 from deltasync.sync.settle.completeness import Completeness, SourceCompleteness
@@ -14,12 +16,15 @@ from deltasync.sync.settle.sources import RunSources
 
 ADVICE = "Check the source, and if it is right, sync with `force`"
 FEWEST_LOST_PAGES = 3
+NAMED_REMOVALS = 3  # in the message of one hold
+MAX_NAME_CHARS = 120
 
 
 class Removals(NamedTuple):
     amount: int
     out_of: int
     noun: str
+    names: Iterable[str]  # read only if they are held
     site_wide: bool = False  # the whole site seems to be down, so it counts however small it is
 
 
@@ -27,11 +32,13 @@ def removal_hold(
     request: Request, source: str, completeness: Completeness, removals: Removals
 ) -> Hold | None:
     """Return a hold if these removals are not to be trusted."""
-    count, out_of, noun, site_wide = removals
+    count, out_of, noun, names, site_wide = removals
     if not count or request.force or request.op == "forget":
         return None
     if completeness.empty:
-        message = f"it came back empty, so the removal of {count:,} {noun} is held. {ADVICE}"
+        message = (
+            f"it came back empty, so the removal of {count:,} {noun} is held. {_advice(names)}"
+        )
         return Hold(source=source, reason="empty", count=count, message=message)
 
     too_many = (
@@ -44,7 +51,15 @@ def removal_hold(
         message = f"{count:,} of {out_of:,} {noun} would go, so their removal is held"
     else:
         return None
-    return Hold(source=source, reason="removals", count=count, message=f"{message}. {ADVICE}")
+    return Hold(
+        source=source, reason="removals", count=count, message=f"{message}. {_advice(names)}"
+    )
+
+
+def _advice(names: Iterable[str]) -> str:
+    """Name a few of the pages or records, so that a person can look them up in the source."""
+    examples = "; ".join(name[:MAX_NAME_CHARS] for name in islice(names, NAMED_REMOVALS))
+    return f"That includes {examples}. {ADVICE}" if examples else ADVICE
 
 
 def guard_page_removals(
@@ -65,7 +80,7 @@ def guard_page_removals(
         shared_targets = _shared_targets(removed, pages)
         all_lead_to_one = group.is_nearly_all(max(shared_targets.values(), default=0))
         site_wide = ends_at_maintenance or all_lead_to_one or _lists_only_lost_pages(group, pages)
-        removals = Removals(len(removed), len(source_by_url), noun, site_wide)
+        removals = Removals(len(removed), len(source_by_url), noun, sorted(removed), site_wide)
         hold = removal_hold(request, source.name, completeness[source.position], removals)
         if hold:
             holds.append(hold)
@@ -142,10 +157,17 @@ def guard_record_removals(
         if source.records and source.records.status == "read" and not source.records.total:
             judged = judged._replace(empty=True)
         known_records = source.known.records if source.known else 0
-        removals = Removals(sum(each.real_removals for each in own_sets), known_records, "records")
+        count = sum(each.real_removals for each in own_sets)
+        removals = Removals(count, known_records, "records", _removed_keys(own_sets))
         hold = removal_hold(request, source.name, judged, removals)
         if hold:
             holds.append(hold)
             own_sets = [replace(each, removals=0) for each in own_sets]
         guarded += own_sets
     return guarded, holds
+
+
+def _removed_keys(record_sets: list[RecordSet]) -> Iterator[str]:
+    for record_set in record_sets:
+        if record_set.real_removals:
+            yield from (key_text(each.path) for each in record_set.removed() if not each.cause)

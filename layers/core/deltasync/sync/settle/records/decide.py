@@ -57,7 +57,7 @@ class RecordSet:
         """Yield what is applied: the candidates that were admitted, in the source's order, and then the removals."""
         yield from self._admitted_candidates()
         if self.removals:
-            yield from self._removed()
+            yield from self.removed()
 
     def _admitted_candidates(self) -> Iterator[RecordChange]:
         reread_room = self.rereads - self.deferred_rereads
@@ -71,7 +71,8 @@ class RecordSet:
                 reread_room -= 1
                 yield change
 
-    def _removed(self) -> Iterator[RecordChange]:
+    def removed(self) -> Iterator[RecordChange]:
+        """Yield the records that are gone."""
         if self.observation:
             for change in self.staged.record_changes(self.observation.absent):
                 # A record under its former key stays until all are in under their new ones.
