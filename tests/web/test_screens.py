@@ -205,6 +205,13 @@ def test_a_record_is_found_and_has_its_history(visit, client, site, monkeypatch)
     assert newest.follow("[rel=next]").texts("dt") == ["id", "name", "note"]
 
 
+def test_a_record_with_too_many_fields_says_so(visit, client, site):
+    client.sync(listed(site, [{"id": 1} | {f"f{n}": n for n in range(200)}]))
+    screen = visit("/ui/commit?cursor=1")
+    assert len(screen.texts("dt")) == 200 and "has 1 more field." in screen.text()
+    assert run_command(screen.text(".command")) == 0
+
+
 def test_a_search_that_runs_out_of_time_can_go_on(visit, client, site, monkeypatch):
     monkeypatch.setattr(find, "SEARCH_S", -1)
     client.sync(listed(site, [{"id": name} for name in ("ant", "bee", "cat")]))

@@ -66,6 +66,7 @@ def _environment() -> Environment:
         failure_sentence=wording.failure_sentence,
         hold_sentence=wording.hold_sentence,
         field_value=wording.field_value,
+        record_preview=wording.record_preview,
         key_text=key_text,
         lay_out=lay_out,
         runs_of_kind=runs_of_kind,

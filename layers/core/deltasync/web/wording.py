@@ -2,8 +2,10 @@
 
 import json
 
+from deltasync.delta.commit_diff import RecordDiff, key_text
 from deltasync.sync.settle.guards.removals import ADVICE
 
+PREVIEW_VALUES = 8
 EVENT_WORDS = {
     "UPDATED": "updated",
     "STATUS_CHANGE": "changed in status",
@@ -67,3 +69,11 @@ def field_value(shown: str, other_side: str | None) -> str:
     text = str(json.loads(shown))
     needs_quotes = text == other_side or not text or text != text.strip()
     return shown if needs_quotes else text
+
+
+def record_preview(record: RecordDiff) -> list[str]:
+    """Return the first plain values of a record, but not those that its heading shows."""
+    values = (record.row.record or {}).values()
+    plain = [str(value) for value in values if type(value) in (str, int, float)]
+    in_heading = ("", record.name, key_text(record.key))
+    return [text for text in plain if text not in in_heading][:PREVIEW_VALUES]
