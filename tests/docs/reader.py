@@ -17,7 +17,9 @@ from unittest.mock import patch
 from deltasync import Client
 from tests.docs import sample
 from tests.docs.blocks import ROOT
+from tests.mirror.server import Server, need_pgvector
 from tests.support.command import cli
+from tests.support.models import default_model_folder
 from tests.support.needs import need
 
 TIMEOUT_S = 120
@@ -105,9 +107,17 @@ class Reader(ExitStack):
             os.environ["API"] = self._api
         if "$DATABASE_URL" in line:
             os.environ["DATABASE_URL"] = self._database
+        if "--embed" in line:
+            self._lend_model()
+        if "--embed" in line and "$DATABASE_URL" in line:
+            need_pgvector(self._database)
         if "dlq list" in line:
             self._dead_letter("/flaky")
         return line.replace(LETTER_ID, self._dead_letter("/lost")) if LETTER_ID in line else line
+
+    def _lend_model(self):
+        """The reader's own cache is empty, and no hub can be reached."""
+        os.environ["HF_HUB_CACHE"] = str(default_model_folder().parents[2])
 
     def _dead_letter(self, path):
         url = self.site.put(path, status=503)
@@ -149,8 +159,6 @@ class Reader(ExitStack):
 
     @cached_property
     def _database(self):
-        from tests.mirror.server import Server
-
         return self.enter_context(Server()).new_database()
 
     @cached_property

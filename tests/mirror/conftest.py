@@ -5,7 +5,8 @@ import pytest
 from deltasync import Client
 from tests.cli.conftest import cli  # noqa: F401
 from tests.mirror.places import Postgres, Sqlite
-from tests.mirror.server import Server
+from tests.mirror.server import Server, need_pgvector
+from tests.support.embeddings import Endpoint
 
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
 
@@ -41,3 +42,19 @@ def place(request, tmp_path):
         if request.param == "sqlite"
         else request.getfixturevalue("postgres")
     )
+
+
+@pytest.fixture
+def vector_place(place):
+    if isinstance(place, Postgres):
+        need_pgvector(place.target)
+    return place
+
+
+@pytest.fixture
+def endpoint(site, monkeypatch):
+    served = Endpoint(site)
+    for name, value in served.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("deltasync.clock.Clock.backoff_s", lambda *_: 0)
+    return served

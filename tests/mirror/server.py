@@ -79,3 +79,9 @@ class Server:
         subprocess.run(
             command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, check=True
         )
+
+
+def need_pgvector(url):
+    with psycopg.connect(url) as db:
+        found = db.execute("SELECT FROM pg_available_extensions WHERE name = 'vector'").rowcount
+    need(found, "an initdb on the PATH whose server has pgvector: see .ci/run")

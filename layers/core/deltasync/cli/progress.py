@@ -6,8 +6,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """Yield the function to call with pages done and pages known, or None where nobody is watching."""
+def progress_bar(
+    doing: str = "Checking", unit: str = "pages"
+) -> Iterator[Callable[[int, int], None] | None]:
+    """Yield the function to call with the units done and the units known, or None where nobody is watching."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -19,7 +21,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     tqdm.monitor_interval = 0
     lock = threading.RLock()
     tqdm.set_lock(lock)
-    with tqdm(desc="Checking", unit=" pages", leave=False, dynamic_ncols=True, miniters=1) as bar:
+    with tqdm(desc=doing, unit=f" {unit}", leave=False, dynamic_ncols=True, miniters=1) as bar:
 
         def show(done: int, total: int) -> None:
             with lock:

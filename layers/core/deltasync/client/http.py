@@ -38,7 +38,7 @@ class ApiConnection:
         url = _parse_base_url(base)
         self._base = str(url).rstrip("/")
         self._clock = clock
-        if _is_loopback(url.host):
+        if is_loopback(url.host):
             # Without `trust_env`, no proxy is used.
             self._http = httpx.Client(headers=_HEADERS, timeout=_TIMEOUT, trust_env=False)
         else:
@@ -106,14 +106,14 @@ def _parse_base_url(base: str) -> httpx.URL:
         raise InvalidRequest(
             "api: give an https:// URL with no user, query or fragment, such as the stack's ApiUrl"
         )
-    if url.scheme == "http" and not _is_loopback(url.host):
+    if url.scheme == "http" and not is_loopback(url.host):
         raise InvalidRequest(
             "api: plain http would expose your credentials, and is for loopback only: use https://"
         )
     return url
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

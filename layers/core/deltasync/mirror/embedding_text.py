@@ -21,7 +21,10 @@ def embedding_text(title: str | None, headings: Sequence[str], text: str) -> str
 
     Section numbers and the URL are left out, so that a renumbered section or a moved page keeps its vector.
     """
-    trail = heading_trail(title, headings)
+    return under_trail(heading_trail(title, headings), text)
+
+
+def under_trail(trail: str, text: str) -> str:
     return "\n\n".join(part for part in (trail, text) if part)
 
 

@@ -9,6 +9,7 @@ from deltasync.client.client import Client
 from deltasync.client.polling import OUTAGE_BACKOFF
 from deltasync.clock import Clock
 from deltasync.errors import CursorGap, InvalidRequest
+from deltasync.mirror.sections import save_page_orders
 from deltasync.mirror.table import MirrorTable, SavedCursor, Target
 from deltasync.model.queries import PAGE_BYTES, Page
 from deltasync.retry import retry
@@ -34,10 +35,13 @@ def catch_up(client: Client, target: Target, *, rebuild: bool = False) -> Mirror
             # The cursor is read under the table's lock, so a second mirror goes on from where the first one got to.
             saved = table.saved_cursor()
             if saved is None or rebuild:
+                start = 0
                 reached = _load(client, table, saved, progress)
             else:
+                start = saved.cursor
                 reached = _advance(client, table, saved, goal, progress)
             if reached != saved or rebuild:
+                save_page_orders(client, table, after=start)
                 table.save(reached)
         progress.cursor = reached.cursor
         rebuild = False

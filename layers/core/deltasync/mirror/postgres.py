@@ -28,15 +28,27 @@ _SEARCH = " || ".join(
     )
 )
 _JSON_ESCAPE = re.compile(r"\\u0000|(\\\\)")
+_NO_EXTENSION = (
+    psycopg.errors.FeatureNotSupported,
+    psycopg.errors.InsufficientPrivilege,
+    psycopg.errors.UndefinedFile,
+)
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 
 
 class PostgresTable(MirrorTable):
     placeholder = "%s"
+    json_items = "SELECT json_array_elements_text(%s::json)"
 
     def __init__(self, db: psycopg.Connection[Any], name: str) -> None:
         super().__init__(name)
         self._db = db
+
+    def quote(self, name: str) -> str:
+        """Quote a name. A percent sign is written as an escape, since psycopg would take it for a placeholder."""
+        if "%" not in name:
+            return super().quote(name)
+        return "U&" + super().quote(name.replace("\\", r"\005C").replace("%", r"\0025"))
 
     def run(self, statement: str, *values: object) -> list[Any]:
         cursor = self._db.execute(statement, values or None)
@@ -48,6 +60,18 @@ class PostgresTable(MirrorTable):
             MIRRORS_TABLE,
             name,
         )
+
+    def may_create_tables(self) -> bool:
+        return bool(self.run("SELECT has_schema_privilege(current_schema(), 'CREATE')")[0][0])
+
+    def create_extension(self, name: str, package: str) -> None:
+        try:
+            self.run(f"CREATE EXTENSION IF NOT EXISTS {name}")
+        except _NO_EXTENSION as error:
+            raise InvalidRequest(
+                f"the database needs {package} ({_cause(error)}): install it on the server, "
+                f"and have a superuser run CREATE EXTENSION {name}"
+            ) from None
 
     def columns_of(self, name: str) -> set[str]:
         found = self.run(
@@ -79,7 +103,7 @@ class PostgresTable(MirrorTable):
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
         self.run(
-            f"DELETE FROM {self.quoted.replace('%', '%%')} WHERE chunk_id = ANY(%s)",
+            f"DELETE FROM {self.quoted} WHERE chunk_id = ANY(%s)",
             list(chunk_ids),
         )
 
@@ -94,6 +118,28 @@ class PostgresTable(MirrorTable):
 @contextmanager
 def writing(url: str, name: str) -> Iterator[PostgresTable]:
     """Open a mirror's table inside a transaction that shuts out its other mirrors."""
+    with _connected(url) as db:
+        # At a stricter level, the snapshot would be from before the wait for the lock.
+        db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        table = PostgresTable(db, name)
+        table.run(f"SET LOCAL lock_timeout = '{LOCK_WAIT_S}s'")
+        table.lock(name)
+        yield table
+
+
+@contextmanager
+def reading(url: str, name: str) -> Iterator[PostgresTable]:
+    """Open a mirror's table inside a transaction in which all queries see one cursor."""
+    with _connected(url) as db:
+        db.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        db.read_only = True
+        db.prepare_threshold = None  # the best plan depends on the words
+        yield PostgresTable(db, name)
+
+
+@contextmanager
+def _connected(url: str) -> Iterator[psycopg.Connection[Any]]:
+    """Connect, and turn PostgreSQL's errors into the library's own."""
     settings = _settings(url)
     try:
         with psycopg.connect(**settings) as db:
@@ -101,12 +147,7 @@ def writing(url: str, name: str) -> Iterator[PostgresTable]:
                 raise InvalidRequest(
                     "the database cannot hold all text: use one that was created with ENCODING 'UTF8'"
                 )
-            # At a stricter level, the snapshot would be from before the wait for the lock.
-            db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-            table = PostgresTable(db, name)
-            table.run(f"SET LOCAL lock_timeout = '{LOCK_WAIT_S}s'")
-            table.lock(name)
-            yield table
+            yield db
     except (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError) as error:
         raise StoreUnavailable(f"PostgreSQL cannot be used now: {_cause(error)}") from None
     except psycopg.Error as error:

@@ -1,40 +1,34 @@
-"""Full-text search of a SQLite mirror."""
+"""The SDK's way to keep a mirror up to date, and to search it by words and vectors."""
 
 import json
+import logging
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote as percent_encode
 
 from pydantic import Field
 
 from deltasync.errors import InvalidRequest, NotFound
-from deltasync.mirror.sqlite import SqliteTable, connected
-from deltasync.mirror.table import check_name, quote
-from deltasync.mirror.targets import sqlite_path
+from deltasync.mirror.embed.loaded_model import LoadedModel, check_dimensions
+from deltasync.mirror.embed.models import DEFAULT_MODEL, choose_model
+from deltasync.mirror.query.ranking import RankedChunk
+from deltasync.mirror.query.terms import encodable, terms_of
+from deltasync.mirror.sections import whole_sections
+from deltasync.mirror.table import MirrorTable
+from deltasync.mirror.targets import database_at
 from deltasync.model.base import Model
 
+if TYPE_CHECKING:
+    from deltasync.client.client import Client
+    from deltasync.mirror.embed.update import IndexUpdate, Progress
+
 MAX_HITS = 10_000
-_MAX_TERMS = 64
-_MAX_TERM_CHARS = 500
-_TERM = re.compile(r'["“„]([^"“”]+)["“”]|(\S+)')
-_UNENCODABLE = re.compile(r"[\x00\ud800-\udfff]")
-# Thai, Lao, and CJK.
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_FIELDS = (
-    "chunk_id",
-    "source",
-    "source_url",
-    "anchor",
-    "title",
-    "section_path",
-    "headings",
-    "text",
-)
-_SELECTED = ", ".join(f"c.{field}" for field in _FIELDS)
-_OF_SOURCES = "(?2 = '[]' OR source IN (SELECT value FROM json_each(?2)))"
+_SNIPPET_CHARS = 200
+_FIELDS = ("chunk_id", "source", "source_url", "anchor", "title", "section_path", "text")
+
+_log = logging.getLogger("deltasync.mirror")
 
 
 class Hit(Model):
@@ -58,14 +52,40 @@ class Hit(Model):
 
 
 class SearchIndex:
-    """Searches a mirror. It holds no connection between searches, and threads may share it."""
+    """A mirror in a SQLite file or at a postgresql:// URL.
+
+    It loads the mirror's model on first use and keeps it. It holds no connection between calls, and threads may
+    share it.
+    """
 
     def __init__(self, target: str | os.PathLike[str], table: str = "chunks") -> None:
-        self._path = sqlite_path(
-            os.fspath(target),
-            "give the path of a SQLite mirror; in PostgreSQL, query the `search` column",
+        self._database = database_at(os.fspath(target), table)
+        self._models = LoadedModel()
+
+    def update(
+        self,
+        client: "Client",
+        *,
+        embed: str | os.PathLike[str] | bool = False,
+        window_tokens: int | None = None,
+        rebuild: bool = False,
+        progress: "Progress | None" = None,
+    ) -> "IndexUpdate":
+        """Bring the mirror to the stream's head, as `deltasync mirror` does.
+
+        `embed` names a model, or is True for the default one. Once given, it is remembered.
+        """
+        from deltasync.mirror.embed.update import update_index  # a search needs no client
+
+        if embed is False and window_tokens is not None:
+            raise InvalidRequest("a window needs its model: give --embed too")
+        choice = None
+        if embed is not False:
+            name = DEFAULT_MODEL if embed is True else os.fspath(embed)
+            choice = choose_model(name, window_tokens)
+        return update_index(
+            client, self._database, self._models, choice, rebuild=rebuild, progress=progress
         )
-        self._name = check_name(table)
 
     def search(
         self,
@@ -74,32 +94,42 @@ class SearchIndex:
         limit: int = 10,
         source: str | Sequence[str] | None = None,
         section: bool = False,
+        words_only: bool = False,
     ) -> list[Hit]:
         """Return the best chunks first. `source` is one name or several; `section` adds each hit's whole section."""
         if not 1 <= limit <= MAX_HITS:
             raise InvalidRequest(f"limit: give a number from 1 to {MAX_HITS}")
-        if not self._path.exists():
-            raise NotFound(f"there is no {self._path}: make it with `deltasync mirror`")
-        sources = [source] if isinstance(source, str) else list(source or ())
-        terms = _terms(query)
-        with connected(self._path) as db:
-            db.execute("BEGIN")  # all queries see one cursor
-            table = SqliteTable(db, self._name)
+        sources = [source] if isinstance(source, str) else source or []
+        with self._database.reading() as table:
             saved = table.saved_cursor()
             if saved is None:
                 raise NotFound(
-                    f"{self._path} has no mirror {self._name!r}: check --table, or make it with `deltasync mirror`"
+                    f"there is no mirror {table.name!r}: check --table, or make it with `deltasync mirror`"
                 )
-            if not terms:
-                return []
-            found = _ranked(table, terms, " AND ", sources, limit)
-            if len(found) < limit and _UNSPACED.search(query):
-                ranked = {row[0] for row in found}
-                containing = _containing(table, terms, sources, limit)
-                found += [row for row in containing if row[0] not in ranked]
-            if not found:
-                found = _ranked(table, terms, " OR ", sources, limit)
-            return [_hit(table, row, saved.cursor, section) for row in found[:limit]]
+            matches = self._rank(
+                table, encodable(query), list(map(encodable, sources)), limit, words_only
+            )
+            return _hits(table, matches, saved.cursor, section)
+
+    def _rank(
+        self, table: MirrorTable, query: str, sources: list[str], limit: int, words_only: bool
+    ) -> list[RankedChunk]:
+        terms = terms_of(query)
+        if not terms:
+            return []
+        ranker = self._database.ranker(table, sources)
+        model = None if words_only else ranker.vectors.saved_model()
+        if model is None or not ranker.vectors.exists():
+            return ranker.by_words(terms, limit)
+        vector = self._models.matching(model).embed_query(query)
+        check_dimensions(model, vector)
+        unembedded = ranker.vectors.count_unembedded()
+        if unembedded:
+            _log.warning(
+                "Chunks without a vector are found by their words alone, until `deltasync mirror` has finished: %d",
+                unembedded,
+            )
+        return ranker.by_words_and_vectors(terms, vector, limit)
 
 
 def search(path: Path, name: str, words: str, limit: int) -> list[Hit]:
@@ -111,54 +141,39 @@ def link(url: str, anchor: str | None) -> str:
     return f"{url}#{percent_encode(anchor, safe='/:@!$&()*+,;=?')}" if anchor else url
 
 
-def _terms(words: str) -> list[str]:
-    """Split a search into distinct words and quoted phrases, each with a letter or a digit."""
-    terms = []
-    for phrase, word in _TERM.findall(_UNENCODABLE.sub(" ", words)):
-        term = phrase or word
-        if re.search(r"[^\W_]", term):
-            terms.append(term[:_MAX_TERM_CHARS])
-    return list(dict.fromkeys(terms))[:_MAX_TERMS]
-
-
-def _ranked(
-    table: SqliteTable, terms: list[str], operator: str, sources: list[str], limit: int
-) -> list[Any]:
-    """Search the index. Each term is quoted, so nothing that is typed is taken for FTS5's syntax."""
-    return table.run(
-        f"SELECT {_SELECTED}, snippet(f.{table.fts}, 2, '', '', '…', 32), -f.rank"
-        f" FROM {table.fts} f JOIN {table.quoted} c ON c.id = f.rowid"
-        f" WHERE f.{table.fts} MATCH ?1 AND f.rank MATCH 'bm25(2, 4, 1)' AND {_OF_SOURCES}"
-        " ORDER BY f.rank LIMIT ?",
-        operator.join(map(quote, terms)),
-        json.dumps(sources),
-        limit,
+def _hits(
+    table: MirrorTable, matches: list[RankedChunk], cursor: int, with_sections: bool
+) -> list[Hit]:
+    rows = table.run(
+        f"SELECT {', '.join(_FIELDS)}, CAST(headings AS text) FROM {table.quoted}"
+        f" WHERE chunk_id IN ({table.json_items})",
+        json.dumps([match.chunk_id for match in matches]),
     )
-
-
-def _containing(table: SqliteTable, terms: list[str], sources: list[str], limit: int) -> list[Any]:
-    """Scan for the terms. The index misses words in scripts without spaces, as it takes a run of letters for one."""
-    has = "instr(lower(coalesce(title, '') || ' ' || section_path || ' ' || text), lower(?))"
-    return table.run(
-        f"SELECT {_SELECTED}, substr(text, max(1, instr(text, ?) - 30), 100), 0 FROM {table.quoted} c"
-        f" WHERE {_OF_SOURCES} AND {' AND '.join([has] * len(terms))} LIMIT ?",
-        terms[0],
-        json.dumps(sources),
-        *terms,
-        limit,
-    )
-
-
-def _hit(table: SqliteTable, row: Any, cursor: int, with_section: bool) -> Hit:
-    fields = dict(zip((*_FIELDS, "snippet", "score"), row, strict=True))
-    if with_section:
-        texts = table.run(
-            f"SELECT text FROM {table.quoted} WHERE source_url = ? AND headings = ? ORDER BY cursor, seq",
-            fields["source_url"],
-            fields["headings"],
+    chunks: dict[str, dict[str, Any]] = {
+        row[0]: dict(zip((*_FIELDS, "headings"), row, strict=True)) for row in rows
+    }
+    urls = {chunk["source_url"] for chunk in chunks.values()}
+    sections = whole_sections(table, urls) if with_sections else {}
+    hits = []
+    for match in matches:
+        chunk = chunks[match.chunk_id]
+        hits.append(
+            Hit(
+                chunk_id=match.chunk_id,
+                source=chunk["source"],
+                url=link(chunk["source_url"], chunk["anchor"]),
+                title=chunk["title"],
+                section_path=chunk["section_path"],
+                headings=json.loads(chunk["headings"]),
+                snippet=" ".join((match.snippet or _start_of(chunk["text"])).split()),
+                text=chunk["text"],
+                score=match.score,
+                cursor=cursor,
+                section=sections.get(match.chunk_id, chunk["text"]) if with_sections else None,
+            )
         )
-        fields["section"] = "\n\n".join(text for (text,) in texts)
-    fields["url"] = link(fields.pop("source_url"), fields.pop("anchor"))
-    fields["headings"] = json.loads(fields["headings"])
-    fields["snippet"] = " ".join(fields["snippet"].split())
-    return Hit(**fields, cursor=cursor)
+    return hits
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= _SNIPPET_CHARS else f"{text[:_SNIPPET_CHARS]}…"

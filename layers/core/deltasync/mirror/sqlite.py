@@ -32,6 +32,7 @@ _RETRYABLE = (
 
 class SqliteTable(MirrorTable):
     placeholder = "?"
+    json_items = "SELECT value FROM json_each(?)"
 
     def __init__(self, db: sqlite3.Connection, name: str) -> None:
         super().__init__(name)
@@ -68,7 +69,7 @@ class SqliteTable(MirrorTable):
         self.run(f"DELETE FROM {self.quoted}")
 
     def delete(self, chunk_ids: Sequence[str]) -> None:
-        chosen = f"FROM {self.quoted} WHERE chunk_id IN (SELECT value FROM json_each(?))"
+        chosen = f"FROM {self.quoted} WHERE chunk_id IN ({self.json_items})"
         ids = json.dumps(chunk_ids)
         self.run(
             f"INSERT INTO {self.fts} ({self.fts}, rowid, {_INDEXED}) SELECT 'delete', id, {_INDEXED} {chosen}",

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from deltasync.errors import InvalidRequest, NewerFormat
 from deltasync.identity import canonical
+from deltasync.identity.ids import content_hash
 from deltasync.model.row import Row
 
 SCHEMA_VERSION = 1
@@ -26,7 +27,7 @@ COLUMNS = (
     "cursor",
     "seq",
 )
-_MAX_NAME_BYTES = 63  # PostgreSQL would cut a longer name short, and so confuse two tables
+MAX_NAME_BYTES = 63  # PostgreSQL would cut a longer name short, and so confuse two tables
 _RESERVED = ("sqlite_", "pg_", MIRRORS_TABLE)
 
 
@@ -49,10 +50,14 @@ class MirrorTable(ABC):
     """A mirror's table, inside one transaction."""
 
     placeholder: ClassVar[str]
+    json_items: ClassVar[str]  # selects the strings of one value, a JSON array
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.quoted = quote(name)
+        self.quoted = self.quote(name)
+
+    def quote(self, name: str) -> str:
+        return quote(name)
 
     @abstractmethod
     def run(self, statement: str, *values: object) -> list[Any]: ...
@@ -100,6 +105,21 @@ class MirrorTable(ABC):
         )
         return MirrorEntry(*found[0]) if found else None
 
+    def listed_name(self) -> str:
+        """Return the table's name as the list of mirrors spells it, since SQLite ignores its case."""
+        found = self.run(
+            f"SELECT table_name FROM {MIRRORS_TABLE} WHERE table_name = {self.placeholder}",
+            self.name,
+        )
+        return str(found[0][0]) if found else self.name
+
+    def private_name(self, purpose: str) -> str:
+        """Name a table or an index that only this mirror uses. It is short, and needs no quotes."""
+        return f"{MIRRORS_TABLE}_{content_hash(self.listed_name())[:12]}_{purpose}"
+
+    def may_create_tables(self) -> bool:
+        return True
+
     def save(self, reached: SavedCursor) -> None:
         self.run(
             f"INSERT INTO {MIRRORS_TABLE} (table_name, schema_version, cursor, manifest_id)"
@@ -128,11 +148,11 @@ def quote(name: str) -> str:
 
 
 def check_name(name: str) -> str:
-    is_well_formed = name.isprintable() and 0 < len(name.encode()) <= _MAX_NAME_BYTES
+    is_well_formed = name.isprintable() and 0 < len(name.encode()) <= MAX_NAME_BYTES
     is_reserved = name.lower().startswith(_RESERVED)
     if not is_well_formed or is_reserved:
         raise InvalidRequest(
-            f"table: a name has 1 to {_MAX_NAME_BYTES} bytes of printable text, and starts with none of "
+            f"table: a name has 1 to {MAX_NAME_BYTES} bytes of printable text, and starts with none of "
             f"{', '.join(_RESERVED)}"
         )
     return name

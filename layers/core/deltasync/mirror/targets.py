@@ -2,11 +2,11 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 
 from deltasync.errors import InvalidRequest
-from deltasync.mirror import sqlite
+from deltasync.mirror.databases import Database
+from deltasync.mirror.sqlite_search import SqliteDatabase
 from deltasync.mirror.table import Target, check_name
 from deltasync.storage.local.store import LOG_FILE
 
@@ -16,10 +16,14 @@ _CONNECTION_STRING = re.compile(
 
 
 def target_for(place: str, table: str) -> Target:
-    if place.startswith(("postgresql://", "postgres://")):
-        from deltasync.mirror import postgres  # loads psycopg
+    return database_at(place, table).writing
 
-        return partial(postgres.writing, place, check_name(table))
+
+def database_at(place: str, table: str) -> Database:
+    if place.startswith(("postgresql://", "postgres://")):
+        from deltasync.mirror.postgres_search import PostgresDatabase  # loads psycopg
+
+        return PostgresDatabase(place, check_name(table))
     path = sqlite_path(
         place, "the target is the path of a SQLite file, or a URL that starts with postgresql://"
     )
@@ -27,7 +31,7 @@ def target_for(place: str, table: str) -> Target:
         raise InvalidRequest(
             f"{path} is a store's own log: name a new file for the mirror, such as docs.db"
         )
-    return partial(sqlite.writing, path, check_name(table))
+    return SqliteDatabase(path, check_name(table))
 
 
 def sqlite_path(place: str, error_message: str) -> Path:

@@ -12,7 +12,7 @@ COMMANDS = {
     "history": "print every change to one page or record",
     "provenance": "list the files that a commit's changes came from, with their hashes",
     "mirror": "keep a table in SQLite or PostgreSQL equal to the stream",
-    "search": "search a SQLite mirror",
+    "search": "search a mirror by words and vectors",
     "health": "print how fresh the stream is",
     "status": "show each source's last check, last change and last error",
     "runs": "list recent runs, or print one run's result",

@@ -1,4 +1,4 @@
-"""Search a SQLite mirror, best match first: text on a terminal, JSON Lines when piped.
+"""Search a mirror by words and vectors, best match first: text on a terminal, JSON Lines when piped.
 
 deltasync search docs.db how to pin a version
 deltasync search docs.db '"lock file"' --limit 3
@@ -12,11 +12,14 @@ from deltasync.cli.terminal import paint, print_json, safe_line, tell, wants_jso
 from deltasync.errors import InvalidRequest
 
 USES_STORE = False
-_MAX_HITS = 10_000
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the file that `deltasync mirror` keeps")
+    parser.add_argument(
+        "file",
+        metavar="TARGET",
+        help="the SQLite file or postgresql:// URL that `deltasync mirror` keeps",
+    )
     parser.add_argument(
         "words", nargs="+", metavar="WORD", help="any text; words in double quotes are a phrase"
     )
@@ -24,19 +27,28 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--limit", type=int, default=10, metavar="N", help="the most results (default: 10)"
     )
+    parser.add_argument(
+        "--source", action="append", metavar="NAME", help="only this source; may be repeated"
+    )
+    parser.add_argument("--section", action="store_true", help="give each hit's whole section")
+    parser.add_argument(
+        "--words-only", action="store_true", help="leave out the vectors, and so need no model"
+    )
     add_row_format(parser)
 
 
 def execute(args: Namespace) -> Exit:
-    from deltasync.mirror.search import search
-    from deltasync.mirror.targets import sqlite_path
+    from deltasync.mirror.search import MAX_HITS, SearchIndex
 
-    if not 1 <= args.limit <= _MAX_HITS:
-        raise InvalidRequest(f"--limit: give a number from 1 to {_MAX_HITS}")
-    path = sqlite_path(
-        args.file, "give the path of a SQLite mirror; in PostgreSQL, query the `search` column"
+    if not 1 <= args.limit <= MAX_HITS:
+        raise InvalidRequest(f"--limit: give a number from 1 to {MAX_HITS}")
+    hits = SearchIndex(args.file, args.table).search(
+        " ".join(args.words),
+        limit=args.limit,
+        source=args.source,
+        section=args.section,
+        words_only=args.words_only,
     )
-    hits = search(path, args.table, " ".join(args.words), args.limit)
     if wants_json_lines(args.format):
         for hit in hits:
             print_json(hit)
@@ -44,7 +56,14 @@ def execute(args: Namespace) -> Exit:
     for hit in hits:
         heading = " > ".join(hit.headings) or hit.title or hit.section_path or "(untitled)"
         print(paint(safe_line(heading), "bold"))
-        print(f"{paint(safe_line(hit.url), 'cyan')}\n    {safe_line(hit.snippet)}\n")
-    if not hits:
+        print(paint(safe_line(hit.url), "cyan"))
+        for line in (hit.section or hit.snippet).split("\n"):
+            print(f"    {safe_line(line)}")
+        print()
+    if hits:
+        tell(f"At cursor {hits[0].cursor}.")
+    elif args.source:
+        tell("Nothing matches. `deltasync status` lists the names that --source takes.")
+    else:
         tell("Nothing matches.")
     return Exit.DONE

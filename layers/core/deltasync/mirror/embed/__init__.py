@@ -1,0 +1,1 @@
+"""Giving a mirror's chunks their vectors."""

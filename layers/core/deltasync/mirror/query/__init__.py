@@ -1,0 +1,1 @@
+"""Ranking a mirror's chunks for a search, by words and by vectors."""

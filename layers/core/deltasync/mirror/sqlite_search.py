@@ -1,0 +1,105 @@
+"""Vectors and search in a SQLite mirror. No extension is loaded."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deltasync.errors import NotFound
+from deltasync.mirror import sqlite
+from deltasync.mirror.databases import Database
+from deltasync.mirror.embed.models import Vector
+from deltasync.mirror.embed.vector_table import VectorTable
+from deltasync.mirror.query.ranking import RankedChunk, Ranker
+from deltasync.mirror.table import MirrorTable, quote
+
+if TYPE_CHECKING:
+    from deltasync.mirror.query.matrix import VectorMatrix
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path, table_name: str) -> None:
+        self._path = path
+        self._table_name = table_name
+
+    def writing(self) -> AbstractContextManager[MirrorTable]:
+        return sqlite.writing(self._path, self._table_name)
+
+    @contextmanager
+    def reading(self) -> Iterator[MirrorTable]:
+        if not self._path.exists():
+            raise NotFound(f"there is no {self._path}: make it with `deltasync mirror`")
+        with sqlite.connected(self._path) as db:
+            db.execute("BEGIN")
+            yield sqlite.SqliteTable(db, self._table_name)
+
+    def vectors(self, table: MirrorTable) -> VectorTable:
+        return SqliteVectors(table)
+
+    def ranker(self, table: MirrorTable, sources: list[str]) -> Ranker:
+        return SqliteRanker(self, table, sources)
+
+    @cached_property
+    def matrix(self) -> "VectorMatrix":
+        from deltasync.mirror.query.matrix import VectorMatrix  # loads numpy
+
+        return VectorMatrix()
+
+
+class SqliteVectors(VectorTable):
+    # An id is never used twice, so a reader that holds the vectors up to one need only read those after it.
+    id_column = "INTEGER PRIMARY KEY AUTOINCREMENT"
+
+    def vector_type(self, dimensions: int) -> str:
+        return "BLOB"
+
+    def insert(self, text_hash: str, vectors: Sequence[Vector]) -> None:
+        for vector in vectors:
+            self.table.run(
+                f"INSERT INTO {self.quoted} (embedding_hash, embedding) VALUES (?, ?)",
+                text_hash,
+                struct.pack(f"<{len(vector)}f", *vector),
+            )
+
+
+class SqliteRanker(Ranker):
+    position_function = "instr"
+
+    def __init__(self, database: SqliteDatabase, table: MirrorTable, sources: list[str]) -> None:
+        super().__init__(table, SqliteVectors(table), sources)
+        self._database = database
+
+    def with_words(self, terms: list[str], limit: int, *, need_all: bool) -> list[RankedChunk]:
+        fts = quote(f"{self.table.name}_fts")
+        # Each term is quoted, so nothing that is typed is taken for FTS5's syntax.
+        expression = (" AND " if need_all else " OR ").join(map(quote, terms))
+        rows = self.table.run(
+            f"SELECT c.chunk_id, -f.rank, snippet(f.{fts}, 2, '', '', '…', 32)"
+            f" FROM {fts} f CROSS JOIN {self.table.quoted} c ON c.id = f.rowid"
+            f" WHERE f.{fts} MATCH ? AND f.rank MATCH 'bm25(2, 4, 1)' AND {self.of_sources}"
+            f" ORDER BY f.rank LIMIT {limit}",
+            expression,
+            *self.source_values,
+        )
+        return [RankedChunk(*row) for row in rows]
+
+    def nearest_hashes(self, query: Vector, limit: int) -> list[str]:
+        return list(islice(self._database.matrix.nearest_first(self.vectors, query), limit))
+
+    def nearest_wanted_hashes(self, query: Vector, limit: int) -> list[str]:
+        rows = self.table.run(
+            f"SELECT embedding_hash FROM {self.table.quoted} c WHERE {self.of_sources}",
+            *self.source_values,
+        )
+        wanted = {text_hash for (text_hash,) in rows}
+        found: list[str] = []
+        for text_hash in self._database.matrix.nearest_first(self.vectors, query):
+            if text_hash in wanted:
+                wanted.remove(text_hash)
+                found.append(text_hash)
+            if len(found) == limit or not wanted:
+                break
+        return found
