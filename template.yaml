@@ -36,6 +36,11 @@ Parameters:
     Description: An https URL to which each commit is posted, signed, or the word secret if the webhook's secret holds it. Empty means none.
     AllowedPattern: ^(https://\S+|secret)?$
     ConstraintDescription: must be an https URL, the word secret, or empty
+  WebhookDigest:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the webhook also gets a digest of what changed. It then gets nothing for a commit with no news.
   OnlyHosts:
     Type: String
     Default: ""
@@ -74,6 +79,7 @@ Parameters:
 Conditions:
   HasSchedule: !Not [!Equals [!Ref ScheduleRequest, ""]]
   HasWebhook: !Not [!Equals [!Ref WebhookUrl, ""]]
+  HasWebhookDigest: !Not [!Equals [!Ref WebhookDigest, "false"]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -983,11 +989,12 @@ Resources:
     Properties:
       Description: Signs announcements, and posts them to the webhook.
       CodeUri: functions/webhook
-      MemorySize: 256
+      MemorySize: !If [HasWebhookDigest, 1769, 256]  # a whole processor, to read a large commit
       Timeout: 180
       Environment:
         Variables:
           DELTASYNC_WEBHOOK_URL: !Ref WebhookUrl
+          DELTASYNC_WEBHOOK_DIGEST: !Ref WebhookDigest
           DELTASYNC_WEBHOOK_QUEUE_URL: !Ref Webhooks
       Role: !GetAtt WebhookRole.Arn
 
@@ -998,7 +1005,7 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
-      ManagedPolicyArns: [!Ref LogPolicy]
+      ManagedPolicyArns: !If [HasWebhookDigest, [!Ref LogPolicy, !Ref ReadPolicy], [!Ref LogPolicy]]
       Policies:
         - PolicyName: Webhook
           PolicyDocument:
@@ -1083,6 +1090,19 @@ Resources:
           - Effect: Allow
             Action: execute-api:Invoke
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*/POST/sync
+
+  NotifierPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Keep the cursors of alerts. It grants no write to a stream.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringEquals: {dynamodb:LeadingKeys: ["#alerts"]}
 
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -1422,6 +1442,9 @@ Outputs:
   WritePolicyArn:
     Description: Attach it as well to whoever starts runs.
     Value: !Ref WriterPolicy
+  NotifyPolicyArn:
+    Description: Attach it, with the read policy, to whoever runs `notify`.
+    Value: !Ref NotifierPolicy
   OperatePolicyArn:
-    Description: Attach it, with both others, to whoever runs `schedule`, `dlq` and `gc`.
+    Description: Attach it, with the read and write policies, to whoever runs `schedule`, `dlq` and `gc`.
     Value: !Ref OperatorPolicy

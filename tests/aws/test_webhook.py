@@ -7,18 +7,11 @@ import httpx
 import pytest
 from standardwebhooks import Webhook
 
-from deltasync.aws.webhook import IN_SECRET, deliver
-from deltasync.clock import Clock, timestamp
-from deltasync.errors import SourceError
+from deltasync.aws.webhook import IN_SECRET, webhook_of
+from deltasync.clock import Clock
+from deltasync.errors import InvalidRequest
 
 KEY, URL = f"whsec_{base64.b64encode(bytes(32)).decode()}", "https://hooks.example/t0ken"
-DETAIL = {
-    "stack": "s",
-    "stream": "news",
-    "cursor": 7,
-    "manifestId": "ab",
-    "committedAt": timestamp(0),
-}
 
 
 @pytest.fixture
@@ -34,15 +27,15 @@ def posts(monkeypatch):
 
 
 def test_the_url_can_stand_beside_the_key(posts):
-    deliver(IN_SECRET, f"{KEY} {URL}\n", DETAIL, Clock())
+    webhook_of(IN_SECRET, f"{KEY} {URL}\n", Clock()).post({"cursor": 7}, "msg_1")
     ((url, body, headers),) = posts
-    assert (url, Webhook(KEY).verify(body, headers)["data"]) == (URL, DETAIL)
+    assert (url, Webhook(KEY).verify(body, headers)) == (URL, {"cursor": 7})
 
 
 @pytest.mark.parametrize(
     "secret", [None, KEY, URL, f"{KEY} {URL} {URL}2", f"{KEY} {URL.replace('https', 'http')}"]
 )
-def test_nothing_is_posted_without_a_key_and_one_https_url(posts, secret):
-    with pytest.raises(SourceError, match="the webhook's secret") as raised:
-        deliver(IN_SECRET, secret, DETAIL, Clock())
-    assert (posts, "t0ken" in str(raised.value)) == ([], False)
+def test_nothing_is_posted_without_a_key_and_one_https_url(secret):
+    with pytest.raises(InvalidRequest, match="the webhook's secret") as raised:
+        webhook_of(IN_SECRET, secret, Clock())
+    assert "t0ken" not in str(raised.value)

@@ -102,6 +102,7 @@ def commands(folder, run_id, on_aws):
         ["sync", "-f", request],
         ["invoke", request],
         ["mirror", folder / "mirror.db"],
+        ["notify", "command:false"],
         *schedule,
         *[["backup", folder / "backup"]] * (not on_aws),
     ]

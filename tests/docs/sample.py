@@ -23,6 +23,7 @@ def publish(site):
     site.put("/firms", '<ul><li class="firm" data-id="7"><h3><a href="/7">Alder</a></h3></li></ul>')
     site.put("/search", {"hits": [{"id": 1}]})
     site.put("/oauth/token", {"access_token": "sample-token"})
+    site.put("/hook", status=204)
     set_price(site, 20)
     set_programs(site, ["SYRIA", "SDGT"])
 

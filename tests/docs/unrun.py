@@ -8,6 +8,7 @@ from tests.docs.blocks import read
 
 # By page and first words. None is a program.
 PROSE = {
+    ("docs/guides/alerts.md", "3 records"): "a digest, which tests/alerts compares with a real one",
     (
         "README.md",
         "$ deltasync",

@@ -7,6 +7,7 @@ DeltaSyncError
 │   └── Refused              the operator of the MCP server does not allow it
 ├── NotFound             no such run, chunk, manifest or letter
 ├── SourceError          one page or record set is unreadable; its old content stays
+├── DeliveryFailed       a target did not take an alert; it is sent again next time
 ├── Fenced               this run lost the lease; stop, its receipt says what happened
 ├── StoreUnavailable     try again
 └── StoreDamaged         an operator must look
@@ -64,6 +65,12 @@ class SourceError(DeltaSyncError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class DeliveryFailed(DeltaSyncError):
+    """The message quotes nothing of the target's address, which may hold a token."""
+
+    code = "delivery_failed"
 
 
 class Fenced(DeltaSyncError):

@@ -1,24 +1,21 @@
-"""Delivering an announcement to a URL, signed by the Standard Webhooks convention."""
+"""Delivering an announcement to the stack's webhook, with the commit's digest if that was asked for."""
 
-import base64
-import hmac
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import httpx
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
 
+from deltasync.alerts.digest import digest_of_commit
+from deltasync.alerts.filters import AlertFilter
+from deltasync.alerts.webhook import Webhook, message_id_of, signing_keys
 from deltasync.aws import telemetry
 from deltasync.aws.queue_messages import defer_messages, with_backoff
 from deltasync.aws.runtime import Runtime
 from deltasync.aws.telemetry import logger
 from deltasync.clock import Clock
-from deltasync.errors import SourceError
-from deltasync.identity.ids import fingerprint
+from deltasync.errors import DeltaSyncError, InvalidRequest
+from deltasync.log.read.reader import Reader
 
-TIMEOUT_S = 15
-MIN_KEY_BYTES = 24
 IN_SECRET = "secret"  # in place of a URL that holds a token: whoever describes the stack can read its parameters
 
 
@@ -28,9 +25,8 @@ def deliver_messages(runtime: Runtime, messages: Iterable[SQSRecord]) -> dict[st
     for message in messages:
         detail = message.json_body["detail"]
         try:
-            secret = runtime.secrets.value(f"deltasync-webhook/{runtime.stack}")
-            deliver(runtime.setting("WEBHOOK_URL"), secret, detail, runtime.clock)
-        except SourceError as error:
+            _deliver(runtime, detail)
+        except DeltaSyncError as error:
             logger.warning(
                 "webhook not delivered",
                 stream=detail["stream"],
@@ -42,72 +38,34 @@ def deliver_messages(runtime: Runtime, messages: Iterable[SQSRecord]) -> dict[st
     return defer_messages(runtime, runtime.setting("WEBHOOK_QUEUE_URL"), deferrals)
 
 
-def deliver(url: str, secret: str | None, detail: Mapping[str, Any], clock: Clock) -> None:
-    """Sign and post one announcement. Raises SourceError unless the answer is 2xx."""
+def webhook_of(url: str, secret: str | None, clock: Clock) -> Webhook:
+    """Return the stack's webhook, which always signs. Raises InvalidRequest if its secret will not do."""
     words = (secret or "").split()
     if url == IN_SECRET:
         url = _url_among(words)
         words.remove(url)
-    body = json.dumps(
-        {"type": "deltasync.commit", "timestamp": detail["committedAt"], "data": detail}
-    )
-    message_id = _message_id(detail)
-    sent_s = str(int(clock.now()))
-    signed = f"{message_id}.{sent_s}.{body}".encode()
-    headers = {
-        "content-type": "application/json",
-        "webhook-id": message_id,
-        "webhook-timestamp": sent_s,
-        "webhook-signature": " ".join(_signature(key, signed) for key in _keys(words)),
-    }
-    status = _post(url, body, headers)
-    if not httpx.codes.is_success(status):
-        raise SourceError(f"http_{status}", f"the webhook answered {status}")
+    return Webhook(url, signing_keys(words, "the webhook's secret"), clock)
 
 
-def _message_id(detail: Mapping[str, Any]) -> str:
+def _deliver(runtime: Runtime, detail: Mapping[str, Any]) -> None:
+    secret = runtime.secrets.value(f"deltasync-webhook/{runtime.stack}")
+    webhook = webhook_of(runtime.setting("WEBHOOK_URL"), secret, runtime.clock)
+    payload = {"type": "deltasync.commit", "timestamp": detail["committedAt"], "data": detail}
+    if runtime.setting("WEBHOOK_DIGEST") == "true":
+        reader = Reader(runtime.store, detail["stream"])
+        digest = digest_of_commit(reader, detail["cursor"], AlertFilter())
+        if digest is None:
+            return
+        payload = digest.payload() | payload
     # The manifest's id tells a commit from that of a rebuilt stream at the same cursor.
     commit = [detail[name] for name in ("stack", "stream", "cursor", "manifestId")]
-    return "msg_" + fingerprint(commit)[:32]
-
-
-def _signature(key: bytes, signed: bytes) -> str:
-    digest = hmac.digest(key, signed, "sha256")
-    return f"v1,{base64.b64encode(digest).decode()}"
-
-
-def _post(url: str, body: str, headers: dict[str, str]) -> int:
-    """Post a body, and return the status. No redirect is followed, and the answer's body is not read."""
-    try:
-        with httpx.stream(
-            "POST", url, content=body, headers=headers, timeout=TIMEOUT_S, trust_env=False
-        ) as answer:
-            return answer.status_code
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        # The error's text may quote the URL, which may hold a token.
-        raise SourceError(
-            "unreachable", f"the webhook could not be reached ({type(error).__name__})"
-        ) from None
+    webhook.post(payload, message_id_of(commit))
 
 
 def _url_among(words: list[str]) -> str:
     urls = [word for word in words if word.startswith("https://")]
     if len(urls) != 1:
-        raise SourceError(
-            "secret_unknown",
+        raise InvalidRequest(
             "the webhook's secret needs one https URL: write it after the key and a space",
         )
     return urls[0]
-
-
-def _keys(words: list[str]) -> list[bytes]:
-    """Decode the signing keys. With several, a receiver can change its key without missing a delivery."""
-    try:
-        keys = [base64.b64decode(word.removeprefix("whsec_"), validate=True) for word in words]
-    except ValueError:
-        keys = []
-    if not keys or min(map(len, keys)) < MIN_KEY_BYTES:
-        fix = f"write whsec_ and {MIN_KEY_BYTES} or more bytes in base64"
-        message = f"the webhook's secret is missing or malformed: {fix}"
-        raise SourceError("secret_unknown", message)
-    return keys

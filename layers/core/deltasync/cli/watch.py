@@ -3,11 +3,10 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any, NoReturn
 
-from deltasync.cli.options import connect
 from deltasync.cli.summary import headline
 from deltasync.cli.terminal import print_json, safe_line, tell
 from deltasync.client.client import Client
@@ -19,7 +18,8 @@ from deltasync.ops.schedules import expressions
 COLLECT_EVERY_S = 6 * expressions.HOUR_S
 
 
-def watch(request: dict[str, Any], args: Namespace) -> NoReturn:
+def period_of(request: dict[str, Any], args: Namespace) -> int:
+    """Return the seconds of --every. Raise InvalidRequest if the request cannot be repeated."""
     period_s = expressions.seconds(args.every)
     if request.get("idempotencyKey") or request.get("idempotency_key"):
         raise InvalidRequest(
@@ -29,21 +29,31 @@ def watch(request: dict[str, Any], args: Namespace) -> NoReturn:
         raise InvalidRequest(
             "--every waits for each run: leave out --no-wait, or use `deltasync schedule`"
         )
+    return period_s
+
+
+def watch(
+    client: Client,
+    request: dict[str, Any],
+    args: Namespace,
+    period_s: int,
+    after_run: Callable[[], object],
+) -> NoReturn:
     runs_per_collection = max(1, COLLECT_EVERY_S // period_s)
-    with connect(args) as client:
-        clock = client.clock
-        turns = _turns(clock, period_s)
-        last_cursor = 0
-        while True:
-            turn = next(turns)
-            result = _run(client, request, clock, as_json=args.json)
-            if result:
-                _report_rollback(result, last_cursor)
-                last_cursor = result.cursor
-            # A stack collects its own garbage.
-            collection_is_due = turn % runs_per_collection == 0 and not args.stack
-            if collection_is_due and result and not result.dry_run:
-                _collect(client, result.stream)
+    clock = client.clock
+    turns = _turns(clock, period_s)
+    last_cursor = 0
+    while True:
+        turn = next(turns)
+        result = _run(client, request, clock, as_json=args.json)
+        if result:
+            _report_rollback(result, last_cursor)
+            last_cursor = result.cursor
+        after_run()
+        # A stack collects its own garbage.
+        collection_is_due = turn % runs_per_collection == 0 and not args.stack
+        if collection_is_due and result and not result.dry_run:
+            _collect(client, result.stream)
 
 
 def _turns(clock: Clock, period_s: int) -> Iterator[int]:

@@ -37,6 +37,8 @@ from deltasync.model.row import Event, FetchedFile, Reconciliation, Row
 from deltasync.model.status import SourceStatus
 
 if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts quickly
+    from deltasync.alerts.filters import AlertFilter
+    from deltasync.alerts.notifier import Notifier
     from deltasync.client.background import Background
     from deltasync.model.dead_letters import FiledLetter
     from deltasync.ops.backup import BackedUp
@@ -260,6 +262,13 @@ class Client:
     def check_source(self, name: str) -> None:
         """Raise InvalidRequest, which names the nearest, unless the stream has or once had this source."""
         check_source_name(Reader(self._backend.store, self.stream), name)
+
+    def notifier(self, target: str, wanted: "AlertFilter", *, trouble: bool = True) -> "Notifier":
+        """Return what sends a target the stream's alerts. Raises InvalidRequest if the target cannot be used."""
+        from deltasync.alerts.notifier import Notifier
+
+        store = self._backend.store
+        return Notifier(store, self.stream, target, wanted, os.environ, trouble=trouble)
 
     def verify(self) -> "Verdict":
         """Check the stream's hashes, cursors and state, and report what is damaged. Changes nothing."""

@@ -13,7 +13,7 @@ from deltasync.api.http import Call, Reply, Route, RunStarter, error_reply
 from deltasync.api.openapi import local_openapi
 from deltasync.api.routes import ROUTES
 from deltasync.errors import NotFound
-from deltasync.web import guard, pages, render
+from deltasync.web import feed, guard, pages, render
 from deltasync.web.place import ServedPlace
 
 _log = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ class App:
         self._stream = stream
         self._routes = routes
         self._place = place or ServedPlace()
+        self._feed = feed.AtomFeed(starter.store, stream)
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         refused = guard.refusal(request)
@@ -53,6 +54,8 @@ class App:
         path = request["PATH_INFO"].encode("latin-1").decode(errors="replace")
         if method == "GET" and path == "/openapi.json":
             return _json(Reply(local_openapi(self._routes)))
+        if method == "GET" and path == feed.PATH:
+            return self._atom(request)
         if method == "GET" and path == "/ui/style.css":
             return _text(HTTPStatus.OK, "text/css", render.stylesheet())
         if method == "GET" and (path == "/" or path.startswith("/ui/")):
@@ -77,6 +80,16 @@ class App:
         return _Response(
             HTTPStatus.METHOD_NOT_ALLOWED, reply.headers | {"Allow": allowed}, reply.body
         )
+
+    def _atom(self, request: WSGIEnvironment) -> _Response:
+        try:
+            xml = self._feed.xml(f"http://{request['HTTP_HOST']}", request.get("QUERY_STRING", ""))
+        except Exception as error:
+            reply = error_reply(error)
+            if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+                _report(error)
+            return _json(reply)
+        return _text(HTTPStatus.OK, feed.MEDIA_TYPE, xml)
 
     def _page(self, path: str, query: dict[str, str]) -> _Response:
         store = self._starter.store

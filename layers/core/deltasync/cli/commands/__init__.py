@@ -11,6 +11,7 @@ COMMANDS = {
     "snapshot": "print the rows that are live at a cursor",
     "history": "print every change to one page or record",
     "provenance": "list the files that a commit's changes came from, with their hashes",
+    "notify": "send alerts of changes and trouble to chat, e-mail, a webhook or a command",
     "mirror": "keep a table in SQLite or PostgreSQL equal to the stream",
     "search": "search a mirror by words and vectors",
     "health": "print how fresh the stream is",

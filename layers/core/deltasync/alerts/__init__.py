@@ -1,0 +1,1 @@
+"""Alerts: digests of commits and reports of trouble, and the targets that they are sent to."""
