@@ -225,6 +225,12 @@ def test_a_search_that_runs_out_of_time_can_go_on(visit, client, site, monkeypat
     assert visit("/ui/find?q=cat").texts("main li a") == ["cat"]
 
 
+def test_a_screen_links_to_the_feed_of_its_stream(visit, web):
+    links = visit("/ui/runs?stream=docs").tree.css("link[rel=alternate], footer a")
+    assert [link.attributes["href"] for link in links] == ["/feed.atom?stream=docs"] * 2
+    assert "atom" in web.get("/feed.atom?stream=docs").headers["Content-Type"]
+
+
 def test_an_error_keeps_the_stream_and_the_switch(visit, client, site, tmp_path):
     with Client(tmp_path / "store", stream="docs", allow_named_hosts=True) as docs:
         docs.sync(site.put("/a", page(A="Hi.")))
