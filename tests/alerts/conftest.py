@@ -51,5 +51,6 @@ def watcher(site, tmp_path, monkeypatch):
     monkeypatch.delenv("DELTASYNC_WEBHOOK_SECRET", raising=False)
     monkeypatch.setattr("deltasync.cli.options._MAX_CORES", 1)
     monkeypatch.setattr("deltasync.clock.Clock.backoff_s", lambda *_: 0)
+    monkeypatch.setattr("deltasync.alerts.subscription.SCRYPT_COST", 2)
     with Client(allow_named_hosts=True) as client:
         yield Watcher(site, client)

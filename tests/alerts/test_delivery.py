@@ -1,6 +1,7 @@
 """The cursor of a target, trouble, and the commands that send alerts."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,17 @@ def test_runs_that_pass_their_ceiling_are_told_once(watcher):
     assert titles(json.loads(body) for body, _ in watcher.requests) == ["1 sync blocked"]
     watcher.sync_page("<p>One.</p>", max_cost_usd=5, cost_per_chunk_usd=1)
     assert titles(watcher.notify())[1:] == ["1 sync recovered"]
+
+
+def test_a_sync_that_crashes_is_told(watcher, monkeypatch):
+    def crash(*_):
+        raise RuntimeError("out of cheese")
+
+    monkeypatch.setattr("deltasync.sync.commit.settle", crash)
+    with suppress(RuntimeError):
+        watcher.sync_page("<p>One.</p>")
+    (report,) = watcher.notify()
+    assert titles([report]) == ["1 sync blocked"] and "out of cheese" in report["text"]
 
 
 def test_follow_outlasts_an_outage(watcher, monkeypatch):

@@ -56,6 +56,20 @@ def test_records_are_told_by_their_fields_with_changes_of_status_first(watcher):
     assert digest["items"][1]["changes"] == [{"path": "price", "before": 120, "after": 99}]
 
 
+def test_the_status_is_the_last_field_to_be_cut(watcher):
+    watcher.sync_records([firm(1)])
+    watcher.sync_records([firm(1, status="revoked", **dict.fromkeys("abcde", 1))])
+    assert watcher.last_digest()["items"][0]["lines"][0] == 'status: "active" → "revoked"'
+
+
+def test_an_edited_row_of_a_table_is_shown_under_its_header(watcher):
+    html = "<table><tr><th>Plan<th>Fee<tr><td>Solo<td>5<tr><td>Team<td>{}</table>"
+    watcher.sync_page(html.format(20))
+    watcher.sync_page(html.format(25))
+    (section,) = watcher.last_digest()["items"][0]["sections"]
+    assert section["lines"] == ["| Plan | Fee |", "| Team | [-20-]{+25+} |"]
+
+
 def test_rows_with_a_cause_are_no_news(watcher):
     watcher.sync_records([firm(1), firm(2)])
     watcher.sync_records([firm(1, note=None), firm(2, note=None)])

@@ -1,5 +1,6 @@
 """The digest of one commit: its changes by page and by record, up to a bound, and a count of the rest."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -26,6 +27,7 @@ from deltasync.delta.commit_diff import (
 )
 from deltasync.delta.excerpts import OMISSION, excerpt, marked_text, shortened
 from deltasync.log.read.reader import Reader
+from deltasync.log.remembered import remembered_source
 from deltasync.model.base import Model
 from deltasync.model.row import Event, FieldChange
 
@@ -34,6 +36,7 @@ MAX_ENTRIES_BYTES = 200_000
 MAX_CHANGES_BYTES = 20_000  # of one record's `changes`
 MAX_SECTIONS = 20  # of one page
 CONTEXT_CHARS = 40
+_FILLER = re.compile(rf"[\s|:-]*|{re.escape(OMISSION)}")  # also the rule under a table's header
 
 
 class DigestSection(Model):
@@ -121,7 +124,7 @@ def digest_of_commit(reader: Reader, cursor: int, wanted: AlertFilter) -> Digest
     asked_for_moves = news.moved_records and "MOVED" in wanted.events
     if not news.counts and not asked_for_moves:
         return None
-    items = list(_within_bound(map(_item, news.first())))
+    items = list(_within_bound(_item(reader, diff) for diff in news.first()))
     return Digest(
         stream=reader.stream,
         cursor=cursor,
@@ -188,8 +191,18 @@ def _within_bound(
             return
 
 
-def _item(diff: PageDiff | RecordDiff) -> DigestPage | DigestRecord:
-    return _page(diff) if isinstance(diff, PageDiff) else _record(diff)
+def _item(reader: Reader, diff: PageDiff | RecordDiff) -> DigestPage | DigestRecord:
+    if isinstance(diff, PageDiff):
+        return _page(diff)
+    is_status_change = diff.event == "STATUS_CHANGE"
+    return _record(diff, _status_fields(reader, diff.source) if is_status_change else [])
+
+
+def _status_fields(reader: Reader, name: str) -> list[str]:
+    """Returns the `records.status` of a source, if the stream remembers its options."""
+    source = reader.from_state(lambda state: state.source(name))
+    options = remembered_source(name, source) if source else None
+    return list((options or {}).get("records", {}).get("status", ()))
 
 
 def _page(diff: PageDiff) -> DigestPage:
@@ -212,7 +225,7 @@ def _section(diff: SectionDiff) -> DigestSection:
     else:
         changed = excerpt(diff.lines, context_lines=0, context_chars=CONTEXT_CHARS)
         texts = (" ".join(marked_text([spans]).splitlines()) for spans in changed)
-        lines = [text for text in texts if text.strip() not in ("", OMISSION)]
+        lines = [text for text in texts if not _FILLER.fullmatch(text)]
     shown = [_clipped(line) for line in lines[: FULL_DETAIL.lines]]
     return DigestSection(
         event=diff.event,
@@ -223,10 +236,11 @@ def _section(diff: SectionDiff) -> DigestSection:
     )
 
 
-def _record(diff: RecordDiff) -> DigestRecord:
+def _record(diff: RecordDiff, status_fields: list[str]) -> DigestRecord:
+    status_first = sorted(diff.fields, key=lambda line: line.path not in status_fields)
     changes = diff.row.changes
     changes_bytes = sum(len(change.model_dump_json()) for change in changes or ())
-    shown = [_clipped(_field_line(line)) for line in diff.fields[: FULL_DETAIL.lines]]
+    shown = [_clipped(_field_line(line)) for line in status_first[: FULL_DETAIL.lines]]
     return DigestRecord(
         event=diff.event,
         source=diff.source,

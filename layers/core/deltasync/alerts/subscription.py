@@ -14,6 +14,7 @@ from deltasync.identity.ids import fingerprint
 from deltasync.storage.ports import MAX_WRITES, Store, Write, scan
 
 ALERTS = "#alerts"
+SCRYPT_COST = 2**14  # part of the stored keys
 
 
 class AlertPosition(NamedTuple):
@@ -26,7 +27,8 @@ class Subscription:
         self._store = store
         # A slow hash, since an address may hold a password that could be guessed.
         salt = f"{stream} {wanted.fingerprint}".encode()
-        self.id = hashlib.scrypt(os.fsencode(address), salt=salt, n=2**14, r=8, p=1, dklen=16).hex()
+        hashed = hashlib.scrypt(os.fsencode(address), salt=salt, n=SCRYPT_COST, r=8, p=1, dklen=16)
+        self.id = hashed.hex()
         self._key = f"{stream}#{self.id}"
 
     def position(self) -> AlertPosition | None:

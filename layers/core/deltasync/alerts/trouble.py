@@ -103,7 +103,7 @@ def _of_sources(reader: Reader, wanted: AlertFilter) -> Iterator[tuple[TroubleKe
         error = status.last_error
         if status.failing and error:
             place = "" if error.url == status.name else f"{error.url}: "
-            message = f"Its old content is kept. {place}{error.message}"
+            message = f"{place}{error.message} (any old content is kept)"
             failing = Trouble(
                 state="failing", source=status.name, message=message, since=error.since
             )
