@@ -24,7 +24,7 @@ test: .venv/dev.stamp ## run the tests; ARGS=... goes to pytest
 test-deploy: .venv/dev.stamp .tools/sam.stamp .tools/ministack.stamp ## build, deploy to an emulator, and use the stack
 	$(BIN)/python -m pytest tests/deploy $(ARGS)
 
-bench: .venv/runtime.stamp .tools/peers.stamp ## measure beside peers; CORPUS=folder, ONLY=name, ROUNDS=3
+bench: .venv/dev.stamp .tools/peers.stamp ## measure beside peers; CORPUS=folder, ONLY=name, ROUNDS=3
 	@$(BIN)/python -m tests.benchmarks $(ONLY) $(if $(CORPUS),--corpus "$(CORPUS)") $(if $(ROUNDS),--rounds $(ROUNDS))
 
 soak: .venv/dev.stamp ## run 5,000 seeds of the simulation; ARGS='--seeds N' runs more, and ARGS='--seed N' replays one

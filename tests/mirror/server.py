@@ -81,7 +81,10 @@ class Server:
         )
 
 
-def need_pgvector(url):
+def has_pgvector(url):
     with psycopg.connect(url) as db:
-        found = db.execute("SELECT FROM pg_available_extensions WHERE name = 'vector'").rowcount
-    need(found, "an initdb on the PATH whose server has pgvector: see .ci/run")
+        return db.execute("SELECT FROM pg_available_extensions WHERE name = 'vector'").rowcount > 0
+
+
+def need_pgvector(url):
+    need(has_pgvector(url), "an initdb on the PATH whose server has pgvector: see .ci/run")

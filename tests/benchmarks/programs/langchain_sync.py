@@ -1,7 +1,7 @@
 """Indexes lists of URLs with LangChain, one list after another, and prints what each had to embed.
 
-Takes a JSON file of `url_lists`, and optionally `select` and `drop`. Embedding costs no time, and nothing is stored
-on disk. A URL's first path segment is its release, and no part of its identity.
+Takes a JSON file of `url_lists`, and optionally `select`, `drop` and `with_texts`. Embedding costs no time, and
+nothing is stored on disk. A URL's first path segment is its release, and no part of its identity.
 """
 
 import asyncio
@@ -45,7 +45,7 @@ async def fetch_all(urls):
         return await asyncio.gather(*map(fetch, urls))
 
 
-def main(url_lists, select=None, drop=None):
+def main(url_lists, select=None, drop=None, with_texts=False):
     records, embedded = InMemoryRecordManager("benchmark"), set()
     for urls in url_lists:
         store, bodies = CountingStore(), asyncio.run(fetch_all(urls))
@@ -63,6 +63,7 @@ def main(url_lists, select=None, drop=None):
             "chunks": len(documents),
             "chars": sum(map(len, store.texts)),
             "uncached_chars": sum(map(len, fresh)),
+            "uncached_texts": sorted(fresh) if with_texts else None,
         }
 
 
