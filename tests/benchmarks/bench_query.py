@@ -41,42 +41,63 @@ QUERIES = [
 ]
 
 
+HNSW = "CREATE INDEX ON chunks_vectors USING hnsw (embedding vector_ip_ops)"
+
+
 def run(bench):
-    models = LoadedModel()
-    saved = models.sample(ModelChoice(DEFAULT_MODEL, None))
-    model = models.matching(saved)
     rows = _real_rows(bench)
-    parts = [
-        len(split_to_fit(heading_trail(row.title, row.headings), row.text, model)) for row in rows
-    ]
-    random = numpy.random.default_rng(1)
     table = Table(
         f"A search of {CHUNKS:,} chunks",
         ["mirror", "vectors", "first, ms", "median, ms", "slowest, ms", "peak MiB"],
     )
-    for name, place in _places(bench):
-        database = database_at(place, "chunks")
-        with database.writing() as chunks:
-            chunks.create()
-            for copy in range(math.ceil(CHUNKS / len(rows))):
-                chunks.insert(_copy_of(rows, copy))
-            chunks.save(SavedCursor(1, None))
-            vectors = database.vectors(chunks)
-            vectors.replace_model(saved)
-            chunks.run(f"UPDATE {chunks.quoted} SET embedding_hash = chunk_id")
-            for number, count in enumerate(islice(cycle(parts), CHUNKS)):
-                made_up = unit_vectors(random.normal(size=(count, len(saved.sample))))
-                vectors.insert(content_hash(str(number)), made_up)
-            [(vector_count,)] = chunks.run(f"SELECT count(*) FROM {vectors.quoted}")
-        if name == "PostgreSQL":
-            _vacuum(place)
-        searched = bench.ours("search_each.py", place, str(bench.rounds), *QUERIES)
-        first_s, times_s = searched.json
-        figures = [first_s, statistics.median(times_s), max(times_s)]
-        table.rows.append(
-            [name, vector_count, *(round(s * 1000) for s in figures), round(searched.peak_mib)]
-        )
+    path = str(bench.new_folder() / "docs.db")
+    table.rows.append(["SQLite", _fill(path, rows), *_measure(bench, path)])
+    if shutil.which("initdb"):
+        with postgres.Server() as server:
+            table.rows += _in_postgres(bench, server.new_database(), rows)
     yield table
+
+
+def _in_postgres(bench, url, rows):
+    if not postgres.has_pgvector(url):
+        return
+    vector_count = _fill(url, rows)
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("VACUUM ANALYZE")  # as autovacuum soon would
+        yield ["PostgreSQL", vector_count, *_measure(bench, url)]
+        db.execute("SET maintenance_work_mem = '512MB'")
+        db.execute(HNSW)
+        yield ["PostgreSQL with HNSW", vector_count, *_measure(bench, url)]
+
+
+def _measure(bench, place):
+    searched = bench.ours("search_each.py", place, str(bench.rounds), *QUERIES)
+    first_s, times_s = searched.json
+    figures_s = [first_s, statistics.median(times_s), max(times_s)]
+    return [*(round(seconds * 1000) for seconds in figures_s), round(searched.peak_mib)]
+
+
+def _fill(place, rows):
+    """Make the mirror, and return how many vectors it has."""
+    models = LoadedModel()
+    saved = models.sample(ModelChoice(DEFAULT_MODEL, None))
+    model = models.matching(saved)
+    parts = [split_to_fit(heading_trail(row.title, row.headings), row.text, model) for row in rows]
+    counts = list(islice(cycle(map(len, parts)), CHUNKS))
+    random = numpy.random.default_rng(1)
+    database = database_at(place, "chunks")
+    with database.writing() as table:
+        table.create()
+        for copy in range(math.ceil(CHUNKS / len(rows))):
+            table.insert(_copy_of(rows, copy))
+        table.save(SavedCursor(1, None))
+        vectors = database.vectors(table)
+        vectors.replace_model(saved)
+        table.run("UPDATE chunks SET embedding_hash = chunk_id")
+        for number, count in enumerate(counts):
+            made_up = unit_vectors(random.normal(size=(count, len(saved.sample))))
+            vectors.insert(content_hash(str(number)), made_up)
+    return sum(counts)
 
 
 def _real_rows(bench):
@@ -96,19 +117,3 @@ def _copy_of(rows, copy):
         )
         for number, row in numbered
     ]
-
-
-def _places(bench):
-    yield "SQLite", str(bench.new_folder() / "docs.db")
-    if not shutil.which("initdb"):
-        return
-    with postgres.Server() as server:
-        url = server.new_database()
-        if postgres.has_pgvector(url):
-            yield "PostgreSQL", url
-
-
-def _vacuum(url):
-    """Do now what autovacuum would soon."""
-    with psycopg.connect(url, autocommit=True) as db:
-        db.execute("VACUUM ANALYZE")

@@ -10,7 +10,7 @@ import pytest
 
 from deltasync import SearchIndex
 from deltasync.mirror.embed import update
-from deltasync.mirror.query import matrix
+from deltasync.mirror.query import matrix, ranking
 from tests.mirror.places import Postgres, snapshot
 from tests.support.site import page
 
@@ -196,3 +196,25 @@ def test_a_database_that_cannot_have_pgvector_says_so(postgres, site, sync, endp
     sync(site.put("/p", page(A="One.")))
     refused = cli("mirror", plain.target, "--embed", "openai:m")
     assert (refused.status, "CREATE EXTENSION vector" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [("fee late", ["Both", "Rare"]), ("fee due", ["Due"]), ("fee typo", ["Both", "Common", "Due"])],
+)
+def test_a_common_word_alone_does_not_bring_a_chunk_in(
+    site, sync, mirror, vector_place, monkeypatch, query, expected
+):
+    monkeypatch.setattr(ranking, "COMMON_TERM_CHUNKS", 3)
+    monkeypatch.setattr(ranking.Ranker, "_by_vectors", lambda *_: [])
+    texts = {
+        "Both": "late fee",
+        "Rare": "late due",
+        "Common": "a fee",
+        "Due": "fee due",
+        "X": "due",
+    }
+    sync(site.put("/p", page(**texts)))
+    mirror("--embed", "openai:m")
+    hits = SearchIndex(vector_place.target).search(query)
+    assert sorted(hit.headings[0] for hit in hits) == expected

@@ -134,6 +134,7 @@ def reading(url: str, name: str) -> Iterator[PostgresTable]:
         db.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         db.read_only = True
         db.prepare_threshold = None  # the best plan depends on the words
+        db.execute("SET LOCAL jit = off")  # compiling takes longer than a search
         yield PostgresTable(db, name)
 
 

@@ -4,17 +4,18 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from deltasync.errors import InvalidRequest
 from deltasync.mirror import postgres
 from deltasync.mirror.databases import Database
 from deltasync.mirror.embed.models import Vector
 from deltasync.mirror.embed.vector_table import VectorTable
-from deltasync.mirror.query.ranking import RankedChunk, Ranker
+from deltasync.mirror.query.ranking import COMMON_TERM_CHUNKS, RankedChunk, Ranker
 from deltasync.mirror.table import MAX_NAME_BYTES, MIRRORS_TABLE, MirrorTable
 
 _MAX_HNSW_CANDIDATES = 1000  # pgvector's limit
-_COMMON_WORD_CHUNKS = 2000
+_PHRASE = "phraseto_tsquery('english', %s)"  # it has no syntax, and is empty for a stop word
 _SNIPPET = 'StartSel="", StopSel="", MinWords=16, MaxWords=32'
 _SNIPPET_CHARS = 4000  # how much of a chunk is looked through
 
@@ -34,7 +35,7 @@ class PostgresDatabase(Database):
         return PostgresVectors(table)
 
     def ranker(self, table: MirrorTable, sources: list[str]) -> Ranker:
-        return PostgresRanker(table, PostgresVectors(table), sources)
+        return PostgresRanker(table, sources)
 
 
 class PostgresVectors(VectorTable):
@@ -62,32 +63,43 @@ class PostgresVectors(VectorTable):
 class PostgresRanker(Ranker):
     position_function = "strpos"
 
-    def with_words(self, terms: list[str], limit: int, *, need_all: bool) -> list[RankedChunk]:
-        chunks = self.table.quoted
-        # Stop words give an empty query, which is left out.
-        queries = [
-            query
-            for (query,) in self.table.run(
-                "SELECT DISTINCT phraseto_tsquery('english', term)::text FROM unnest(%s::text[]) term",
-                terms,
+    def __init__(self, table: MirrorTable, sources: list[str]) -> None:
+        super().__init__(table, PostgresVectors(table), sources)
+        self._counts: dict[str, int] = {}
+
+    def count_with(self, term: str) -> int:
+        if term not in self._counts:
+            [(self._counts[term],)] = self._run_by_index(
+                f"SELECT count(*) FROM (SELECT FROM {self.table.quoted} c"
+                f" WHERE search @@ {_PHRASE} AND {self.of_sources} LIMIT {COMMON_TERM_CHUNKS}) found",
+                term,
+                *self.source_values,
             )
-            if query
-        ]
-        if not queries:
-            return []
-        expression = (" & " if need_all else " | ").join(f"({query})" for query in queries)
+        return self._counts[term]
+
+    def with_words(
+        self,
+        terms: list[str],
+        limit: int,
+        *,
+        need_all: bool = False,
+        need_one_of: Sequence[str] = (),
+    ) -> list[RankedChunk]:
+        needed = need_one_of or terms
+        has_needed = (" && " if need_all else " || ").join([_PHRASE] * len(needed))
+        any_term = " || ".join([_PHRASE] * len(terms))
         # ts_rank does not know how rare a word is, so each word's rank is weighted as BM25 would.
-        rank = " + ".join(["%s * ts_rank(search, %s::tsquery, 1)"] * len(queries))
-        weighted = [value for query in queries for value in (self._rarity(query), query)]
-        rows = self.table.run(
-            f"SELECT chunk_id, score, ts_headline('english', left(text, {_SNIPPET_CHARS}), %s::tsquery, %s)"
-            f" FROM (SELECT chunk_id, text, {rank} AS score FROM {chunks} c"
-            f" WHERE search @@ %s::tsquery AND {self.of_sources} ORDER BY score DESC, chunk_id LIMIT {limit}) best"
+        rank = " + ".join([f"%s * ts_rank(search, {_PHRASE}, 1)"] * len(terms))
+        weighted = [value for term in terms for value in (self._rarity(term), term)]
+        rows = self._run_by_index(
+            f"SELECT chunk_id, score, ts_headline('english', left(text, {_SNIPPET_CHARS}), {any_term}, %s)"
+            f" FROM (SELECT chunk_id, text, {rank} AS score FROM {self.table.quoted} c"
+            f" WHERE search @@ ({has_needed}) AND {self.of_sources} ORDER BY score DESC, chunk_id LIMIT {limit}) best"
             " ORDER BY score DESC, chunk_id",
-            expression,
+            *terms,
             _SNIPPET,
             *weighted,
-            expression,
+            *needed,
             *self.source_values,
         )
         return [RankedChunk(*row) for row in rows]
@@ -114,14 +126,15 @@ class PostgresRanker(Ranker):
     def _distance(self) -> str:
         return f"embedding OPERATOR({_pgvector_schema(self.table)}.<#>) %s"
 
-    def _rarity(self, query: str) -> float:
-        """Return a word's inverse document frequency. Counting stops where a word is common anyway."""
-        [(count,)] = self.table.run(
-            f"SELECT count(*) FROM (SELECT FROM {self.table.quoted} WHERE search @@ %s::tsquery"
-            f" LIMIT {_COMMON_WORD_CHUNKS}) found",
-            query,
-        )
-        return math.log(1 + _COMMON_WORD_CHUNKS / max(count, 1))
+    def _rarity(self, term: str) -> float:
+        return math.log(1 + COMMON_TERM_CHUNKS / max(self.count_with(term), 1))
+
+    def _run_by_index(self, statement: str, *values: object) -> list[Any]:
+        """Run a query of words. The planner would often scan, as it overlooks the cost of reading a tsvector."""
+        self.table.run("SET LOCAL enable_seqscan = off")
+        rows = self.table.run(statement, *values)
+        self.table.run("SET LOCAL enable_seqscan TO DEFAULT")
+        return rows
 
 
 def _pgvector_schema(table: MirrorTable) -> str | None:

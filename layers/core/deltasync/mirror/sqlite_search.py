@@ -1,5 +1,6 @@
 """Vectors and search in a SQLite mirror. No extension is loaded."""
 
+import json
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,7 +14,7 @@ from deltasync.mirror import sqlite
 from deltasync.mirror.databases import Database
 from deltasync.mirror.embed.models import Vector
 from deltasync.mirror.embed.vector_table import VectorTable
-from deltasync.mirror.query.ranking import RankedChunk, Ranker
+from deltasync.mirror.query.ranking import COMMON_TERM_CHUNKS, RankedChunk, Ranker
 from deltasync.mirror.table import MirrorTable, quote
 
 if TYPE_CHECKING:
@@ -71,20 +72,53 @@ class SqliteRanker(Ranker):
     def __init__(self, database: SqliteDatabase, table: MirrorTable, sources: list[str]) -> None:
         super().__init__(table, SqliteVectors(table), sources)
         self._database = database
+        self._fts = quote(f"{table.name}_fts")
+        self._joined = f"{self._fts} f CROSS JOIN {table.quoted} c ON c.id = f.rowid"
 
-    def with_words(self, terms: list[str], limit: int, *, need_all: bool) -> list[RankedChunk]:
-        fts = quote(f"{self.table.name}_fts")
-        # Each term is quoted, so nothing that is typed is taken for FTS5's syntax.
-        expression = (" AND " if need_all else " OR ").join(map(quote, terms))
-        rows = self.table.run(
-            f"SELECT c.chunk_id, -f.rank, snippet(f.{fts}, 2, '', '', '…', 32)"
-            f" FROM {fts} f CROSS JOIN {self.table.quoted} c ON c.id = f.rowid"
-            f" WHERE f.{fts} MATCH ? AND f.rank MATCH 'bm25(2, 4, 1)' AND {self.of_sources}"
-            f" ORDER BY f.rank LIMIT {limit}",
-            expression,
+    def count_with(self, term: str) -> int:
+        [(count,)] = self.table.run(
+            f"SELECT count(*) FROM (SELECT 1 FROM {self._joined}"
+            f" WHERE f.{self._fts} MATCH ? AND {self.of_sources} LIMIT {COMMON_TERM_CHUNKS})",
+            _expression([term]),
             *self.source_values,
         )
-        return [RankedChunk(*row) for row in rows]
+        return int(count)
+
+    def with_words(
+        self,
+        terms: list[str],
+        limit: int,
+        *,
+        need_all: bool = False,
+        need_one_of: Sequence[str] = (),
+    ) -> list[RankedChunk]:
+        fts = self._fts
+        expression = _expression(terms, " AND " if need_all else " OR ")
+        conditions = [f"f.{fts} MATCH ?"]
+        values = [expression]
+        if need_one_of:
+            # The plus keeps FTS5 from starting the search again for each id.
+            conditions.append(f"+f.rowid IN (SELECT rowid FROM {fts} g WHERE g.{fts} MATCH ?)")
+            values.append(_expression(need_one_of))
+        chunks = self._joined if self.source_values else f"{fts} f"
+        scores = dict(
+            self.table.run(
+                f"SELECT f.rowid, -bm25(f.{fts}, 2, 4, 1) AS score FROM {chunks}"
+                f" WHERE {' AND '.join(conditions)} AND {self.of_sources} ORDER BY score DESC, 1 LIMIT {limit}",
+                *values,
+                *self.source_values,
+            )
+        )
+        rows = self.table.run(
+            f"SELECT c.id, c.chunk_id, snippet(f.{fts}, 2, '', '', '…', 32) FROM {self._joined}"
+            f" WHERE f.{fts} MATCH ? AND +f.rowid IN ({self.table.json_items})",
+            expression,
+            json.dumps(list(scores)),
+        )
+        found = [
+            RankedChunk(chunk_id, scores[row_id], snippet) for row_id, chunk_id, snippet in rows
+        ]
+        return sorted(found, key=lambda chunk: -chunk.score)
 
     def nearest_hashes(self, query: Vector, limit: int) -> list[str]:
         return list(islice(self._database.matrix.nearest_first(self.vectors, query), limit))
@@ -103,3 +137,8 @@ class SqliteRanker(Ranker):
             if len(found) == limit or not wanted:
                 break
         return found
+
+
+def _expression(terms: Sequence[str], operator: str = " OR ") -> str:
+    """Quote each term, so that nothing that is typed is taken for FTS5's syntax."""
+    return operator.join(map(quote, terms))

@@ -43,10 +43,13 @@ class OnnxModel:
                 f"choose an ONNX export, such as {DEFAULT_MODEL}"
             )
         self._name = name
+        options = onnxruntime.SessionOptions()
+        # Idle threads would otherwise spin, and take the cores from the database.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
             self._session = onnxruntime.InferenceSession(
-                weights, providers=["CPUExecutionProvider"]
+                weights, options, providers=["CPUExecutionProvider"]
             )
             self._pooling = _settings(folder / "1_Pooling/config.json")
             prompts = _settings(folder / "config_sentence_transformers.json").get("prompts") or {}

@@ -35,7 +35,8 @@ class VectorMatrix:
         if not blocks:
             return
         direction = np.array(query, dtype=np.float32)
-        cosines = np.concatenate([block.matrix @ direction for block in blocks])
+        # `@` would be no faster, and leaves threads spinning that slow the rest of the search.
+        cosines = np.concatenate([np.einsum("ij,j", block.matrix, direction) for block in blocks])
         for place in np.argsort(-cosines):
             block, row = divmod(int(place), _ROWS_PER_BLOCK)
             yield blocks[block].hashes[row]

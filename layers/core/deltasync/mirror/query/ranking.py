@@ -11,6 +11,7 @@ from deltasync.mirror.embed.vector_table import VectorTable
 from deltasync.mirror.query.terms import has_unspaced_script, without_stop_words
 from deltasync.mirror.table import MirrorTable
 
+COMMON_TERM_CHUNKS = 2000
 _FUSED_DEPTH = 50  # how far down each ranking a chunk may be and still add to its score
 _FUSION_CONSTANT = 60  # the usual one for reciprocal rank fusion
 _VECTORS_PER_CHUNK = 8  # how many are looked at first: some are of old text or of other sources
@@ -35,8 +36,19 @@ class Ranker(ABC):
         self.source_values = [json.dumps(sources)] if sources else []
 
     @abstractmethod
-    def with_words(self, terms: list[str], limit: int, *, need_all: bool) -> list[RankedChunk]:
-        """Search the index of words."""
+    def count_with(self, term: str) -> int:
+        """Count the sources' chunks that have a term, up to COMMON_TERM_CHUNKS."""
+
+    @abstractmethod
+    def with_words(
+        self,
+        terms: list[str],
+        limit: int,
+        *,
+        need_all: bool = False,
+        need_one_of: Sequence[str] = (),
+    ) -> list[RankedChunk]:
+        """Search the index of words. All the terms count towards a chunk's rank, whichever it needs."""
 
     @abstractmethod
     def nearest_hashes(self, query: Vector, limit: int) -> list[str]:
@@ -49,15 +61,29 @@ class Ranker(ABC):
     def by_words(self, terms: list[str], limit: int) -> list[RankedChunk]:
         """Find the best chunks with all the terms; if there are none, the best with any of them."""
         found = self._and_containing(self.with_words(terms, limit, need_all=True), terms, limit)
-        return found or self.with_words(terms, limit, need_all=False)
+        return found or self.with_words(terms, limit)
 
     def by_words_and_vectors(
         self, terms: list[str], query: Vector, limit: int
     ) -> list[RankedChunk]:
         depth = max(limit, _FUSED_DEPTH)
-        with_any = self.with_words(without_stop_words(terms), depth, need_all=False)
+        with_any = self._with_telling_words(without_stop_words(terms), depth)
         by_words = self._and_containing(with_any, terms, depth)
         return _fuse(by_words, self._by_vectors(query, depth))[:limit]
+
+    def _with_telling_words(self, terms: list[str], limit: int) -> list[RankedChunk]:
+        """Rank the chunks with any rare term, or else with all the common ones.
+
+        To rank every chunk that has one common word would take most of a search's time.
+        """
+        counts = {term: self.count_with(term) for term in terms}
+        rare = [term for term in terms if 0 < counts[term] < COMMON_TERM_CHUNKS]
+        common = [term for term in terms if counts[term] >= COMMON_TERM_CHUNKS]
+        if not common:
+            return self.with_words(terms, limit)
+        if rare:
+            return self.with_words(terms, limit, need_one_of=rare)
+        return self.with_words(common, limit, need_all=True) or self.with_words(common, limit)
 
     def _by_vectors(self, query: Vector, limit: int) -> list[RankedChunk]:
         found = self._chunks_of(self.nearest_hashes(query, limit * _VECTORS_PER_CHUNK))
