@@ -18,12 +18,19 @@ from tests.support.command import cli
 
 BEGIN_WITH_A_STORE = ("docs/guides/changes.md", "docs/reference/api.md")
 PRINTS = {
-    "README.md": ["Committed cursor 1: 3 new", '"event":"NEW"'],
+    "README.md": ["Committed cursor 1: 3 new", "3 embedded", '"snippet"', '"event":"NEW"'],
     "docs/guides/agents.md": ['"budgetLeftUsd":"5'],
     "docs/guides/alerts.md": ["1 alert sent", "&lt;pre&gt;NEW"],
     "docs/guides/changes.md": ["[-15-]{+20+}", '"last_cursor":2', "1 chunks at cursor 2"],
     "docs/guides/records.md": ["1 new", "2 new"],
-    "docs/guides/search.md": ["3 added", '"snippet":"Unpack', "/docs/install',)", "(1 row)"],
+    "docs/guides/search.md": [
+        "3 added",
+        "3 embedded",
+        "CREATE INDEX",
+        '"snippet":"Unpack',
+        "/docs/install',)",
+        "(1 row)",
+    ],
     "docs/guides/sites.md": ["Found 3 pages", "Found 2 pages", "Ten queues"],
     "docs/operating/deployment.md": ["Ten queues", "prices"],
     "docs/reference/api.md": ["committed", '"event":"UPDATED"', '"manifests"'],

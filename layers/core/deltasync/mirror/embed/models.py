@@ -10,7 +10,6 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 ENDPOINT_PREFIX = "openai:"
 MIN_WINDOW_TOKENS = 32
 MAX_WINDOW_TOKENS = 32_768
-NEEDS_EXTRA = "vectors need the `embed` extra: pip install '.[embed]' in a clone"
 
 Vector = list[float]
 
@@ -56,14 +55,16 @@ def choose_model(name: str, window_tokens: int | None) -> ModelChoice:
 
 
 def load_model(choice: ModelChoice) -> Embedder:
+    if choice.name.startswith(ENDPOINT_PREFIX):
+        from deltasync.mirror.embed.endpoint import EndpointModel
+
+        return EndpointModel(choice.name.removeprefix(ENDPOINT_PREFIX), choice.window_tokens)
     # Unless this is set before it is imported, ONNX Runtime reports its use to its makers.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
-        if choice.name.startswith(ENDPOINT_PREFIX):
-            from deltasync.mirror.embed.endpoint import EndpointModel
-
-            return EndpointModel(choice.name.removeprefix(ENDPOINT_PREFIX), choice.window_tokens)
         from deltasync.mirror.embed.onnx import OnnxModel
     except ImportError as error:
-        raise InvalidRequest(f"{NEEDS_EXTRA} ({error})") from None
+        raise InvalidRequest(
+            f"a local model needs the `embed` extra ({error}): pip install '.[embed]' in a clone"
+        ) from None
     return OnnxModel(choice.name, choice.window_tokens)

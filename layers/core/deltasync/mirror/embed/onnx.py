@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from huggingface_hub import errors, snapshot_download
 from tokenizers import Tokenizer, Truncation
 
 from deltasync.errors import InvalidRequest, StoreUnavailable
@@ -109,8 +110,6 @@ class OnnxModel:
 
 def _from_hub(name: str) -> Path:
     """Return the folder of a Hugging Face model. Once it is in the cache, no request is made."""
-    from huggingface_hub import errors, snapshot_download
-
     with suppress(OSError, ValueError):
         cached = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
         if _weights_in(cached):
