@@ -13,7 +13,14 @@ PROSE = {
         "README.md",
         "$ deltasync",
     ): "the demo's output, which tests/test_project.py compares with a run",
-    ("docs/guides/agents.md", "You follow"): "a prompt, whose tool names test_examples.py looks up",
+    (
+        "docs/guides/agents.md",
+        "You follow changes to web pages and records with",
+    ): "the prompt for MCP, whose tool names test_examples.py looks up",
+    (
+        "docs/guides/agents.md",
+        "You follow changes to web pages and records. Send",
+    ): "the prompt for HTTP, whose requests a test sends",
     (
         "docs/operating/runbook.md",
         "filter run_id",
