@@ -195,6 +195,33 @@ def test_hits_share_an_answer_and_a_section_comes_whole(connect, sync, site, mir
     assert "clipped" not in hit and "word0" in text_of(hit)
 
 
+@pytest.mark.parametrize("command", ["mcp", "serve"])
+@pytest.mark.parametrize("other_commits", [0, 1])
+def test_the_mirror_of_another_stream_stops_the_command(
+    sync, site, mirrored, tmp_path, capsys, command, other_commits
+):
+    sync(site.put("/guide", guide()))
+    index = str(mirrored())
+    store = ["--store", str(tmp_path), "--stream", "other"]
+    if other_commits:
+        assert main(["sync", site.put("/news", "<p>News.</p>"), *store]) == 0
+    assert main([command, *store, "--index", index]) == 2
+    assert "cursor 1 of another stream" in capsys.readouterr().err
+
+
+def test_a_mirror_that_is_rebuilt_from_another_stream_is_no_longer_searched(
+    connect, client, sync, site, mirrored, tmp_path
+):
+    sync(site.put("/guide", guide()))
+    index = mirrored()
+    agent = connect(index=SearchIndex(index, client=client))
+    assert agent("search", query="roll back")["hits"]
+    store = ["--store", str(tmp_path), "--stream", "other"]
+    assert main(["sync", site.put("/news", "<p>Roll back.</p>"), *store]) == 0
+    assert main(["mirror", str(index), "--rebuild", *store]) == 0
+    assert "of another stream" in agent("search", query="roll back")["todo"]
+
+
 @pytest.mark.parametrize("flags", [("--index", "missing.db"), ("--table", "docs")])
 def test_an_index_that_cannot_be_searched_stops_the_command(tmp_path, capsys, flags):
     assert main(["mcp", "--store", str(tmp_path), *flags]) != 0

@@ -77,16 +77,16 @@ def add_index(parser: ArgumentParser) -> None:
     parser.add_argument("--table", metavar="NAME", help="the table of --index (default: chunks)")
 
 
-def open_index(args: Namespace) -> "SearchIndex | None":
-    """Open the mirror that --index names, if any."""
+def open_index(args: Namespace, client: "Client") -> "SearchIndex | None":
+    """Open the mirror that --index names, if any. It must be of the client's stream."""
     if args.index is None:
         if args.table is not None:
             raise InvalidRequest("--table names a table of a mirror: give that with --index")
         return None
     from deltasync.mirror.search import SearchIndex
 
-    index = SearchIndex(args.index, "chunks" if args.table is None else args.table)
-    index.search("")  # a missing mirror is an error now, not at the first search
+    index = SearchIndex(args.index, "chunks" if args.table is None else args.table, client=client)
+    index.search("")  # a missing or wrong mirror is an error now, not at the first search
     return index
 
 

@@ -10,13 +10,13 @@ from urllib.parse import quote as percent_encode
 
 from pydantic import Field
 
-from deltasync.errors import InvalidRequest, NotFound
+from deltasync.errors import CursorGap, InvalidRequest, NotFound
 from deltasync.mirror.embed.loaded_model import LoadedModel, check_dimensions
 from deltasync.mirror.embed.models import DEFAULT_MODEL, choose_model
 from deltasync.mirror.query.ranking import RankedChunk
 from deltasync.mirror.query.terms import encodable, terms_of
 from deltasync.mirror.sections import whole_sections
-from deltasync.mirror.table import MirrorTable
+from deltasync.mirror.table import MirrorTable, SavedCursor
 from deltasync.mirror.targets import database_at
 from deltasync.model.base import Model
 
@@ -55,12 +55,19 @@ class SearchIndex:
     """A mirror in a SQLite file or at a postgresql:// URL.
 
     It loads the mirror's model on first use and keeps it. It holds no connection between calls, and threads may
-    share it.
+    share it. With `client`, a search raises CursorGap unless the mirror is of that client's stream.
     """
 
-    def __init__(self, target: str | os.PathLike[str], table: str = "chunks") -> None:
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        table: str = "chunks",
+        *,
+        client: "Client | None" = None,
+    ) -> None:
         self._database = database_at(os.fspath(target), table)
         self._models = LoadedModel()
+        self._client = client
 
     def update(
         self,
@@ -106,6 +113,8 @@ class SearchIndex:
                 raise NotFound(
                     f"there is no mirror {table.name!r}: check --table, or make it with `deltasync mirror`"
                 )
+            if self._client:
+                _check_stream(self._client, saved)
             matches = self._rank(
                 table, encodable(query), list(map(encodable, sources)), limit, words_only
             )
@@ -139,6 +148,17 @@ def search(path: Path, name: str, words: str, limit: int) -> list[Hit]:
 
 def link(url: str, anchor: str | None) -> str:
     return f"{url}#{percent_encode(anchor, safe='/:@!$&()*+,;=?')}" if anchor else url
+
+
+def _check_stream(client: "Client", saved: SavedCursor) -> None:
+    """Raise unless the client's stream has the commit that the mirror is at."""
+    try:
+        client.changes_page(after=saved.cursor, until=saved.cursor, manifest_id=saved.manifest_id)
+    except CursorGap:
+        raise CursorGap(
+            f"the mirror is at cursor {saved.cursor} of another stream, or this one was rebuilt or restored: "
+            "check --store and --stream, or load the mirror afresh with `deltasync mirror --rebuild`"
+        ) from None
 
 
 def _hits(

@@ -64,9 +64,9 @@ def execute(args: Namespace) -> Exit:
         flag = next(iter(given)).replace("_", "-")
         raise InvalidRequest(f"--{flag} is for syncs: allow them with --max-total-usd")
     bounds = Bounds.parse(given) if given else None
-    index = open_index(args)
     with ExitStack() as opened:
         client = opened.enter_context(connect(args, allow_named_hosts=False, cores=1))
+        index = open_index(args, client)
         starter = opened.enter_context(client.background())
         sync_tools = None
         if bounds and args.stack:

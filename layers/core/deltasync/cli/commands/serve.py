@@ -33,13 +33,13 @@ def execute(args: Namespace) -> Exit:
 
     if not 0 <= args.port <= 65_535:
         raise InvalidRequest("--port takes a number from 0 to 65535")
-    index = open_index(args)
-    routes = (*ROUTES, search_route(index)) if index else ROUTES
     with (
         connect(args, allow_named_hosts=args.allow_named_hosts, cores=1) as client,
         client.background() as starter,
     ):
         client.health()  # a stack that cannot be reached is an error now, not on the first page
+        index = open_index(args, client)
+        routes = (*ROUTES, search_route(index)) if index else ROUTES
         indexes = {client.stream: index} if index else {}
         place = ServedPlace(starter.folder, args.stack, starter.presence(), indexes)
         with listen(App(starter, client.stream, routes, place), args.port) as server:
