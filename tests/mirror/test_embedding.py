@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from deltasync import SearchIndex
+from deltasync import Client, SearchIndex
 from deltasync.mirror.embed import update
 from deltasync.mirror.query import matrix, ranking
 from tests.mirror.places import Postgres, snapshot
@@ -141,6 +141,18 @@ def test_a_small_source_is_found_behind_a_large_one(site, sync, mirror, vector_p
     mirror("--embed", "openai:m")
     found = cli("search", vector_place.target, "automobile", "--source", "small").rows
     assert [hit["headings"] for hit in found] == [["Far"], ["Off"]]
+
+
+def test_an_open_index_notices_a_file_that_was_built_afresh(site, endpoint, tmp_path):
+    index = SearchIndex(tmp_path / "docs.db")
+    for pet, synonym in (("dog", "hound"), ("car", "automobile")):
+        # Only the first text differs, so the two files end with the same vector.
+        url = site.put("/p", page(Pets=f"A {pet}.", Last="A bus."))
+        with Client(tmp_path / pet, allow_named_hosts=True) as client:
+            client.sync(url, requests_per_second=10_000)
+            SearchIndex(tmp_path / "new.db").update(client, embed="openai:m")
+        (tmp_path / "new.db").replace(tmp_path / "docs.db")
+        assert index.search(synonym)[0].text == f"A {pet}."
 
 
 def test_threads_share_an_index_that_follows_its_mirror(

@@ -57,6 +57,11 @@ class SqliteVectors(VectorTable):
     def vector_type(self, dimensions: int) -> str:
         return "BLOB"
 
+    def create_table(self, vector_type: str) -> None:
+        super().create_table(vector_type)
+        # Ids start at a random place, or a reader could take a new table for the one that it holds.
+        self.table.run("INSERT INTO sqlite_sequence VALUES (?, abs(random() >> 16))", self.name)
+
     def insert(self, text_hash: str, vectors: Sequence[Vector]) -> None:
         for vector in vectors:
             self.table.run(

@@ -93,14 +93,17 @@ class VectorTable(ABC):
             table.run(f"ALTER TABLE {table.quoted} ADD COLUMN embedding_hash text")
             self._index(table.quoted, "chunks_by_hash")
         if not table.columns_of(self.name):
-            table.run(
-                f"CREATE TABLE {self.quoted} (id {self.id_column}, embedding_hash text NOT NULL,"
-                f" embedding {vector_type} NOT NULL)"
-            )
-            self._index(self.quoted, "vectors_by_hash")
+            self.create_table(vector_type)
             table.run(
                 f"UPDATE {table.quoted} SET embedding_hash = NULL WHERE embedding_hash IS NOT NULL"
             )
+
+    def create_table(self, vector_type: str) -> None:
+        self.table.run(
+            f"CREATE TABLE {self.quoted} (id {self.id_column}, embedding_hash text NOT NULL,"
+            f" embedding {vector_type} NOT NULL)"
+        )
+        self._index(self.quoted, "vectors_by_hash")
 
     def count_unembedded(self) -> int:
         [(count,)] = self.table.run(
