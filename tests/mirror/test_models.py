@@ -63,6 +63,13 @@ def test_a_bad_setting_is_named_and_not_shown(endpoint, client, cli, monkeypatch
     assert (refused.status, name in refused.err, "secret" in refused.err) == (2, True, False)
 
 
+def test_a_password_in_the_url_is_not_shown_when_the_server_quotes_it(endpoint, monkeypatch):
+    url = endpoint.env["OPENAI_BASE_URL"].replace("://", "://app:secret@")
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    with pytest.raises(InvalidRequest, match=r"Incorrect key: Basic \[key\]'"):
+        EndpointModel("m", None).embed(["car"])
+
+
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [

@@ -36,18 +36,18 @@ class EndpointModel:
         self.window_tokens = window_tokens or _WINDOW_TOKENS
         self._name = name
         self._clock = clock or Clock()
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
         base = os.environ.get("OPENAI_BASE_URL", "").strip()
-        if not base and not self._key:
+        if not base and not key:
             raise InvalidRequest(
                 f"the model openai:{name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server"
             )
-        if not (self._key.isascii() and self._key.isprintable()):
+        if not (key.isascii() and key.isprintable()):
             raise InvalidRequest("OPENAI_API_KEY has a character that no key has: copy it again")
         self._url = _embeddings_url(base or _OPENAI_URL)
         headers = {"User-Agent": f"deltasync/{__version__}"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
         self._http = httpx.Client(
             headers=headers, timeout=_TIMEOUT, trust_env=not is_loopback(self._url.host)
         )
@@ -91,7 +91,9 @@ class EndpointModel:
     def _check(self, response: httpx.Response) -> None:
         if response.is_success:
             return
-        body = response.text.replace(self._key, "[key]") if self._key else response.text
+        # A server may quote what it was sent: the key, or the encoded password of the URL.
+        credential = response.request.headers.get("Authorization", "").partition(" ")[2]
+        body = response.text.replace(credential, "[key]") if credential else response.text
         answer = (
             f"the embedding endpoint at {self._url.host} answered {response.status_code} "
             f"({' '.join(body.split())[:300]!r})"
