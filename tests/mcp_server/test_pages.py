@@ -219,7 +219,9 @@ def test_a_mirror_that_is_rebuilt_from_another_stream_is_no_longer_searched(
     store = ["--store", str(tmp_path), "--stream", "other"]
     assert main(["sync", site.put("/news", "<p>Roll back.</p>"), *store]) == 0
     assert main(["mirror", str(index), "--rebuild", *store]) == 0
-    assert "of another stream" in agent("search", query="roll back")["todo"]
+    answer = agent("search", query="roll back")
+    assert "of another stream" in answer["untrusted"]["message"]
+    assert "the operator must" in answer["todo"]
 
 
 @pytest.mark.parametrize("flags", [("--index", "missing.db"), ("--table", "docs")])

@@ -1,7 +1,7 @@
 """The tool that searches a mirror."""
 
 from deltasync.client.client import Client
-from deltasync.errors import CursorGap, Refused
+from deltasync.errors import DeltaSyncError, InvalidRequest, NotFound
 from deltasync.mcp_server import answers, arguments
 from deltasync.mcp_server.answers import Answer
 from deltasync.mirror.search import Hit, SearchIndex
@@ -14,8 +14,9 @@ _MIN_TEXT_BYTES = 200
 def search(client: Client, index: SearchIndex, args: arguments.Search) -> Answer:
     try:
         hits = index.search(args.query, limit=args.limit, source=args.source, section=args.section)
-    except CursorGap as error:  # the gap is the operator's to fix, and not in the agent's cursor
-        raise Refused(f"Use list_pages instead, and tell the user that {error}") from None
+    except (InvalidRequest, NotFound) as error:
+        # The arguments are valid, so the fault is in the mirror or its model, which no agent can fix.
+        raise DeltaSyncError(str(error)) from None
     text_bytes = _SECTION_BYTES if args.section else _CHUNK_BYTES
     head = client.changes_page(after=0, until=0).head
     while True:
