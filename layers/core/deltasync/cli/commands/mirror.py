@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a SQLite file, or a postgresql:// URL")
     # Extra words are caught here, since argparse would print them, password and all.
-    parser.add_argument("surplus", nargs="*", help=SUPPRESS)
+    parser.add_argument("surplus", nargs="*", default=[], help=SUPPRESS)
     parser.add_argument("--table", default="chunks", metavar="NAME", help="default: chunks")
     parser.add_argument(
         "--embed",
