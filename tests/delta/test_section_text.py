@@ -80,6 +80,16 @@ def test_only_the_text_that_went_is_marked(form):
         assert set(words(" ".join(marks(lines)))) - {"active"} == set(words(sentence(gone)))
 
 
+@pytest.mark.parametrize("count", [15, 30])
+def test_a_passage_that_went_with_its_cuts_is_all_that_is_marked(count):
+    old = chunks("sentences", (), 600)
+    for first in range(2, 78 - count):
+        gone = range(first, first + count)
+        new = chunks("sentences", gone, 600)
+        lines = diff_chunks(rows(old, leave_out=new), rows(new, leave_out=old))
+        assert sorted(words(" ".join(marks(lines)))) == sorted(words(" ".join(map(sentence, gone))))
+
+
 def test_two_like_listings_stay_two():
     first = f"```sh\n{sentence(1)}\n```"
     second = f"```sh\n{sentence(2)}\n```"

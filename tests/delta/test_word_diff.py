@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from deltasync.delta.word_diff import word_diff
 
-texts = st.text("ab 1.\n語\u0301\u200d🇩🇪", max_size=30)
+pieces = st.sampled_from([*"ab 1.-/\n語\u0301\u200d🇩🇪", "http://"])
+texts = st.lists(pieces, max_size=30).map("".join)
 
 
 @settings(derandomize=True, deadline=None)
@@ -24,6 +25,13 @@ def test_both_texts_can_be_read_back(before, after):
             ["weekly", "daily", "care", "love"],
         ),
         ("Needs 3.11.2 now.", "Needs 3.12.2 now.", ["3.11.2", "3.12.2"]),
+        ("Due 2025-01-02 10:30", "Due 2025-02-01 10:30", ["2025-01-02", "2025-02-01"]),
+        (
+            "At https://a.com/p/x.html",
+            "At https://b.c.com/q/y.pdf",
+            ["a.com/p/x.html", "b.c.com/q/y.pdf"],
+        ),
+        ("(https://a.com/v1/x).", "(https://a.com/v2/x).", ["v1", "v2"]),
         ("a red hot pan", "a blue cold pan", ["red hot", "blue cold"]),
         ("価格は千円です", "価格は万円です", ["千", "万"]),
         ("Made in 🇩🇪🇩🇪", "Made in 🇩🇰🇩🇪", ["🇩🇪", "🇩🇰"]),

@@ -17,6 +17,8 @@ from deltasync.delta.word_diff import Span, SpanKind, merged, word_diff, words
 
 # Two lines are versions of each other if they share this much of the words of the shorter.
 _MIN_SHARE = 0.5
+# So are two paragraphs that share this many words in a row, however much else they have.
+_MIN_PASSAGE_WORDS = 4
 
 
 class DiffLine(NamedTuple):
@@ -94,11 +96,14 @@ def _links(old: Sequence[Line], new: Sequence[Line]) -> list[_Link]:
     new_sizes = Counter(new_owners)
     pairs = matching_pairs(old_words, new_words)
     shared = Counter((old_owners[old_at], new_owners[new_at]) for old_at, new_at in pairs)
+    passages = _shared_passages(pairs, old_owners, new_owners)
 
     links: list[_Link] = []
     last_count = 0
     for (old_at, new_at), count in shared.items():
-        if count < _MIN_SHARE * min(old_sizes[old_at], new_sizes[new_at]):
+        shares_most = count >= _MIN_SHARE * min(old_sizes[old_at], new_sizes[new_at])
+        shares_passage = new[new_at].role == "prose" and (old_at, new_at) in passages
+        if not shares_most and not shares_passage:
             continue
         link = _Link(range(old_at, old_at + 1), range(new_at, new_at + 1))
         is_taken = bool(links) and (old_at in links[-1].old or new_at in links[-1].new)
@@ -115,10 +120,26 @@ def _links(old: Sequence[Line], new: Sequence[Line]) -> list[_Link]:
     return links
 
 
+def _shared_passages(
+    pairs: list[tuple[int, int]], old_owners: list[int], new_owners: list[int]
+) -> set[tuple[int, int]]:
+    """Returns the old and new lines that have `_MIN_PASSAGE_WORDS` matched words in a row."""
+    # Along an unbroken run, a word's position minus its rank among the pairs is constant.
+    runs = Counter(
+        (old_owners[old_at], new_owners[new_at], old_at - rank, new_at - rank)
+        for rank, (old_at, new_at) in enumerate(pairs)
+    )
+    return {run[:2] for run, size in runs.items() if size >= _MIN_PASSAGE_WORDS}
+
+
 def _continues_prose(last: _Link, link: _Link, old: Sequence[Line], new: Sequence[Line]) -> bool:
-    """Whether two links that share a line are one passage that was split or joined."""
+    """Whether two links that share a line are one passage that was split or joined.
+
+    The prose between them then came or went in the middle of that passage.
+    """
     between = [*old[last.old.stop : link.old.start], *new[last.new.stop : link.new.start]]
-    return new[link.new.start].role == "prose" and all(line.role == "blank" for line in between)
+    is_all_prose = all(line.role in ("prose", "blank") for line in between)
+    return new[link.new.start].role == "prose" and is_all_prose
 
 
 def _words(lines: Sequence[Line]) -> tuple[list[tuple[Role, str]], list[int]]:

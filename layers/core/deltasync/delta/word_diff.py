@@ -11,11 +11,14 @@ from deltasync.delta.matching import common_ends, matching_pairs, split_at
 # These scripts put no spaces between words, so each of their graphemes counts as one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"(?=[^\W{_UNSPACED}])\X"
-_INSIDE_NUMBER = r"[.,'](?=[0-9])"
+_INSIDE_NUMBER = r"[.,'](?=[0-9])|(?<=[0-9])[-:/](?=[0-9])"  # also a date or a time
 _WORD = rf"{_LETTER}(?:{_LETTER}|{_INSIDE_NUMBER})*"
 # For each flag of a row, \X would count all those before it.
 _FLAG_IN_ROW = r"\p{Regional_Indicator}{2}(?=\p{Regional_Indicator})"
 _TOKEN = regex.compile(rf"{_FLAG_IN_ROW}|{_WORD}|(?:(?=\s)\X)+|\X")
+# Unrelated URLs share dots, slashes and "com", which would cut one edit into many.
+_URL = r"https?://(?:(?=[\w/.?#&=%~+:@-])(?=[!-~])\X)+"
+_URL_OR_TOKEN = regex.compile(rf"{_URL}|{_TOKEN.pattern}")
 # Between two edits of this many tokens, one shared word is chance.
 _REWRITE_TOKENS = 8
 
@@ -43,10 +46,12 @@ def word_diff(before: str, after: str) -> list[Span]:
 
     Without the added spans they spell `before`, and without the removed ones `after`.
     """
-    if before == after or not before or not after:
-        return merged(_spans(_Stretch([before], [after])))
-    old = tokens(before)
-    new = tokens(after)
+    if before == after:
+        return merged([Span("same", after)])
+    if not before or not after:
+        return merged([Span("removed", before), Span("added", after)])
+    old = _URL_OR_TOKEN.findall(before)
+    new = _URL_OR_TOKEN.findall(after)
     # White space is not matched for its own sake, or it would outvote the words.
     pairs = matching_pairs(_without_spaces(old), _without_spaces(new))
     stretches = _grouped(_Stretch(*sides) for sides in split_at(old, new, pairs))
@@ -106,8 +111,14 @@ def _without_chance(stretches: list[_Stretch]) -> Iterator[_Stretch]:
 
 
 def _spans(stretch: _Stretch) -> list[Span]:
-    """Returns a stretch's spans, some of them empty. The white space around an edit is not part of it."""
-    old, new = stretch
+    """Returns a stretch's spans, some of them empty.
+
+    The white space around an edit is not part of it, nor is the start or end that two URLs share.
+    """
+    if stretch.is_same:
+        return [Span("same", "".join(stretch.new))]
+    old = tokens("".join(stretch.old))
+    new = tokens("".join(stretch.new))
     start, end = common_ends(old, new)
     return [
         Span("same", "".join(old[:start])),
