@@ -46,6 +46,7 @@ if TYPE_CHECKING:  # each loads on first use, so that a reader of the log starts
     from deltasync.ops.dead_letters.replay import Replayed
     from deltasync.ops.repair.run import Repaired
     from deltasync.ops.verify import Verdict
+    from deltasync.sync.killed_runs import CheckedRun
 
 DEFAULT_STORE = ".deltasync"
 DEFAULT_WAIT_S = 86_400
@@ -255,9 +256,11 @@ class Client:
         """List the URLs of the pages in order. Each has all the words of `containing`."""
         return document_urls(Reader(self._backend.store, self.stream), containing, offset, limit)
 
-    def process_is_gone(self, run_id: str) -> bool:
-        """Tell whether an embedded run's process is known to have ended. If it is still `running`, it was killed."""
-        return self._backend.presence().is_gone(run_id)
+    def check_run(self, run_id: str) -> "CheckedRun":
+        """Return a run's `status`, and whether it was killed. Only an embedded store can tell that."""
+        from deltasync.sync.killed_runs import check_run
+
+        return check_run(run_id, self._backend.presence(), self.status)
 
     def check_source(self, name: str) -> None:
         """Raise InvalidRequest, which names the nearest, unless the stream has or once had this source."""

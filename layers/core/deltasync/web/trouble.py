@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from deltasync.log.read.source_status import source_statuses
-from deltasync.log.runs import Run, load_run, recent_runs
+from deltasync.log.runs import Run, recent_runs, status
 from deltasync.model.result import Result
 from deltasync.model.status import SourceStatus
+from deltasync.sync.killed_runs import check_run
 from deltasync.web.view import StreamView
 
 SOURCES_SHOWN = 10  # of those that fail, and again of those that are held
@@ -48,12 +50,10 @@ def report_of(view: StreamView, run: Run) -> RunReport:
     if run.result:
         return RunReport(run.result)
     is_overdue = run.is_overdue(view.reader.head(), view.store.clock.now_ms())
-    is_abandoned = is_overdue or view.place.presence.is_gone(run.run_id)
-    # A run that began or ended since its record was read looks gone too.
-    latest = load_run(view.store, run.run_id)
-    if latest.result:
-        return RunReport(latest.result)
-    return RunReport(latest.describe(outcome="running"), is_abandoned)
+    # The run is read again, since one that ended meanwhile has given up its lease too.
+    result, was_killed = check_run(run.run_id, view.place.presence, partial(status, view.store))
+    is_silent = is_overdue and result.outcome == "running"
+    return RunReport(result, is_abandoned=was_killed or is_silent)
 
 
 def run_reports(view: StreamView) -> Iterator[RunReport]:
