@@ -39,11 +39,11 @@ def test_syntax_is_hidden_unless_it_is_the_change(before, after, pieces):
     assert line.cells == [pieces]
 
 
-def test_a_table_keeps_its_header_and_counts_the_rows_left_out():
+def test_a_table_keeps_its_header_and_shows_where_rows_are_left_out():
     before = "| n | v |\n| --- | --- |\n" + "\n".join(f"| {n} | old |" for n in range(40))
     lines = lines_of(before, before.replace("| 20 | old", "| 20 | new"))
     assert lines[0].is_header
-    assert [line.skipped for line in lines if line.kind == "gap"] == [18, 17]
+    assert [at for at, line in enumerate(lines) if line.kind == "gap"] == [1, 7]
     assert {len(line.cells) for line in lines if line.kind != "gap"} == {2}
 
 
@@ -60,3 +60,15 @@ def test_a_section_that_is_cut_says_so(monkeypatch):
 )
 def test_a_string_keeps_its_quotes_only_where_they_tell_something(shown, other_side, expected):
     assert wording.field_value(shown, other_side) == expected
+
+
+@pytest.mark.parametrize("frame", ["{}", "```\n{}\n```", "| n |\n| --- |\n{}"])
+def test_passages_that_may_lie_apart_have_a_gap(frame):
+    lines = text_diff(frame.format("| Ash 1 |\n| Elm 3 |"), frame.format("| Ash 2 |\n| Elm 4 |"))
+    apart = [line._replace(follows_gap="Elm" in line.spans[0].text) for line in lines]
+    (block,) = lay_out(apart).blocks
+    assert [line.kind for line in block.lines if not line.is_header] == ["edited", "gap", "edited"]
+
+
+def test_a_change_of_spacing_alone_has_no_blocks():
+    assert lay_out(text_diff("```\na\nb\n```", "```\na\n\nb\n```")).blocks == []

@@ -24,7 +24,6 @@ class ShownLine(NamedTuple):
     kind: Literal["same", "removed", "added", "edited", "gap"]
     cells: list[list[StyledText]]  # one, unless it is a row of a table
     is_header: bool = False
-    skipped: int = 0  # for a gap: how many unchanged lines it stands for
 
 
 class ShownBlock(NamedTuple):
@@ -69,6 +68,8 @@ def lay_out(lines: Sequence[DiffLine], has_room: bool = False) -> SectionLayout:
     """
     is_short = sum(len(span.text) for line in lines for span in line.spans) <= SHORT_SECTION_CHARS
     shown = [True] * len(lines) if has_room and is_short else near_changes(lines, CONTEXT_LINES)
+    if not any(shown):
+        return SectionLayout([], is_cut=False, chars=0)
     kept: list[tuple[DiffLine, bool]] = []
     chars = 0
     for line, is_shown in zip(lines, shown, strict=True):
@@ -76,7 +77,7 @@ def lay_out(lines: Sequence[DiffLine], has_room: bool = False) -> SectionLayout:
             break
         if is_shown:
             spans = shortened(line.spans, CONTEXT_CHARS) if line.role == "prose" else line.spans
-            line = DiffLine(line.role, line.kind, spans)
+            line = DiffLine(line.role, line.kind, spans, line.follows_gap)
             chars += sum(len(span.text) for span in spans)
         kept.append((line, is_shown))
     return SectionLayout(_joined_gaps(_blocks(kept)), any(shown[len(kept) :]), chars)
@@ -90,12 +91,14 @@ def _blocks(lines: list[tuple[DiffLine, bool]]) -> Iterator[ShownBlock]:
     for form, group in groupby(lines, key=lambda pair: _form_of(pair[0])):
         block: list[ShownLine] = []
         for line, is_shown in group:
+            if line.follows_gap:
+                _add_gap(block)
             if _is_only_syntax(line):
                 continue
             if is_shown:
                 block.append(_shown_line(line, form))
             else:
-                _add_gap(block, 1)
+                _add_gap(block)
         if block:
             yield ShownBlock(form, block)
 
@@ -109,14 +112,14 @@ def _joined_gaps(blocks: Iterator[ShownBlock]) -> list[ShownBlock]:
             continue
         if not joined or joined[-1].form != "prose":
             joined.append(ShownBlock("prose", []))
-        _add_gap(joined[-1].lines, block.lines[0].skipped)
+        _add_gap(joined[-1].lines)
     return joined
 
 
-def _add_gap(lines: list[ShownLine], count: int) -> None:
-    if lines and lines[-1].kind == "gap":
-        count += lines.pop().skipped
-    lines.append(ShownLine("gap", [], skipped=count))
+def _add_gap(lines: list[ShownLine]) -> None:
+    # A gap states no size, since the unchanged chunks in it are not read.
+    if not lines or lines[-1].kind != "gap":
+        lines.append(ShownLine("gap", []))
 
 
 def _form_of(line: DiffLine) -> Form:
