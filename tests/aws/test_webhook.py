@@ -18,7 +18,8 @@ KEY, URL = f"whsec_{base64.b64encode(bytes(32)).decode()}", "https://hooks.examp
 def posts(monkeypatch):
     made = []
 
-    def stream(method, url, content, headers, **_):
+    def stream(method, url, content, headers, timeout, trust_env):
+        assert not trust_env  # no variable may send a stack's announcements through a proxy
         made.append((url, content, headers))
         return nullcontext(httpx.Response(204))
 

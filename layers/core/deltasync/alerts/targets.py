@@ -66,7 +66,7 @@ class WebhookTarget:
             raise InvalidRequest("the webhook's URL needs a valid host and port")
         is_signed = SIGNING_KEYS in environ
         keys = signing_keys(environ[SIGNING_KEYS].split(), SIGNING_KEYS) if is_signed else []
-        self._webhook = Webhook(url, keys, clock)
+        self._webhook = Webhook(url, keys, clock, trust_env=True)
 
     def send(self, alert: Alert, message_id: str) -> None:
         self._webhook.post(alert.payload() | {"id": message_id}, message_id)

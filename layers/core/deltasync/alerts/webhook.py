@@ -22,6 +22,7 @@ class Webhook:
     url: str
     keys: Sequence[bytes]  # with none, nothing is signed
     clock: Clock
+    trust_env: bool = False  # whether the environment may name a proxy and certificates
 
     def post(self, payload: Mapping[str, Any], message_id: str) -> None:
         """Posts one message. Raises DeliveryFailed unless the answer is 2xx."""
@@ -43,7 +44,12 @@ class Webhook:
         """No redirect is followed, and the answer's body is not read."""
         try:
             with httpx.stream(
-                "POST", self.url, content=body, headers=headers, timeout=TIMEOUT_S
+                "POST",
+                self.url,
+                content=body,
+                headers=headers,
+                timeout=TIMEOUT_S,
+                trust_env=self.trust_env,
             ) as answer:
                 return answer.status_code
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
