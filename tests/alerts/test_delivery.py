@@ -1,7 +1,7 @@
 """The cursor of a target, trouble, and the commands that send alerts."""
 
 import json
-from contextlib import suppress
+import shutil
 from pathlib import Path
 
 import pytest
@@ -68,6 +68,19 @@ def test_a_slower_process_does_not_move_the_cursor_back(watcher):
     assert (slow.catch_up(), slow.sent, quick.sent) == (3, 1, 3)
 
 
+def test_a_store_restored_from_before_the_subscription_loses_no_later_commit(watcher):
+    watcher.sync_page("<p>One.</p>")
+    watcher.client.backup("backup")
+    watcher.sync_page("<p>Two.</p>")
+    notifier = watcher.client.notifier(watcher.hook, AlertFilter())
+    notifier.subscribe()
+    shutil.move(".deltasync", "broken")
+    shutil.move("backup", ".deltasync")
+    watcher.sync_page("<p>Three.</p>")
+    assert (notifier.catch_up(), notifier.sent) == (2, 1)
+    assert "[-One-]{+Three+}" in json.loads(watcher.requests[0][0])["text"]
+
+
 def test_each_target_and_filter_has_its_own_cursor(watcher):
     down = watcher.site.url("/down")
     cli("notify", down, watcher.hook)
@@ -102,6 +115,8 @@ def test_no_token_is_printed_or_stored(watcher, monkeypatch):
         (["command:cat 't0ken"], "quote"),
         (["--event", "SUPERSEDED"], "choose from"),
         (["--threshold", "price"], "in quotes"),
+        (["--threshold", "10<price<100"], "in quotes"),
+        (["--threshold", "price<price2"], "in quotes"),
         (["--source", "firm"], "has no source"),
         (["--after", "9"], "ahead of the head"),
         (["--poll-secs", "0"], "--poll-secs"),
@@ -182,10 +197,19 @@ def test_a_sync_that_crashes_is_told(watcher, monkeypatch):
         raise RuntimeError("out of cheese")
 
     monkeypatch.setattr("deltasync.sync.commit.settle", crash)
-    with suppress(RuntimeError):
-        watcher.sync_page("<p>One.</p>")
-    (report,) = watcher.notify()
+    with pytest.raises(RuntimeError):
+        cli("sync", watcher.site.put("/terms", "<p>One.</p>"), "--notify", watcher.hook)
+    (report,) = [json.loads(body) for body, _ in watcher.requests]
     assert titles([report]) == ["1 sync blocked"] and "out of cheese" in report["text"]
+
+
+def test_a_sync_that_its_user_stops_is_no_trouble(watcher, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("deltasync.sync.commit.settle", interrupt)
+    assert cli("sync", watcher.site.put("/terms", "<p>One.</p>")).status == 130
+    assert watcher.notify() == []
 
 
 def test_follow_outlasts_an_outage(watcher, monkeypatch):

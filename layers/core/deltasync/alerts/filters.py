@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from deltasync.alerts.thresholds import Threshold, number_in
+from deltasync.alerts.thresholds import Threshold
 from deltasync.delta.commit_diff import PageDiff, RecordDiff
 from deltasync.delta.fields import values_at
 from deltasync.errors import InvalidRequest
@@ -87,26 +87,21 @@ class AlertFilter:
         if has_field and row.event in self.events:
             return True
         return row.event == "NEW" and any(
-            threshold.is_crossed([], _values(row.record, threshold.field))
-            for threshold in self.thresholds
+            threshold.is_met(_values(row.record, threshold.field)) for threshold in self.thresholds
         )
 
     def _passes(self, change: FieldChange) -> bool:
         changes_field = any(_changes_field(change, field) for field in self.fields)
-        return changes_field or any(_crosses(change, threshold) for threshold in self.thresholds)
+        return changes_field or any(
+            threshold.may_be_crossed(*_sides(change, threshold.field))
+            for threshold in self.thresholds
+        )
 
 
 def _changes_field(change: FieldChange, field: str) -> bool:
     is_at_or_under_field = f"{change.path}.".startswith(f"{field}.")
     before, after = _sides(change, field)
     return is_at_or_under_field or before != after
-
-
-def _crosses(change: FieldChange, threshold: Threshold) -> bool:
-    """A new value that is no number passes too, since it might hide a crossing."""
-    before, after = _sides(change, threshold.field)
-    is_unreadable = any(number_in(value) is None and value not in before for value in after)
-    return is_unreadable or threshold.is_crossed(before, after)
 
 
 def _sides(change: FieldChange, field: str) -> tuple[list[Any], list[Any]]:

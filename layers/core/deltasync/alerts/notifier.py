@@ -12,7 +12,7 @@ from deltasync.alerts.trouble import Troubles, trouble_report
 from deltasync.alerts.webhook import message_id_of
 from deltasync.clock import timestamp
 from deltasync.delta.fields import values_at
-from deltasync.errors import ConditionFailed, StoreDamaged
+from deltasync.errors import ConditionFailed
 from deltasync.log.read.reader import Reader
 from deltasync.model.queries import ChangesQuery
 from deltasync.storage.ports import Store
@@ -39,6 +39,7 @@ class Notifier:
         self._wanted = wanted
         self._wants_trouble = trouble
         self._subscription = Subscription(store, stream, address, wanted)
+        self._started = timestamp(store.clock.now_ms())
         self.kind = self._target.kind
         self.sent = 0
 
@@ -55,7 +56,6 @@ class Notifier:
 
     def catch_up(self) -> int:
         """Sends all that is due, in order, and returns the cursor. Raises DeliveryFailed, and can go on later."""
-        self.subscribe()
         head = self._reader.head(reaching=self._position().cursor).cursor
         # The cursor is read anew each time, so two processes soon stop repeating each other.
         while (cursor := self._position().cursor) < head:
@@ -99,7 +99,10 @@ class Notifier:
     def _position(self) -> AlertPosition:
         position = self._subscription.position()
         if position is None:
-            raise StoreDamaged("the alerts' cursor is gone, as after a restore: start them again")
+            # The store was restored from before the subscription. Starting at its head would skip
+            # what was committed after the restore.
+            position = AlertPosition(self._reader.cursor_of(self._started), reports=0)
+            self._move(position.cursor, was=None)
         return position
 
     def _move(self, cursor: int, *, was: int | None) -> None:

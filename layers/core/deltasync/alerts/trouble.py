@@ -128,6 +128,12 @@ def _last_results(reader: Reader) -> dict[str, Result]:
     results: dict[str, Result] = {}
     for run in islice(recent_runs(reader.store, reader.stream), RUNS_READ):
         result = run.result
-        if result and not result.dry_run and result.outcome != "busy":
+        if result and _was_tried(result):
             results.setdefault(run.work, result)
     return results
+
+
+def _was_tried(result: Result) -> bool:
+    """Whether a result tells if its work can be done. That of a run stopped by Ctrl-C does not."""
+    was_interrupted = (result.message or "").startswith(f"{KeyboardInterrupt.__name__}:")
+    return not (result.dry_run or result.outcome == "busy" or was_interrupted)

@@ -71,7 +71,12 @@ def execute(args: Namespace) -> Exit:
             watch(client, request, args, period_s, after_run=_subscribe(client, request, args))
     with ExitStack() as progress, connect(args, progress.enter_context(progress_bar())) as client:
         send_alerts = _subscribe(client, request, args)
-        result = client.sync(*request.pop("sources", ()), **request, **wait_option(args))
+        try:
+            result = client.sync(*request.pop("sources", ()), **request, **wait_option(args))
+        except Exception:
+            progress.close()
+            send_alerts()  # a crash is news too, and the next sync may crash in the same way
+            raise
         progress.close()
         status = report(result, args)
         alerts_were_taken = send_alerts()
