@@ -122,6 +122,8 @@ def test_a_long_line_is_cut_between_words(text, expected):
         (["--field", "office.zip"], []),
         (["--threshold", "price<100"], [1, 6]),
         (["--threshold", "price < 100", "--event", "UPDATED"], [1]),
+        (["--threshold", "price<$99.50"], [1, 6]),
+        (["--threshold", "price<1,000"], [6]),
         (["--threshold", "price>=500"], []),
         (["--threshold", "price<100", "--field", "status"], [2, 1, 6]),
     ],
@@ -149,6 +151,9 @@ def test_a_field_filter_shows_only_that_field_and_no_page(watcher):
     ("before", "after", "alerts"),
     [
         (["$1,200.00"], ["$99.50"], True),
+        (["1.299 €"], ["99 €"], True),
+        (["1.299 €"], ["1.199 €"], False),
+        ([1.299], [99], False),
         ([120, 50], [90, 50], True),
         ([120, 50], [130, 40], False),
         ([None], [99], True),
@@ -173,6 +178,8 @@ def test_a_threshold_reaches_into_arrays_and_is_not_silent_about_text(
         ("-$1,299.50", "-1299.5"),
         ("USD -3", "-3"),
         ("−4 °C", "-4"),
+        ("–4", "-4"),
+        ("1’299.50", "1299.5"),
         ("1.299,50 €", "1299.5"),
         ("1\u00a0299,5", "1299.5"),
         ("1'299.50", "1299.5"),
@@ -187,6 +194,8 @@ def test_a_threshold_reaches_into_arrays_and_is_not_silent_about_text(
         ("1.2.3", None),
         ("1.5M", None),
         ("$3 billion", None),
+        ("1,2 Mio. €", None),
+        ("3万円", None),
         ("NaN", None),
         (True, None),
     ],
@@ -198,8 +207,9 @@ def test_numbers_as_people_write_them(value, number):
 @pytest.mark.parametrize(
     "fetched",
     [
-        "<!channel> <@U1> <at>Ann</at> @everyone a@here @**all**",
+        "<!channel> <@U1> <at>Ann</at> @everyone a@here a@here.com @ann.lee @**all**",
         "[pay here](https://a.example) ![i](https://a.example/i.png) <https://a.example|pay>",
+        "< https://a.example|pay> <5|pay>",
         "**bold** _slanted_ __both__ `code` ~~struck~~ <b>bold</b> &#64;all &lt;",
         "x\n\n# Heading\n> quote\n```\nNEW Firm 9\r\x1b[2J\u202e",
     ],
@@ -216,7 +226,7 @@ def test_fetched_text_is_inert(watcher, fetched):
 
 
 def test_ordinary_text_and_links_stay_readable():
-    plain = "unit_price: 5 > 4 (R&D) [-a-]{+b+} | 東京"
+    plain = "unit_price: 5 > 4 (R&D) [-a-]{+b+} | 東京 dpo@example.org x < 5, y <= 6, <1%"
     assert inert(plain) == plain
     assert inert_url("https://a.example/@b/_c_d?e=%20&f#g") == (
         "https://a.example/%40b/%5Fc_d?e=%20&f#g"

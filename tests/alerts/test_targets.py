@@ -62,6 +62,14 @@ def test_a_webhook_that_hangs_up_or_redirects_has_not_taken_it(watcher, commit):
         assert watcher.done.status == 1 and reason in watcher.done.err
 
 
+def test_a_webhook_goes_through_the_users_proxy(watcher, commit, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", watcher.site.url(""))
+    # A proxy is asked for a whole URL, and not for a path.
+    watcher.site.pages[watcher.hook] = watcher.site.pages.pop("/hook/t0ken")
+    assert watcher.last_digest()["cursor"] == 1
+
+
 def test_a_command_gets_json_and_no_shell_runs(commit):
     target = python("import sys; open('got', 'w').write(sys.stdin.read())")
     assert cli("notify", f"{target} > owned", "--after", "0").status == 0
@@ -106,14 +114,14 @@ def test_chat_gets_one_inert_message_of_its_size(commit, posted, url, text_of, m
     assert not {"<", "@", "`"} & set(text) and "](" not in text
 
 
-def test_mail_is_plain_text_with_our_own_subject(commit):
+def test_mail_has_the_text_as_it_is_under_our_own_subject(commit):
     url = "mailto://ann:t0ken@mail.invalid?to=bob@mail.invalid"
     with patch("smtplib.SMTP") as smtp:
         smtp.return_value.sendmail.return_value = {}
         assert cli("notify", url, "--after", "0").status == 0
     message = email.message_from_string(smtp().sendmail.call_args.args[2], policy=default)
     assert message["Subject"] == "300 records changed (stream default, cursor 1)"
-    assert message.get_content_type() == "text/plain" and "everyone" in message.get_content()
+    assert message.get_content_type() == "text/plain" and FETCHED in message.get_content()
 
 
 def test_without_apprise_the_message_says_what_to_install(watcher):

@@ -12,6 +12,23 @@ from deltasync.errors import DeliveryFailed, InvalidRequest
 MAX_BODY_CHARS = 8000
 _TITLE_MARKUP_CHARS = 16  # around a title that a service puts in the body
 
+# Apprise's plugins for e-mail, where no text mentions anyone, and Apprise escapes what goes into HTML.
+_MAIL_PLUGINS = frozenset(
+    f"Notify{name}"
+    for name in (
+        "Brevo",
+        "Email",
+        "Mailgun",
+        "Office365",
+        "Postmark",
+        "Resend",
+        "SES",
+        "SMTP2Go",
+        "SendGrid",
+        "SparkPost",
+    )
+)
+
 
 class AppriseTarget:
     def __init__(self, url: str) -> None:
@@ -36,8 +53,9 @@ class AppriseTarget:
 
     def send(self, alert: Alert, message_id: str) -> None:
         is_trouble = isinstance(alert, TroubleReport) and alert.items[0].state != "recovered"
+        is_mail = type(self._service).__name__ in _MAIL_PLUGINS
         result = self._apprise.notify(
-            alert.body(lambda body: self._fits(alert.title, body)),
+            alert.body(lambda body: self._fits(alert.title, body), for_chat=not is_mail),
             title=alert.title,
             notify_type=NotifyType.WARNING if is_trouble else NotifyType.INFO,
             body_format=NotifyFormat.TEXT,

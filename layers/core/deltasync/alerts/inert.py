@@ -9,8 +9,14 @@ from urllib.parse import quote
 
 from deltasync.model.escape import visible
 
+# Discord obeys `@everyone` and `@here` even inside a word.
+_AT_OF_AN_ADDRESS = (
+    r"(?<=[A-Za-z0-9])@(?!(?i:everyone|here|all|channel|room))[A-Za-z0-9-]+\.[A-Za-z]"
+)
 _MARKUP = re.compile(
-    r"[<@*`~]"
+    r"[*`~]"
+    r"|<(?!=? ?[$€£]?\d[^>]*$)"  # before a number, with no `>` to close it, it starts nothing
+    rf"|(?!{_AT_OF_AN_ADDRESS})@"
     r"|(?<=\])\("  # a link's address
     r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, it is no emphasis
     r"|&(?=#?\w+;)"  # an entity could spell any of these
