@@ -4,6 +4,7 @@ from openapi_spec_validator import validate
 
 from deltasync import Client
 from deltasync.cli.main import main
+from tests.support.embeddings import Endpoint
 from tests.support.serving import serving
 from tests.support.site import Site
 
@@ -53,6 +54,18 @@ def test_the_page_shows_hits_as_text_and_says_that_the_mirror_is_behind(searchin
     assert [tag for tag in ("<script", "<img", "<b>") if tag in text] == []
     assert "Nothing matches" in searching.get("/ui/search?q=zebra").text
     assert searching.get("/ui/search?q=fees&stream=other").status_code == 404
+
+
+def test_an_outage_of_the_endpoint_is_a_503_without_a_traceback(site, tmp_path, monkeypatch):
+    endpoint = Endpoint(site)
+    for name, value in endpoint.env.items():
+        monkeypatch.setenv(name, value)
+    store, index = tmp_path / "store", str(tmp_path / "docs.db")
+    assert main(["mirror", index, "--store", str(store), "--embed", "openai:m"]) == 0
+    endpoint.failures = [(503, {}, b"busy")] * 3
+    with serving(store, "--index", index) as url:
+        reply = httpx.get(f"{url}/search?q=fees", trust_env=False, timeout=60)
+    assert (reply.status_code, reply.json()["error"]) == (503, "store_unavailable")
 
 
 def test_without_an_index_there_is_no_search(web):

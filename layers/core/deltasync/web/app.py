@@ -12,7 +12,7 @@ from deltasync.api import http
 from deltasync.api.http import Call, Reply, Route, RunStarter, error_reply
 from deltasync.api.openapi import local_openapi
 from deltasync.api.routes import ROUTES
-from deltasync.errors import NotFound
+from deltasync.errors import DeltaSyncError, NotFound
 from deltasync.web import feed, guard, pages, render
 from deltasync.web.place import ServedPlace
 
@@ -124,4 +124,7 @@ def _text(status: HTTPStatus, kind: str, body: str) -> _Response:
 
 
 def _report(error: Exception) -> None:
-    _log.error("a request could not be answered", exc_info=error)
+    if isinstance(error, DeltaSyncError):  # an outage is no bug, and its message names the cause
+        _log.error("a request could not be answered: %s", error)
+    else:
+        _log.error("a request could not be answered", exc_info=error)
