@@ -8,7 +8,7 @@ from deltasync import Client, StoreUnavailable
 from deltasync.clock import Clock
 from deltasync.log.read.queries import LogQueries
 from deltasync.mirror import loop
-from deltasync.mirror.targets import target_for
+from deltasync.mirror.targets import database_at
 from tests.mirror.places import snapshot
 from tests.mirror.server import PASSWORD
 from tests.support.site import page
@@ -70,7 +70,7 @@ def test_a_dropped_table_is_made_again_and_a_later_schema_is_refused(place, say,
 def test_mirrors_at_once_apply_each_row_once(place, say, client):
     def mirror(_):
         with Client() as own:
-            return loop.catch_up(own, target_for(place.target, "chunks")).added
+            return loop.catch_up(own, database_at(place.target, "chunks").writing).added
 
     for text, added in (("One.", 2), ("Two.", 1)):
         say(text)
@@ -82,7 +82,7 @@ def test_mirrors_at_once_apply_each_row_once(place, say, client):
 def test_readers_see_the_old_cursor_during_a_rebuild(place, say, cli):
     say("One.")
     cli("mirror", place.target)
-    with target_for(place.target, "chunks")() as table:
+    with database_at(place.target, "chunks").writing() as table:
         table.clear()
         assert place.run("SELECT count(*) FROM chunks") == [(2,)]
 

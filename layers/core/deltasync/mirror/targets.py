@@ -7,7 +7,7 @@ from pathlib import Path
 from deltasync.errors import InvalidRequest
 from deltasync.mirror.databases import Database
 from deltasync.mirror.sqlite_search import SqliteDatabase
-from deltasync.mirror.table import Target, check_name
+from deltasync.mirror.table import check_name
 from deltasync.storage.local.store import LOG_FILE
 
 _CONNECTION_STRING = re.compile(
@@ -15,18 +15,12 @@ _CONNECTION_STRING = re.compile(
 )
 
 
-def target_for(place: str, table: str) -> Target:
-    return database_at(place, table).writing
-
-
 def database_at(place: str, table: str) -> Database:
     if place.startswith(("postgresql://", "postgres://")):
         from deltasync.mirror.postgres_search import PostgresDatabase  # loads psycopg
 
         return PostgresDatabase(place, check_name(table))
-    path = sqlite_path(
-        place, "the target is the path of a SQLite file, or a URL that starts with postgresql://"
-    )
+    path = _sqlite_path(place)
     if path.name == LOG_FILE and os.path.isdir(path.parent / "streams"):  # noqa: PTH112 - never raises
         raise InvalidRequest(
             f"{path} is a store's own log: name a new file for the mirror, such as docs.db"
@@ -34,8 +28,10 @@ def database_at(place: str, table: str) -> Database:
     return SqliteDatabase(path, check_name(table))
 
 
-def sqlite_path(place: str, error_message: str) -> Path:
+def _sqlite_path(place: str) -> Path:
     """Return the path of a SQLite file. Refuses what looks like a connection string."""
     if place in ("", ":memory:") or _CONNECTION_STRING.search(place):
-        raise InvalidRequest(error_message)
+        raise InvalidRequest(
+            "the target is the path of a SQLite file, or a URL that starts with postgresql://"
+        )
     return Path(os.path.expanduser(place))  # noqa: PTH111 - never raises
