@@ -32,10 +32,15 @@ def parse_decimal(literal: str) -> float | Decimal:
         return double
     exact = Decimal(literal).normalize(Context(prec=len(literal)))
     shortest = Decimal(repr(double))
-    # As in 0.10000000000000001, which is how some programs print 0.1.
-    is_double_in_full = exact == Decimal(f"{double:.{_DOUBLE_DIGITS}g}")
-    is_padded_double = is_double_in_full and _count_digits(shortest) < _count_digits(exact)
-    return double if exact == shortest or is_padded_double else exact
+    return double if exact == shortest or _is_padded(exact, shortest) else exact
+
+
+def _is_padded(exact: Decimal, shortest: Decimal) -> bool:
+    """Tells whether a number only prints a double in full, as 0.10000000000000001 does 0.1."""
+    if not _count_digits(shortest) < _count_digits(exact) == _DOUBLE_DIGITS:
+        return False
+    half_a_digit = Decimal(5).scaleb(shortest.adjusted() - _count_digits(shortest))
+    return abs(exact - shortest) <= half_a_digit
 
 
 def dumps(value: Any) -> str:
