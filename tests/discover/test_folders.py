@@ -267,6 +267,11 @@ def test_one_file(engine, folder):
     assert engine.sync(folder / "logo.png").reasons == ["unsupported_type"]
 
 
+def test_a_new_source_that_is_not_there_is_refused(engine, folder):
+    with pytest.raises(InvalidRequest, match=r"no file or folder at .*/dcos: check the path"):
+        engine.sync(folder / "dcos")
+
+
 def test_a_file_of_records(engine, folder, opened):
     source = {"url": (folder / "parts.csv").as_uri(), "records": {"key": ["id"]}}
     write(folder, "parts.csv", text="id,name\n1,pump\n2,valve\n")

@@ -1,19 +1,23 @@
 """Accepting a request as a run, once for each idempotency key."""
 
+import os
 from contextlib import suppress
+from operator import methodcaller
 
 from deltasync import extract
 from deltasync.errors import ConditionFailed, InvalidRequest, KeyConflict, StoreUnavailable
 from deltasync.fetch.render.browser import find_chromium
+from deltasync.identity.files import path_of
 from deltasync.identity.ids import fingerprint
 from deltasync.identity.runs import new_run_id
 from deltasync.log.head import Head, read_head
+from deltasync.log.read.reader import Reader
 from deltasync.log.runs import RUN, Run, SetUp, load_run
 from deltasync.log.state import to_value
 from deltasync.model.request import Request
 from deltasync.model.result import Result
 from deltasync.records.html.selectors import css_in
-from deltasync.storage.ports import Write
+from deltasync.storage.ports import Store, Write
 from deltasync.sync.abort import MAX_RACES, evict
 from deltasync.sync.dead_letters.compose import short_form
 from deltasync.sync.env import Env
@@ -78,6 +82,7 @@ def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
     request = recall(env.store, asked).request
     if request is not asked:
         check_runnable(request, env)
+    _check_new_paths(env.store, asked)
     staged = StagedObjects(env, request.stream, run_id).put(request.as_given())
     run = Run(
         run_id,
@@ -95,6 +100,20 @@ def _create(env: Env, asked: Request, run_id: str, also: list[Write]) -> Run:
             raise
         return load_run(env.store, run_id)  # A retry met its own write.
     return run
+
+
+def _check_new_paths(store: Store, asked: Request) -> None:
+    """Refuse a new local source that is not there, so that a mistyped path is not remembered."""
+    if asked.op != "sync":
+        return
+    for source in asked.sources:
+        if not source.is_local or os.path.lexists(path_of(source.url)):
+            continue
+        known = Reader(store, asked.stream).from_state(methodcaller("source", source.label))
+        if not (known and known.config):
+            raise InvalidRequest(
+                f"there is no file or folder at {source.url[:200]}: check the path, or give an http(s) URL"
+            )
 
 
 def _set_up(env: Env, asked: Request) -> SetUp | None:
