@@ -67,7 +67,8 @@ class Budget:
 
     def shortfall(self, chunks: int) -> str:
         """Say what this many chunks need, and which limit is in the way."""
-        need = f"at least {chunks:,} new and changed chunks need ${self.cost_usd(chunks):f}"
+        work = f"at least {chunks:,} new and changed chunks need" if chunks else "any run needs"
+        need = f"{work} ${self.cost_usd(chunks):f}"
         if self.allowance < self._requested_allowance:
             return f"{need}, and the operator caps a run at ${self._cap_usd:f} ({max(0, self.allowance):,} chunks)"
         return f"{need}, and maxCostUsd is ${self._ceiling_usd:f}"
