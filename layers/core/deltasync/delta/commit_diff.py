@@ -10,7 +10,6 @@ Text is compared only when `lines` is read, so listing and counting are cheap.
 `delta.excerpts` shortens a diff, and writes it as text. All text in a diff is fetched text: escape it for its medium.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from deltasync.delta.renames import find_renames
 from deltasync.delta.section_text import diff_chunks
 from deltasync.delta.text_diff import DiffLine
 from deltasync.delta.word_diff import Span, word_diff
+from deltasync.identity.ids import key_text
 from deltasync.model.row import CAUSE_WORDS, Cause, Event, Row
 
 Lookup = Callable[[str], Row]  # from a chunk id to the row on which it arrived, as `Client.chunk`
@@ -199,12 +199,6 @@ def is_section_text(row: Row) -> bool:
 def deep_link(row: Row) -> str:
     """Returns the URL of a row's page, with its section's anchor if it has one."""
     return f"{row.source_url}#{quote(row.anchor, safe='/:=')}" if row.anchor else row.source_url
-
-
-def key_text(key: str) -> str:
-    """Returns a record's key for people: `["GB", 7]` is `GB, 7`."""
-    values = json.loads(key, parse_int=str, parse_float=str)
-    return ", ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
 
 
 def _news(rows: Iterable[Row], folded: Counter[FoldReason]) -> Iterator[Row]:

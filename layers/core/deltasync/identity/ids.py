@@ -1,5 +1,6 @@
 """Hashes, section paths and chunk ids."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -41,6 +42,12 @@ def identify(chunks: Iterable[tuple[Sequence[str], str]]) -> list[tuple[str, str
             path = f"{path} #{occurrence}"
         identities.append((path, digest))
     return identities
+
+
+def key_text(key: str) -> str:
+    """Returns a record's key for people: `["GB", 7]` is `GB, 7`."""
+    values = json.loads(key, parse_int=str, parse_float=str)
+    return ", ".join(value if isinstance(value, str) else json.dumps(value) for value in values)
 
 
 def fingerprint(value: Any) -> str:

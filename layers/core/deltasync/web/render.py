@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from deltasync.delta.change_lines import ABSENT
-from deltasync.delta.commit_diff import key_text
 from deltasync.delta.excerpts import shortened
 from deltasync.delta.word_diff import Span
+from deltasync.identity.ids import key_text
 from deltasync.model.escape import visible
 from deltasync.web import wording
 from deltasync.web.inline import runs_of_kind, styled_line

@@ -2,7 +2,8 @@
 
 import json
 
-from deltasync.delta.commit_diff import RecordDiff, key_text
+from deltasync.delta.commit_diff import RecordDiff
+from deltasync.identity.ids import key_text
 from deltasync.sync.settle.guards.removals import ADVICE
 
 PREVIEW_VALUES = 8

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from deltasync.delta.commit_diff import key_text
+from deltasync.identity.ids import key_text
 from deltasync.model.request import Request
 from deltasync.model.result import Hold
 from deltasync.sync.settle.completeness import Completeness, SourceCompleteness
