@@ -9,6 +9,7 @@ from deltasync.api.http import Call
 from deltasync.api.routes import sync as sync_route
 from deltasync.errors import InvalidRequest
 from deltasync.mcp_server import arguments
+from deltasync.mcp_server.spending import Spending
 from deltasync.mcp_server.sync_tools import Bounds, SyncTools
 from tests.support.site import page
 
@@ -32,7 +33,9 @@ def through_api(client, starter, body):
 
 
 def through_mcp(client, starter, body):
-    return SyncTools(client, starter, Bounds(max_total_usd=5)).sync(arguments.Sync.parse(body))
+    spending = Spending(starter.store, client.stream)
+    tools = SyncTools(client, starter, Bounds(max_total_usd=5), spending)
+    return tools.sync(arguments.Sync.parse(body))
 
 
 @pytest.mark.parametrize("call", [through_api, through_mcp])
