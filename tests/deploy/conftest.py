@@ -25,6 +25,7 @@ class Deployed:
         self.emulator, self.outputs = emulator, outputs
         self.reader = self._user("reader", "ReadPolicyArn")
         self.writer = self._user("writer", "ReadPolicyArn", "WritePolicyArn")
+        self.notifier = self._user("notifier", "ReadPolicyArn", "NotifyPolicyArn")
         self.operator = self._user(
             "operator", "ReadPolicyArn", "WritePolicyArn", "OperatePolicyArn"
         )

@@ -22,6 +22,7 @@ CASES = {
     "history": ("reader", "{url}", "Call it."),
     "provenance": ("reader", "--at 1", "sha256"),
     "mirror": ("reader", "{sources}.db", "At cursor 1: 1 added"),
+    "notify": ("notifier", "{hook} --after 0", "1 alert"),
     "health": ("reader", "", "last_cursor"),
     "status": ("reader", "", "notes"),
     "runs": ("reader", "", "committed"),
@@ -30,9 +31,11 @@ CASES = {
     "schedule": ("operator", "add yearly -f {sources} --every 365d", "rate(365 days)"),
     "gc": ("operator", "", "deleted"),
     "verify": ("reader", "", "is valid"),
+    "repair": ("operator", "", "needs no repair"),
     "forget": ("writer", "notes --json", '"REMOVED"'),
 }
 SERVERS = {"serve", "mcp"}  # which do not end by themselves, and have tests of their own
+EMBEDDED_ONLY = {"backup"}
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +49,13 @@ def inputs(tmp_path_factory):
         }
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content))
-        yield {"url": url} | {name: folder / name for name in files}
+        urls = {"url": url, "hook": site.put("/hook")}
+        yield urls | {name: folder / name for name in files}
 
 
 def test_every_command_that_uses_a_store_has_a_case():
     modules = {name: import_module(f"deltasync.cli.commands.{name}") for name in COMMANDS}
-    assert set(CASES) | SERVERS == {
+    assert set(CASES) | SERVERS | EMBEDDED_ONLY == {
         name for name, module in modules.items() if getattr(module, "USES_STORE", True)
     }
 
@@ -61,6 +65,12 @@ def test_a_command_works_on_the_stack(stack, inputs, command):
     user, arguments, expected = CASES[command]
     words = [word.format(**inputs) for word in arguments.split()]
     assert expected in stack.cli(getattr(stack, user), command, *words, "--stream", "commands")
+
+
+def test_backup_refuses_a_stack(stack, tmp_path):
+    refusal = stack.cli(stack.operator, "backup", str(tmp_path / "copy"), status=2)
+    assert "backup copies an embedded store" in refusal
+    assert not (tmp_path / "copy").exists()
 
 
 @pytest.fixture(scope="module")
