@@ -9,8 +9,12 @@ unexport URL
 export DEMO_URL := $(if $(filter command line,$(origin URL)),$(value URL))
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
+# Tests start hundreds of processes, and without bytecode each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: freeze schemas help demo test soak test-deploy bench lint format pins
+SLOW_TESTS := tests/docs/test_examples.py tests/faults tests/render tests/scale tests/web/test_browser.py
+
+.PHONY: freeze schemas help demo test test-slow soak test-deploy bench lint format pins
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1	/p' Makefile
@@ -19,7 +23,10 @@ demo: .venv/runtime.stamp ## sync a sample site, edit it, and show the diff; URL
 	@$(BIN)/python docs/demo.py $${DEMO_URL:+"$$DEMO_URL"}
 
 test: .venv/dev.stamp ## run the tests; ARGS=... goes to pytest
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto $(addprefix --ignore=,$(SLOW_TESTS)) $(ARGS)
+
+test-slow: .venv/dev.stamp ## run the tests that kill processes, drive a browser, sync at scale or follow the manual
+	$(BIN)/python -m pytest -n auto $(SLOW_TESTS) $(ARGS)
 
 test-deploy: .venv/dev.stamp .tools/sam.stamp .tools/ministack.stamp ## build, deploy to an emulator, and use the stack
 	$(BIN)/python -m pytest tests/deploy $(ARGS)
