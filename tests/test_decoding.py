@@ -48,3 +48,22 @@ def test_utf_8_does_not_load_the_detector():
 
 def test_one_stray_byte_does_not_garble_unlabelled_utf_8():
     assert decode("Привет, café".encode() + b"\xff") == "Привет, café\ufffd"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Guide\n\nCafé text here.\0\n\n## Use\n\nCall it.\n",
+        "The pump is checked once a year. " * 20 + "\0Ask at the café.",
+        "Grüße aus Köln. " * 40 + "\0" * 512,
+    ],
+    ids=["short", "long", "padded"],
+)
+def test_stray_nuls_do_not_garble_unlabelled_utf_8(text):
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf_16_is_detected_although_it_is_valid_utf_8(encoding):
+    text = "Насос нужно проверять раз в год, а фильтр менять каждый месяц.\n" * 5
+    assert decode(text.encode(encoding)) == text

@@ -25,6 +25,8 @@ _MARKUP_LABEL = re.compile(
 )
 _PRESCAN_BYTES = 4096
 _STEP_CHARS = 1 << 20
+# One NUL can turn chardet away from UTF-8. Real UTF-16 has one in every space, digit and line end.
+_STRAY_NUL_SHARE = 0.03
 
 
 def decode(
@@ -50,7 +52,12 @@ def encoding_of(body: bytes, content_type: str | None = None, *, markup: bool = 
     if label:
         return label
     detected = detect_encoding(body)
-    is_damaged_utf8 = detected != "utf-8" and b"\0" not in body and is_mostly_utf8(io.BytesIO(body))
+    if detected == "utf-8":
+        return detected
+    unpadded = body.rstrip(b"\0")
+    has_many_nuls = unpadded.count(0) > len(unpadded) * _STRAY_NUL_SHARE
+    is_utf16_or_32 = detected != WINDOWS_1252 and has_many_nuls
+    is_damaged_utf8 = not is_utf16_or_32 and is_mostly_utf8(io.BytesIO(body))
     return "utf-8" if is_damaged_utf8 else detected
 
 
